@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.25)
+project(convrig VERSION 0.1.0 LANGUAGES C CXX)
+
+option(CONVRIG_TESTS "Build the tests" OFF)
+option(CONVRIG_WERROR "Treat warnings as errors" OFF)
+option(CONVRIG_UNITY "Compile each folder as one unit: a faster first build, slower rebuilds" ON)
+
+include(cmake/settings.cmake)
+include(cmake/targets.cmake)
+
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+
+file(GLOB folders CONFIGURE_DEPENDS src/*/CMakeLists.txt)
+foreach(folder IN LISTS folders)
+  cmake_path(GET folder PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
+
+if(CONVRIG_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

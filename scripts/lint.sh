@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# lint.sh BUILD [PATTERN]: checks all code; PATTERN limits clang-tidy to the translation units that it matches.
+# lint.sh --fix: formats all code.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+tools="$(scripts/test-env.sh)/bin"
+sources() { git ls-files --cached --others --exclude-standard -- "$@" | xargs -r ls -d 2>/dev/null || true; }
+mapfile -t cpp < <(sources '*.cpp' '*.h' '*.c' '*.cu' '*.cuh')
+
+if [[ $1 == --fix ]]; then
+  clang-format -i "${cpp[@]}"
+  "$tools/ruff" check --quiet --fix-only .
+  "$tools/ruff" format --quiet .
+  exit
+fi
+
+clang-format --dry-run --Werror "${cpp[@]}"
+"$tools/ruff" check .
+"$tools/ruff" format --check .
+sources 'python/*.py' 'bench/*.py' 'scripts/*.py' | xargs -r "$tools/mypy"
+# The distribution's clang cannot parse current CUDA headers, so nvcc's warnings stand in for it on .cu files.
+sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' "$1/compile_commands.json" | grep -v '\.cu$' | grep -E "${2:-.}" |
+  xargs ls -S | xargs -n 1 -P "$(nproc)" clang-tidy -p "$1" --quiet --config-file=.clang-tidy \
+  --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics
