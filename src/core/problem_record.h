@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/record.h"
+#include "core/workload.h"
+
+namespace convrig {
+
+/// The fields that are a problem's identity.
+Record to_record(const Problem& problem);
+/// Those, the count, and the extras that are set.
+Record to_record(const Entry& entry);
+
+/// Both validate the problem, ignore keys that they don't know, and throw a Refusal.
+Problem problem_from_record(const Record& record);
+Entry entry_from_record(const Record& record);
+
+/// The keys that an entry's record can have, in order: the problem's and the count, then the extras.
+inline constexpr auto kProblemKeys = std::to_array<std::string_view>(
+    {"dir", "dtype", "layout", "filter_layout", "out_layout", "n", "c", "k", "groups", "input", "filter", "stride",
+     "dilation", "pad_begin", "pad_end", "transposed", "output_pad", "count"});
+inline constexpr auto kExtraKeys = std::to_array<std::string_view>(
+    {"name", "origin", "observed_us", "observed_kernel", "observed_both_gradients", "priority_rank", "pytorch_op"});
+
+}  // namespace convrig

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/problem_record.h"
+
+namespace convrig {
+
+enum class Status { ok, unsupported, error, crashed, timeout, out_of_memory };
+/// `passed` is for a kernel that only an outside program checked.
+enum class Verdict { unchecked, exact, close, passed, wrong };
+enum class CacheMode { warm, cold };
+
+template <>
+inline constexpr auto kNames<Status> = std::to_array<std::string_view>({"ok", "unsupported", "error", "crashed",
+                                                                        "timeout", "out_of_memory"});
+template <>
+inline constexpr auto kNames<Verdict> = std::to_array<std::string_view>({"unchecked", "exact", "close", "passed",
+                                                                         "wrong"});
+template <>
+inline constexpr auto kNames<CacheMode> = std::to_array<std::string_view>({"warm", "cold"});
+
+/// The time of one call. An outside program's mean has no quartiles.
+struct Timing {
+  double time_us = 0;
+  std::optional<double> q1_us;
+  std::optional<double> q3_us;
+  int64_t samples = 0;
+  bool raced_out = false;
+};
+
+/// What became of one kernel on one problem. A problem for which a back end has no kernel gets one with no `kernel`.
+struct Result {
+  std::string backend;
+  std::string device;
+  std::string library;
+  CacheMode cache = CacheMode::warm;
+  std::string kernel;
+  std::string ran_as;
+  Status status = Status::ok;
+  /// Why the status is not ok, or why the verdict is wrong.
+  std::string message;
+  Verdict verdict = Verdict::unchecked;
+  std::optional<double> max_error;
+  /// Set where the check was partial: how much of the output or of the sums it covered.
+  std::string coverage;
+  std::optional<Timing> timing;
+  std::optional<double> floor_us;
+  std::optional<int64_t> workspace;
+  bool is_default = false;
+  bool is_best = false;
+
+  /// It ran, was timed, and was not found wrong.
+  bool may_be_best() const { return status == Status::ok && timing && verdict != Verdict::wrong; }
+};
+
+/// One problem of a workload, with the results of every back end that tried it.
+struct Outcome {
+  Entry entry;
+  std::vector<Result> results;
+
+  /// The fastest of the back ends' best kernels, or null.
+  const Result* best() const;
+  /// That back end's default kernel, or null.
+  const Result* default_of(std::string_view backend) const;
+};
+
+/// Sets `is_best` on the fastest result of each back end that may be, and clears it on the others.
+void mark_best(std::vector<Result>& results);
+
+/// The result's own fields.
+Record to_record(const Result& result);
+/// A row of `run`'s output: the entry's fields, the result's, and the rates that follow from the two.
+Record to_record(const Entry& entry, const Result& result);
+/// Reads either. Throws a Refusal.
+Result result_from_record(const Record& record);
+
+/// The keys that a row can have after the problem's, in order.
+inline constexpr auto kResultKeys = std::to_array<std::string_view>(
+    {"backend", "device",    "library",  "cache",     "kernel",  "ran_as", "status",  "message",
+     "verdict", "max_error", "coverage", "time_us",   "q1_us",   "q3_us",  "samples", "raced_out",
+     "tflops",  "gbps",      "floor_us", "workspace", "default", "best"});
+
+}  // namespace convrig

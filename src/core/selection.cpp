@@ -1,0 +1,154 @@
+#include "core/selection.h"
+
+#include <algorithm>
+#include <numeric>
+#include <queue>
+#include <tuple>
+
+namespace convrig {
+namespace {
+
+// The entries of one layer, by direction; null where the workload does not run it.
+using LayerEntries = std::array<const Entry*, kDirections.size()>;
+
+std::vector<LayerEntries> group_by_layer(const Workload& workload) {
+  std::vector<LayerEntries> layers;
+  std::unordered_map<Problem, size_t, ProblemHash> positions;
+  for (const Entry& entry : workload) {
+    Problem layer = entry.problem;
+    layer.dir = Direction::fwd;
+    const auto [position, is_new] = positions.try_emplace(std::move(layer), layers.size());
+    if (is_new) layers.emplace_back();
+    layers[position->second][static_cast<size_t>(entry.problem.dir)] = &entry;
+  }
+  return layers;
+}
+
+// The forward entry; for a layer seen only backward, the direction that ran most often.
+const Entry& counting_entry(const LayerEntries& layer) {
+  if (layer[0] != nullptr) return *layer[0];
+  if (layer[1] == nullptr || layer[2] == nullptr) return layer[1] != nullptr ? *layer[1] : *layer[2];
+  return layer[1]->count >= layer[2]->count ? *layer[1] : *layer[2];
+}
+
+Workload in_directions(const Workload& workload, const Selection& selection) {
+  Workload result;
+  for (const LayerEntries& layer : group_by_layer(workload)) {
+    const Entry& counting = counting_entry(layer);
+    for (const Direction dir : kDirections) {
+      const bool named = std::count(selection.directions.begin(), selection.directions.end(), dir) > 0;
+      if (!named && !selection.directions.empty()) continue;
+      const Entry* seen = layer[static_cast<size_t>(dir)];
+      Entry entry = seen != nullptr ? *seen : counting;
+      if (seen == nullptr) {
+        entry.observed.reset();
+        entry.pytorch_op.clear();
+      }
+      entry.problem.dir = dir;
+      entry.count = counting.count;
+      if (selection.training && dir == Direction::bwd_data) entry.count -= counting.first_layer_count;
+      if (entry.count > 0) result.add(std::move(entry));
+    }
+  }
+  return result;
+}
+
+template <typename Value, typename Assign>
+Workload with_each(Workload workload, const std::vector<Value>& values, Messages& messages, Assign assign) {
+  if (values.empty()) return workload;
+  Workload result;
+  for (const Entry& original : workload) {
+    for (auto value = values.begin(); value != values.end(); ++value) {
+      if (std::find(values.begin(), value, *value) != value) continue;
+      Entry entry = original;
+      assign(entry.problem, *value);
+      if (entry.problem != original.problem) entry.observed.reset();
+      try {
+        validate(entry.problem);
+        result.add(entry);
+      } catch (const Refusal& refusal) {
+        messages.left_out(describe(entry), refusal.what());
+      }
+    }
+  }
+  return result;
+}
+
+// Sorts first: entries with an observed time, then those with a priority rank, then the rest.
+std::tuple<int, double> unimportance(const Entry& entry) {
+  const auto count = static_cast<double>(entry.count);
+  if (entry.observed) return {0, -count * entry.observed->time_us};
+  if (entry.priority_rank) return {1, static_cast<double>(*entry.priority_rank)};
+  return {2, -count * flops(entry.problem)};
+}
+
+Workload most_important(const Workload& workload, int64_t top) {
+  std::vector<std::pair<std::tuple<int, double>, size_t>> ranking;
+  for (const Entry& entry : workload) ranking.emplace_back(unimportance(entry), ranking.size());
+  std::sort(ranking.begin(), ranking.end());
+  ranking.resize(std::min(ranking.size(), static_cast<size_t>(top)));
+  Workload result;
+  for (const auto& [rank, position] : ranking) result.add(workload.entries()[position]);
+  return result;
+}
+
+Workload one_shard(const Workload& workload, const Shard& shard) {
+  std::vector<double> costs;
+  for (const Entry& entry : workload) costs.push_back(estimated_cost(entry.problem));
+  const std::vector<int64_t> parts = assign_shards(costs, shard.total);
+  Workload result;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (parts[i] == shard.index) result.add(workload.entries()[i]);
+  }
+  return result;
+}
+
+}  // namespace
+
+Shard parse_shard(std::string_view text) {
+  const auto parts = split(text, '/');
+  const auto index = to_integer(parts.front());
+  const auto total = to_integer(parts.back());
+  if (parts.size() != 2 || !index || !total || *index < 1 || *index > *total) {
+    throw Error("--shard is {}; expected I/N with I from 1 to N, such as 2/8", in_quotes(text));
+  }
+  return {*index, *total};
+}
+
+std::vector<int64_t> assign_shards(const std::vector<double>& costs, int64_t total) {
+  std::vector<size_t> order(costs.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](size_t a, size_t b) { return costs[a] > costs[b]; });
+
+  using Load = std::pair<double, int64_t>;
+  std::priority_queue<Load, std::vector<Load>, std::greater<>> lightest;
+  for (int64_t part = 1; part <= std::min(total, std::ssize(costs)); ++part) lightest.emplace(0, part);
+  std::vector<int64_t> parts(costs.size());
+  for (const size_t i : order) {
+    const auto [load, part] = lightest.top();
+    lightest.pop();
+    parts[i] = part;
+    lightest.emplace(load + costs[i], part);
+  }
+  return parts;
+}
+
+double estimated_cost(const Problem& problem) {
+  // Moving a byte takes about as long as this many operations, and listing and building kernels as long as the other.
+  constexpr double kFlopsPerByte = 50;
+  constexpr double kFlopsPerProblem = 2e9;
+  return kFlopsPerProblem + flops(problem) + kFlopsPerByte * bytes(problem);
+}
+
+Workload select(Workload workload, const Selection& selection, Messages& messages) {
+  if (selection.training || !selection.directions.empty()) workload = in_directions(workload, selection);
+  workload = with_each(std::move(workload), selection.batch_sizes, messages, [](Problem& p, int64_t n) { p.n = n; });
+  workload = with_each(std::move(workload), selection.dtypes, messages, [](Problem& p, Dtype t) { p.dtype = t; });
+  workload =
+      with_each(std::move(workload), selection.layouts, messages, [](Problem& p, Layout l) { p.set_layouts(l); });
+  if (selection.top) workload = most_important(workload, *selection.top);
+  if (selection.shard) workload = one_shard(workload, *selection.shard);
+  return workload;
+}
+
+}  // namespace convrig
