@@ -1,0 +1,1 @@
+convrig_library(process Threads::Threads)

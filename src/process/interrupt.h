@@ -1,0 +1,13 @@
+#pragma once
+
+namespace convrig::process {
+
+/// From now on SIGINT, SIGTERM and SIGHUP only set a flag, so that a command can wind up. A second one of the same kind
+/// ends the process.
+void catch_interrupts();
+/// The signal that was caught, or 0.
+int interrupted();
+/// If a signal was caught, ends the process by it, which is how a calling shell learns to stop too.
+void end_if_interrupted();
+
+}  // namespace convrig::process
