@@ -1,0 +1,112 @@
+#include "cli/options.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "core/error.h"
+#include "core/text.h"
+
+namespace convrig::cli {
+namespace {
+
+std::string long_name(const std::string& names) {
+  const size_t begin = names.find("--");
+  return begin == std::string::npos ? names : names.substr(begin, names.find(',', begin) - begin);
+}
+
+}  // namespace
+
+void Options::flag(const std::string& names, bool& value, const std::string& help) {
+  flag(
+      names, [&value] { value = true; }, help);
+}
+
+void Options::flag(const std::string& names, const std::function<void()>& seen, const std::string& help) {
+  app_.add_flag_callback(names, seen, help)->group(heading_);
+}
+
+void Options::value(const std::string& names, const std::string& placeholder, const Take& take,
+                    const std::string& help) {
+  app_.add_option_function<std::string>(names, take, help)
+      ->type_name(placeholder)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
+      ->group(heading_);
+}
+
+void Options::text(const std::string& names, const std::string& placeholder, std::string& value,
+                   const std::string& help) {
+  this->value(
+      names, placeholder, [&value](const std::string& given) { value = given; }, help);
+}
+
+void Options::integer(const std::string& names, int64_t least, const std::function<void(int64_t)>& take,
+                      const std::string& help) {
+  const auto checked = [=](const std::string& given) {
+    const int64_t number = parse_integer(given, long_name(names));
+    if (number < least) throw Error("{} is {}; it must be at least {}", long_name(names), number, least);
+    take(number);
+  };
+  value(names, "N", checked, help);
+}
+
+void Options::seconds(const std::string& names, const std::function<void(double)>& take, const std::string& help) {
+  const auto checked = [=](const std::string& given) {
+    constexpr double kLongest = 1e9;  // Beyond this, a deadline in nanoseconds would overflow.
+    const auto number = to_real(given);
+    if (!number || *number <= 0) throw Error("{} is {}; expected seconds above 0", long_name(names), in_quotes(given));
+    take(std::min(*number, kLongest));
+  };
+  value(names, "SECONDS", checked, help);
+}
+
+void Options::each(const std::string& names, const std::string& placeholder, const Take& take,
+                   const std::string& help) {
+  const auto take_all = [=](const std::vector<std::string>& values) {
+    for (const std::string& given : values) take(given);
+  };
+  app_.add_option_function<std::vector<std::string>>(names, take_all, help)
+      ->type_name(placeholder)
+      ->allow_extra_args(!names.starts_with('-'))
+      ->group(heading_);
+}
+
+void Options::list(const std::string& names, const Take& take, const std::string& help) {
+  const auto take_parts = [=](const std::string& given) {
+    for (const std::string_view part : split(given, ',')) take(std::string(trim(part)));
+  };
+  each(names, "LIST", take_parts, help);
+}
+
+int dispatch(std::span<const CommandEntry> commands, int argc, char** argv) {
+  constexpr int kUsage = static_cast<int>(ExitCode::usage);
+  CLI::App app("Capture, translate, verify and time convolutions.", "convrig");
+  app.set_version_flag("--version", "convrig " CONVRIG_VERSION);
+  app.require_subcommand(0, 1);
+  app.get_formatter()->column_width(34);
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+
+  Messages messages;
+  try {
+    std::vector<std::pair<CLI::App*, std::unique_ptr<Command>>> declared;
+    for (const CommandEntry& entry : commands) {
+      CLI::App* parser = app.add_subcommand(entry.name, entry.summary);
+      parser->group(*entry.summary != 0 ? "Commands" : "")->footer(fmt::format("Example:\n  {}", entry.example));
+      Options options(*parser);
+      declared.emplace_back(parser, entry.make()).second->declare(options);
+    }
+    app.parse(argc, argv);
+    for (const auto& [parser, command] : declared) {
+      if (parser->parsed()) return command->run(messages);
+    }
+    std::cerr << app.help();
+    return kUsage;
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kUsage;
+  } catch (const std::exception& error) {
+    messages.say(fmt::format("error: {}", error.what()));
+    return kUsage;
+  }
+}
+
+}  // namespace convrig::cli

@@ -1,0 +1,93 @@
+#include "cli/source_options.h"
+
+#include <filesystem>
+
+#include "cli/format_options.h"
+#include "formats/source.h"
+
+namespace convrig::cli {
+namespace {
+
+void read_source(const std::string& source, formats::Reading& reading) {
+  std::error_code ignored;
+  if (!std::filesystem::exists(source, ignored) && contains(source, " -")) {
+    formats::read_text("command", source, reading);
+  } else {
+    formats::read_path(source, reading);
+  }
+}
+
+[[noreturn]] void explain_empty_selection(const formats::Reading& reading) {
+  if (reading.options().start > reading.items()) {
+    throw Error("--start is {}, but there are only {} commands, rows or operations", reading.options().start,
+                reading.items());
+  }
+  if (reading.entries_seen() > 0) {
+    throw Error("the source has no convolution in that direction; --dir sets the direction instead of filtering");
+  }
+  throw Error("no convolution could be read");
+}
+
+}  // namespace
+
+void SourceOptions::declare(Options& options) {
+  const auto add_source = [this](const std::string& source) { sources_.push_back(source); };
+  options.heading("Sources");
+  options.each("SOURCE", "", add_source, "A file, a folder, - for stdin, or a quoted command line");
+  options.each("--input,--csv-file", "FILE", add_source, "Another way to name a file");
+  options.each(
+      "--cmd", "COMMAND", [this](const std::string& command) { commands_.push_back(command); }, "A command line");
+  declare_read_options(options, read_);
+  declare_selection(options);
+}
+
+void SourceOptions::declare_selection(Options& options) {
+  options.heading("Selection, in this order");
+  options.integer(
+      "--start", 1, [this](int64_t first) { read_.start = first; }, "The first command, row or operation, from 1");
+  options.integer(
+      "--end", 1, [this](int64_t last) { read_.end = last; }, "The last one");
+  constexpr const char* kOnlyFlags[] = {"--fwd-only", "--bwd-data-only", "--bwd-weight-only"};
+  for (const Direction dir : kDirections) {
+    options.flag(
+        kOnlyFlags[static_cast<size_t>(dir)], [this, dir] { read_.only.push_back(dir); },
+        fmt::format("Keep the {} problems", name(dir)));
+  }
+  options.list(
+      "--dir",
+      [this](const std::string& dir) { selection_.directions.push_back(parse_named<Direction>(dir, "--dir")); },
+      "Each layer in each of these: fwd, bwd_data, bwd_weight");
+  options.flag("--training", selection_.training, "Each layer in all three directions");
+  const auto add_batch_size = [this](const std::string& text) {
+    selection_.batch_sizes.push_back(parse_integer(text, "--batch-size"));
+    if (selection_.batch_sizes.back() < 1) throw Error("--batch-size is {}; it must be at least 1", text);
+  };
+  options.list("--batch-size", add_batch_size, "Replace the batch size");
+  options.list(
+      "--dtype,--precision",
+      [this](const std::string& text) { selection_.dtypes.push_back(parse_dtype(text, "--dtype")); },
+      "Replace the dtype: " + join(kNames<Dtype>, ", "));
+  options.list(
+      "--layout", [this](const std::string& text) { selection_.layouts.push_back(parse_layout(text, "--layout")); },
+      "Replace the layout: " + join(kNames<Layout>, ", "));
+  options.integer(
+      "--top", 1, [this](int64_t top) { selection_.top = top; }, "The N problems that matter most");
+  options.value(
+      "--shard", "I/N", [this](const std::string& text) { selection_.shard = parse_shard(text); },
+      "Part I of N, balanced by cost");
+}
+
+Workload SourceOptions::load(Messages& messages) const {
+  if (sources_.empty() && commands_.empty()) throw Error("no source: name a file, a folder, - or a quoted command");
+  if (read_.start > read_.end) throw Error("--start ({}) is after --end ({})", read_.start, read_.end);
+  formats::Reading reading(read_, messages);
+  for (const std::string& source : sources_) read_source(source, reading);
+  for (const std::string& command : commands_) formats::read_text("command", command, reading);
+  Workload workload = reading.take_workload();
+  if (workload.empty()) explain_empty_selection(reading);
+  workload = select(std::move(workload), selection_, messages);
+  if (workload.empty() && !selection_.shard) throw Error("the selection leaves no convolution");
+  return workload;
+}
+
+}  // namespace convrig::cli

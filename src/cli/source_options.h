@@ -1,0 +1,25 @@
+#pragma once
+
+#include "cli/options.h"
+#include "core/selection.h"
+#include "formats/reading.h"
+
+namespace convrig::cli {
+
+/// The sources and selection flags, the same in every command that takes a source.
+class SourceOptions {
+ public:
+  void declare(Options& options);
+  /// Throws an Error if a source cannot be read, or if nothing is selected. Only a shard may be empty.
+  Workload load(Messages& messages) const;
+
+ private:
+  void declare_selection(Options& options);
+
+  std::vector<std::string> sources_;
+  std::vector<std::string> commands_;
+  formats::ReadOptions read_;
+  Selection selection_;
+};
+
+}  // namespace convrig::cli

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace convrig::formats {
+
+/// Bytes, from start to end.
+class ByteStream {
+ public:
+  virtual ~ByteStream() = default;
+  /// Gives at least one byte, or 0 at the end. Throws an Error, which need not name the file.
+  virtual size_t read(char* data, size_t capacity) = 0;
+};
+
+/// "-" is stdin. Throws an Error.
+std::unique_ptr<ByteStream> open_file(const std::string& path);
+std::unique_ptr<ByteStream> open_text(std::string text);
+/// The stream's content, unpacked if it is gzip or zstd.
+std::unique_ptr<ByteStream> unpacked(std::unique_ptr<ByteStream> stream);
+
+}  // namespace convrig::formats

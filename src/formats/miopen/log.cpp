@@ -1,0 +1,142 @@
+#include "formats/miopen/log.h"
+
+#include <algorithm>
+
+#include "formats/miopen/command.h"
+#include "formats/miopen/log_line.h"
+
+namespace convrig::formats::miopen {
+namespace {
+
+// A log repeats a few commands, so each is parsed once. The bound is for a file in which nearly all differ.
+constexpr size_t kMostRemembered = 20'000;
+
+struct Tally {
+  Entry entry;
+  std::array<int64_t, 3> lines{};  // By Tag.
+
+  // The execution lines; without any, the untagged commands; without any, 1: searches never add to a count.
+  int64_t count() const { return lines[0] > 0 ? lines[0] : std::max<int64_t>(lines[1], 1); }
+};
+
+class LogReader {
+ public:
+  LogReader(Input& input, Reading& reading) : input_(input), reading_(reading) {}
+
+  void read() {
+    bool other_operations = false;
+    while (const auto line = next_whole_line()) {
+      // A progress bar's carriage returns can put several commands on one line.
+      for (std::string_view rest = *line; !rest.empty();) {
+        const std::string_view part = rest.substr(0, rest.find('\r'));
+        rest.remove_prefix(std::min(rest.size(), part.size() + 1));
+        if (const auto found = find_command(part)) {
+          take(*found);
+        } else if (tallies_.empty() && !other_operations) {
+          other_operations = names_driver(part);
+        }
+      }
+    }
+    if (other_operations) reading_.explain_emptiness("its MIOpenDriver commands are for other or fused operations");
+    for (Tally& tally : tallies_) {
+      tally.entry.count = tally.count();
+      reading_.add(std::move(tally.entry));
+    }
+  }
+
+ private:
+  // Joins a command's backslash continuations.
+  std::optional<std::string_view> next_whole_line() {
+    auto line = input_.next_line();
+    first_line_ = input_.line_number();
+    if (!line || !trim(*line).ends_with('\\')) return line;
+    joined_.clear();
+    for (; line && trim(*line).ends_with('\\') && joined_.size() < Input::kMaxLineBytes; line = input_.next_line()) {
+      joined_.append(line->substr(0, line->rfind('\\'))).push_back(' ');
+    }
+    return joined_.append(line.value_or(""));
+  }
+
+  std::string place() const { return fmt::format("{}:{}", input_.name(), first_line_); }
+
+  bool is_echo(const FoundCommand& found) {
+    if (found.tag != Tag::none) return false;
+    if (found.may_be_echo) {
+      if (first_line_ != typed_line_ + 1) return false;
+      const auto echoed = split_words(found.text);
+      const auto typed = split_words(typed_);
+      // The typed line may go on with a redirection.
+      return typed.size() >= echoed.size() && std::equal(echoed.begin(), echoed.end(), typed.begin());
+    }
+    typed_ = found.text;
+    typed_line_ = input_.line_number();
+    return false;
+  }
+
+  void take(const FoundCommand& found) {
+    if (is_echo(found) || !reading_.next_item()) return;
+    key_ = found.text;
+    key_ += found.tag == Tag::none ? 'p' : 'l';
+    key_ += found.direction ? static_cast<char>('0' + static_cast<int>(*found.direction)) : '-';
+    try {
+      auto known = remembered_.find(key_);
+      if (known == remembered_.end()) {
+        if (remembered_.size() == kMostRemembered) remembered_.clear();
+        known = remembered_.emplace(key_, tallies_of(found)).first;
+      }
+      for (const size_t position : known->second) ++tallies_[position].lines[static_cast<size_t>(found.tag)];
+    } catch (const Refusal& refusal) {
+      reading_.refuse(place(), refusal.what());
+    }
+  }
+
+  std::vector<size_t> tallies_of(const FoundCommand& found) {
+    Command command = parse_command(found.text, found.tag == Tag::none ? Author::person : Author::library);
+    if (found.tag != Tag::none && command.directions.empty() && !(found.direction && contains(found.text, " -j "))) {
+      throw Refusal("the logged command is cut off, and the driver's defaults would make it another convolution");
+    }
+    if (command.directions.empty()) {
+      command.directions =
+          found.direction ? std::vector{*found.direction} : std::vector(kDirections.begin(), kDirections.end());
+    }
+    for (const std::string& warning : command.warnings) {
+      if (warnings_.insert(warning).second) reading_.messages().warn(place() + ": " + warning);
+    }
+    std::vector<size_t> positions;
+    for (const Direction dir : command.directions) {
+      command.layer.dir = dir;
+      const auto [position, is_new] = positions_.try_emplace(command.layer, tallies_.size());
+      if (is_new) tallies_.push_back({.entry = {.problem = command.layer, .origin = place()}});
+      positions.push_back(position->second);
+    }
+    return positions;
+  }
+
+  Input& input_;
+  Reading& reading_;
+  std::vector<Tally> tallies_;
+  std::unordered_map<Problem, size_t, ProblemHash> positions_;
+  std::unordered_map<std::string, std::vector<size_t>> remembered_;
+  std::set<std::string> warnings_;
+  std::string key_;
+  std::string joined_;
+  int64_t first_line_ = 0;
+  std::string typed_;
+  int64_t typed_line_ = -1;
+};
+
+}  // namespace
+
+bool recognises(std::string_view text) {
+  for (std::string_view line : split(text, '\n')) {
+    // A continued line may end before its first flag.
+    if (find_command(line) || names_driver(line) || (contains(line, "MIOpenDriver") && trim(line).ends_with('\\'))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+void read(Input& input, Reading& reading) { LogReader(input, reading).read(); }
+
+}  // namespace convrig::formats::miopen
