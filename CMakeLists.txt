@@ -12,11 +12,16 @@ find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 
-file(GLOB folders CONFIGURE_DEPENDS src/*/CMakeLists.txt)
+file(GLOB folders CONFIGURE_DEPENDS src/*/CMakeLists.txt python/CMakeLists.txt)
 foreach(folder IN LISTS folders)
   cmake_path(GET folder PARENT_PATH folder)
   add_subdirectory(${folder})
 endforeach()
+
+file(GLOB parts CONFIGURE_DEPENDS fuzz/CMakeLists.txt)
+if(parts)
+  add_subdirectory(fuzz)
+endif()
 
 if(CONVRIG_TESTS)
   enable_testing()

@@ -32,3 +32,5 @@ format:
 
 clean:
 	rm -rf $(BUILD)
+
+-include cmake/*.mk

@@ -90,10 +90,18 @@ int dispatch(std::span<const CommandEntry> commands, int argc, char** argv) {
   try {
     std::vector<std::pair<CLI::App*, std::unique_ptr<Command>>> declared;
     for (const CommandEntry& entry : commands) {
+      std::unique_ptr<Command> command = entry.make();
+      if (!command) continue;
       CLI::App* parser = app.add_subcommand(entry.name, entry.summary);
       parser->group(*entry.summary != 0 ? "Commands" : "")->footer(fmt::format("Example:\n  {}", entry.example));
       Options options(*parser);
-      declared.emplace_back(parser, entry.make()).second->declare(options);
+      command->declare(options);
+      declared.emplace_back(parser, std::move(command));
+    }
+    char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
+    for (const auto& [parser, command] : declared) {
+      if (dashes == argv + argc || parser->get_name() != argv[1]) continue;
+      if (command->take_program({dashes + 1, argv + argc})) argc = static_cast<int>(dashes - argv);
     }
     app.parse(argc, argv);
     for (const auto& [parser, command] : declared) {

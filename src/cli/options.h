@@ -50,6 +50,8 @@ class Command {
  public:
   virtual ~Command() = default;
   virtual void declare(Options& options) = 0;
+  /// Offers the words after "--". A command that does not take them gets them as positional arguments.
+  virtual bool take_program(const std::vector<std::string>& /*words*/) { return false; }
   /// Returns the exit status. An exception is shown as an error, and gives 2.
   virtual int run(Messages& messages) = 0;
 };
