@@ -23,6 +23,7 @@ void add_fields(Record& record, const Result& result, const Problem* problem) {
   record.add_text("verdict", name(result.verdict));
   record.add_if_known("max_error", six_digits(result.max_error));
   record.add_unless_empty("coverage", result.coverage);
+  record.add_unless_empty("digest", result.digest);
   if (const auto& timing = result.timing) {
     record.add_if_known("time_us", six_digits(timing->time_us));
     record.add_if_known("q1_us", six_digits(timing->q1_us));
@@ -94,6 +95,7 @@ Result result_from_record(const Record& record) {
   result.verdict = parse_named<Verdict>(record.text("verdict"), "verdict");
   result.max_error = record.real("max_error");
   result.coverage = record.text("coverage");
+  result.digest = record.text("digest");
   if (const auto time_us = record.real("time_us")) {
     result.timing = {*time_us, record.real("q1_us"), record.real("q3_us"), record.integer("samples").value_or(0),
                      record.flag("raced_out").value_or(false)};

@@ -46,6 +46,8 @@ struct Result {
   std::optional<double> max_error;
   /// Set where the check was partial: how much of the output or of the sums it covered.
   std::string coverage;
+  /// A hash of the output on dense integers: equal wherever the same problem gave the same values.
+  std::string digest;
   std::optional<Timing> timing;
   std::optional<double> floor_us;
   std::optional<int64_t> workspace;
@@ -79,8 +81,8 @@ Result result_from_record(const Record& record);
 
 /// The keys that a row can have after the problem's, in order.
 inline constexpr auto kResultKeys = std::to_array<std::string_view>(
-    {"backend", "device",    "library",  "cache",     "kernel",  "ran_as", "status",  "message",
-     "verdict", "max_error", "coverage", "time_us",   "q1_us",   "q3_us",  "samples", "raced_out",
-     "tflops",  "gbps",      "floor_us", "workspace", "default", "best"});
+    {"backend",   "device",    "library",  "cache",    "kernel",    "ran_as",  "status", "message",
+     "verdict",   "max_error", "coverage", "digest",   "time_us",   "q1_us",   "q3_us",  "samples",
+     "raced_out", "tflops",    "gbps",     "floor_us", "workspace", "default", "best"});
 
 }  // namespace convrig

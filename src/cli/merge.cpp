@@ -1,0 +1,7 @@
+#include "cli/merge.h"
+
+namespace convrig::cli {
+
+std::unique_ptr<Command> make_merge() { return nullptr; }
+
+}  // namespace convrig::cli

@@ -1,0 +1,1 @@
+convrig_library(measure convrig_core)

@@ -1,0 +1,1 @@
+convrig_library(report convrig_core convrig_formats convrig_measure)
