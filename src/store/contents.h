@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/setup.h"
+#include "store/schema.h"
+
+namespace convrig::store {
+
+struct ModelResult {
+  std::string model;
+  Setup setup;
+  Record record;
+};
+
+/// What a store holds now: for each subject, the latest results of each back end, device and cache mode.
+struct Contents {
+  std::vector<Outcome> outcomes;  ///< In the order in which they were first planned.
+  std::vector<ModelResult> models;
+  std::vector<Setup> setups;  ///< Those that the outcomes came from.
+  /// Trials that are kept but not given here, since a later one used another library, build or setting.
+  int64_t superseded = 0;
+  /// Problems that a run planned and never reached.
+  int64_t unfinished = 0;
+};
+
+/// Changes no result, and may be used while a sweep adds to the store. Throws an Error.
+Contents load(const std::string& path);
+
+}  // namespace convrig::store

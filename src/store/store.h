@@ -1,0 +1,72 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/setup.h"
+#include "store/sqlite.h"
+
+namespace convrig::store {
+
+/// Microseconds since 1970.
+int64_t now();
+
+/// Which stored results stand in for new ones.
+struct Reuse {
+  bool rerun = false;
+  bool retry_failed = false;
+  /// Those two pass over only what was stored before this, so that a task which is started again keeps its own work.
+  int64_t before = now();
+  /// Another store to look in, which is only read.
+  std::string earlier_store;
+};
+
+/// A store that a command adds to. A result is found again only under an equal Setup, so a caller puts its settings
+/// into the setup's details. Every write is committed before it returns. For one thread at a time.
+class Store {
+ public:
+  /// Makes the file if need be. Throws an Error, as every method does, if the file cannot be used.
+  explicit Store(const std::string& path, Reuse reuse = {});
+  Store(const Store&) = delete;
+  Store& operator=(const Store&) = delete;
+  ~Store();
+
+  /// Notes what is about to be run: this fixes the problems' order, and brings their counts and names up to date.
+  void plan(std::span<const Entry> entries);
+  bool has(const Problem& problem, const Setup& setup);
+  std::optional<std::vector<Result>> find(const Problem& problem, const Setup& setup);
+  /// Stores each setup's own results, by their back end, in place of any that it had for the problem.
+  void put(const Entry& entry, std::span<const Setup> setups, std::span<const Result> results);
+
+  /// The same for a whole model, whose result is any one record. `failed` marks it for Reuse::retry_failed.
+  std::optional<Record> find_model(const std::string& model, const Setup& setup);
+  void put_model(const std::string& model, const Setup& setup, const Record& result, bool failed);
+
+  /// Takes in another store. Where both have a result for one subject and setup, the later stands; so neither the order
+  /// of merges nor a repeat changes the results. Returns how many it took.
+  int64_t merge(const std::string& path);
+
+ private:
+  struct Trial {
+    Connection* connection;
+    int64_t id;
+  };
+
+  std::optional<Trial> find_trial(std::string_view kind, const std::string& key, const Setup& setup);
+  int64_t subject_id(std::string_view kind, std::string_view key, std::string_view fields, int64_t planned);
+  int64_t setup_id(std::string_view backend, std::string_view device, std::string_view library,
+                   std::string_view details);
+  void put_trial(int64_t subject, const Setup& setup, const std::vector<std::string>& rows, bool failed);
+  void write(const std::function<void()>& body);
+
+  Connection connection_;
+  Reuse reuse_;
+  std::optional<Connection> earlier_;
+  bool has_log_ = false;
+  std::chrono::steady_clock::time_point synced_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace convrig::store
