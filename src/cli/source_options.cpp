@@ -1,20 +1,24 @@
 #include "cli/source_options.h"
 
+#include <algorithm>
 #include <filesystem>
 
+#include "capture/model_source.h"
 #include "cli/format_options.h"
+#include "cli/grid_options.h"
 #include "formats/source.h"
 
 namespace convrig::cli {
 namespace {
 
-void read_source(const std::string& source, formats::Reading& reading) {
+bool path_exists(const std::string& source) {
   std::error_code ignored;
-  if (!std::filesystem::exists(source, ignored) && contains(source, " -")) {
-    formats::read_text("command", source, reading);
-  } else {
-    formats::read_path(source, reading);
-  }
+  return std::filesystem::exists(source, ignored);
+}
+
+// A file or folder of the same name comes first.
+const zoo::Model* model_named_by(const std::string& source) {
+  return path_exists(source) ? nullptr : zoo::find_model(source);
 }
 
 [[noreturn]] void explain_empty_selection(const formats::Reading& reading) {
@@ -33,11 +37,13 @@ void read_source(const std::string& source, formats::Reading& reading) {
 void SourceOptions::declare(Options& options) {
   const auto add_source = [this](const std::string& source) { sources_.push_back(source); };
   options.heading("Sources");
-  options.each("SOURCE", "", add_source, "A file, a folder, - for stdin, or a quoted command line");
+  options.each("SOURCE", "", add_source, "A file, a folder, - for stdin, a quoted command line or a built-in model");
   options.each("--input,--csv-file", "FILE", add_source, "Another way to name a file");
   options.each(
       "--cmd", "COMMAND", [this](const std::string& command) { commands_.push_back(command); }, "A command line");
   declare_read_options(options, read_);
+  options.heading("A built-in model's input");
+  declare_grid_options(options, grid_);
   declare_selection(options);
 }
 
@@ -58,11 +64,7 @@ void SourceOptions::declare_selection(Options& options) {
       [this](const std::string& dir) { selection_.directions.push_back(parse_named<Direction>(dir, "--dir")); },
       "Each layer in each of these: fwd, bwd_data, bwd_weight");
   options.flag("--training", selection_.training, "Each layer in all three directions");
-  const auto add_batch_size = [this](const std::string& text) {
-    selection_.batch_sizes.push_back(parse_integer(text, "--batch-size"));
-    if (selection_.batch_sizes.back() < 1) throw Error("--batch-size is {}; it must be at least 1", text);
-  };
-  options.list("--batch-size", add_batch_size, "Replace the batch size");
+  declare_sizes(options, "--batch-size", selection_.batch_sizes, "Replace the batch size");
   options.list(
       "--dtype,--precision",
       [this](const std::string& text) { selection_.dtypes.push_back(parse_dtype(text, "--dtype")); },
@@ -77,8 +79,29 @@ void SourceOptions::declare_selection(Options& options) {
       "Part I of N, balanced by cost");
 }
 
+void SourceOptions::read_source(const std::string& source, formats::Reading& reading) const {
+  if (const zoo::Model* model = model_named_by(source)) {
+    zoo::Grid grid = grid_;
+    // The selection will replace it anyway, but a message should quote a size that was asked for.
+    if (!selection_.batch_sizes.empty()) grid.batches = {selection_.batch_sizes.front()};
+    return capture::read_model(*model, grid, reading);
+  }
+  if (zoo::find_model(source) != nullptr) {
+    reading.messages().warn(fmt::format("{0} is read as ./{0}, which hides the built-in model", source));
+  } else if (!path_exists(source)) {
+    if (contains(source, " -")) return formats::read_text("command", source, reading);
+    capture::reject_misspelt_model(source);
+  }
+  formats::read_path(source, reading);
+}
+
 Workload SourceOptions::load(Messages& messages) const {
-  if (sources_.empty() && commands_.empty()) throw Error("no source: name a file, a folder, - or a quoted command");
+  if (sources_.empty() && commands_.empty()) {
+    throw Error("no source: name a file, a folder, -, a quoted command or a built-in model such as resnet50");
+  }
+  if (!grid_.empty() && std::none_of(sources_.begin(), sources_.end(), model_named_by)) {
+    throw Error("--channels, --height, --width, --input-size and --temporal-size need a built-in model as a source");
+  }
   if (read_.start > read_.end) throw Error("--start ({}) is after --end ({})", read_.start, read_.end);
   formats::Reading reading(read_, messages);
   for (const std::string& source : sources_) read_source(source, reading);

@@ -3,6 +3,7 @@
 #include "cli/options.h"
 #include "core/selection.h"
 #include "formats/reading.h"
+#include "zoo/grid.h"
 
 namespace convrig::cli {
 
@@ -15,10 +16,12 @@ class SourceOptions {
 
  private:
   void declare_selection(Options& options);
+  void read_source(const std::string& source, formats::Reading& reading) const;
 
   std::vector<std::string> sources_;
   std::vector<std::string> commands_;
   formats::ReadOptions read_;
+  zoo::Grid grid_;
   Selection selection_;
 };
 

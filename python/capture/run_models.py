@@ -1,0 +1,119 @@
+"""Runs real models for `convrig capture --model`. src/capture/real_models.cpp is the other end.
+
+Requests arrive on descriptor 3, one JSON object a line. The answer is a line for each call, then one with "outcome".
+"""
+
+from __future__ import annotations
+
+import json
+import socket
+import warnings
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any
+
+import torch
+from convrig_capture import catalogue, hook
+
+DTYPES = {"f64": torch.float64, "f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
+
+
+class Calls:
+    """The calls of one run, each under the name of the module that made it."""
+
+    def __init__(self) -> None:
+        self.lines: list[dict[str, Any]] = []
+        self.open_modules: list[str] = []
+
+    def count(self, signature: Hashable, describe: Callable[[Any], dict[str, Any]]) -> None:
+        self.lines.append({**describe(signature), "name": self.open_modules[-1] if self.open_modules else ""})
+
+    def fail(self, cause: str) -> None:
+        raise RuntimeError(cause)
+
+    def follow(self, model: Any) -> None:
+        def leave(*_: Any) -> None:
+            self.open_modules.pop()
+
+        for name, module in model.named_modules():
+            module.register_forward_pre_hook(lambda *_, name=name: self.open_modules.append(name))
+            module.register_forward_hook(leave)
+
+
+def tensors_in(value: Any) -> Iterator[torch.Tensor]:
+    if isinstance(value, torch.Tensor):
+        yield value
+    elif isinstance(value, (dict, list, tuple)):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from tensors_in(item)
+
+
+def build(recipe: Any, request: dict[str, Any], device: str) -> Any:
+    sizes = request["channels"], request["height"], request["width"]
+    if device == "meta":
+        try:
+            with torch.device("meta"):
+                return recipe.build(*sizes)
+        except (RuntimeError, NotImplementedError):
+            pass  # Some constructors work out their widths with tensors.
+    return recipe.build(*sizes)
+
+
+def run(recipe: Any, request: dict[str, Any], device: str, calls: Calls) -> dict[str, Any]:
+    calls.lines.clear()
+    calls.open_modules.clear()
+    torch.manual_seed(0)
+    dtype = DTYPES[request["dtype"]]
+    model = build(recipe, request, device).to(device, dtype).eval()
+    frames = [request["frames"]] if recipe.is_video else []
+    shape = [request["batch"], request["channels"], *frames, request["height"], request["width"]]
+    inputs = [torch.randn(shape, dtype=dtype, device=device) for _ in range(recipe.input_count)]
+    calls.lines.clear()  # A constructor may try its own layers.
+    calls.follow(model)
+    with torch.set_grad_enabled(request["training"]):
+        outputs = list(tensors_in(model(*inputs)))
+        if request["training"]:
+            torch.stack([output.float().sum() for output in outputs if output.requires_grad]).sum().backward()
+    if device == "cuda":
+        torch.cuda.synchronize()
+    return {"outcome": "ran", "device": device, "input": shape, "output": outputs[0].shape if outputs else []}
+
+
+def needs_data(error: Exception) -> bool:
+    return isinstance(error, NotImplementedError) or "meta" in str(error).lower() or "data-dependent" in str(error)
+
+
+def answer(request: dict[str, Any], calls: Calls) -> dict[str, Any]:
+    device = request["device"]
+    try:
+        if device == "cuda" and not torch.cuda.is_available():
+            return {"outcome": "no_gpu", "torch": torch.__version__}
+        recipe = catalogue.find(request["model"])
+        if recipe is None:
+            return {"outcome": "unknown", "names": catalogue.all_names()}
+        try:
+            return run(recipe, request, device, calls)
+        except Exception as error:
+            if device != "meta" or not needs_data(error):
+                raise
+        return run(recipe, request, "cpu", calls)
+    except Exception as error:
+        layer = calls.open_modules[-1] if calls.open_modules else ""
+        return {"outcome": "failed", "layer": layer, "message": (str(error) or repr(error)).splitlines()[0]}
+
+
+def main() -> None:
+    warnings.simplefilter("ignore")
+    calls = Calls()
+    hook.install(hook.MODEL_OPERATORS, calls, count_meta=True)
+    with socket.socket(fileno=3).makefile("rw", encoding="utf-8") as channel:
+        for line in channel:
+            request = json.loads(line)
+            torch.backends.cudnn.allow_tf32 = request["tf32"]
+            outcome = answer(request, calls)
+            for fields in [*calls.lines, outcome] if outcome["outcome"] == "ran" else [outcome]:
+                channel.write(json.dumps(fields) + "\n")
+            channel.flush()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,30 @@
+"""How `convrig capture -- PROGRAM` gets into a program: this folder is first on PYTHONPATH, so Python runs this file."""
+
+import importlib.util
+import os
+import sys
+
+
+def _watch_for_torch() -> None:
+    try:
+        from convrig_capture import startup
+
+        startup.watch_for_torch(os.environ["CONVRIG_CAPTURE_FOLDER"])
+    except Exception:
+        # The program must run regardless. convrig reports it if no process could be watched.
+        pass
+
+
+def _run_the_hidden_sitecustomize() -> None:
+    here = os.path.dirname(os.path.abspath(__file__))
+    sys.path[:] = [folder for folder in sys.path if os.path.abspath(folder) != here]
+    ours = sys.modules.pop(__name__)
+    spec = importlib.util.find_spec(__name__)
+    sys.modules[__name__] = ours
+    if spec is not None and spec.loader is not None:
+        sys.modules[__name__] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[__name__])
+
+
+_watch_for_torch()
+_run_the_hidden_sitecustomize()

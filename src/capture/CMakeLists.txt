@@ -1,0 +1,1 @@
+convrig_library(capture convrig_core convrig_formats convrig_process convrig_zoo)

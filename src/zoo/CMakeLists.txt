@@ -1,0 +1,1 @@
+convrig_library(zoo convrig_core)
