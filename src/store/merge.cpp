@@ -20,19 +20,6 @@ std::vector<std::string> stores_named_by(const std::string& input) {
   return paths;
 }
 
-// Checked apart from the merge, so that a failure there can only be the output's.
-bool is_sound(const std::string& path, Messages& messages) {
-  try {
-    Connection connection = open_to_read(path);
-    Query check = connection.query("PRAGMA quick_check(1)");
-    if (check.next() && check.text(0) != "ok") throw Error("{} is damaged: {}", path, check.text(0));
-    return true;
-  } catch (const Error& error) {
-    messages.left_out("a store", error.what());
-    return false;
-  }
-}
-
 }  // namespace
 
 void merge_stores(const std::vector<std::string>& inputs, const std::string& output, Messages& messages) {
@@ -40,8 +27,13 @@ void merge_stores(const std::vector<std::string>& inputs, const std::string& out
   for (const std::string& input : inputs) {
     const std::vector<std::string> named = stores_named_by(input);
     if (named.empty()) messages.left_out(input, "the folder has no .db file");
-    std::copy_if(named.begin(), named.end(), std::back_inserter(paths),
-                 [&](const std::string& path) { return is_sound(path, messages); });
+    for (const std::string& path : named) {
+      if (const auto damage = find_damage(path)) {
+        messages.left_out("a store", *damage);
+      } else {
+        paths.push_back(path);
+      }
+    }
   }
   if (paths.empty()) throw Error("there is no store to merge");
 

@@ -51,6 +51,17 @@ int64_t now() {
   return duration_cast<microseconds>(system_clock::now().time_since_epoch()).count();
 }
 
+std::optional<std::string> find_damage(const std::string& path) {
+  try {
+    Connection connection = open_to_read(path);
+    Query check = connection.query("PRAGMA quick_check(1)");
+    if (check.next() && check.text(0) != "ok") return fmt::format("{} is damaged: {}", path, check.text(0));
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
 Store::Store(const std::string& path, Reuse reuse) : connection_(open_to_write(path)), reuse_(std::move(reuse)) {
   if (!reuse_.earlier_store.empty()) earlier_.emplace(open_to_read(reuse_.earlier_store));
   // With a log, a commit waits neither for the disk nor for someone who is reading the store.
@@ -185,8 +196,11 @@ void Store::put_trial(int64_t subject, const Setup& setup, const std::vector<std
 
 void Store::write(const std::function<void()>& body) {
   connection_.transaction(body);
-  if (!has_log_ || std::chrono::steady_clock::now() - synced_ < kSyncInterval) return;
-  connection_.execute("PRAGMA wal_checkpoint(PASSIVE)");
+  if (std::chrono::steady_clock::now() - synced_ >= kSyncInterval) flush();
+}
+
+void Store::flush() {
+  if (has_log_) connection_.execute("PRAGMA wal_checkpoint(PASSIVE)");
   synced_ = std::chrono::steady_clock::now();
 }
 

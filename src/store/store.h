@@ -24,6 +24,9 @@ struct Reuse {
   std::string earlier_store;
 };
 
+/// Why a file cannot be merged, if it cannot. Asked first, so that a failure of the merge itself is the output's.
+std::optional<std::string> find_damage(const std::string& path);
+
 /// A store that a command adds to. A result is found again only under an equal Setup, so a caller puts its settings
 /// into the setup's details. Every write is committed before it returns. For one thread at a time.
 class Store {
@@ -48,6 +51,8 @@ class Store {
   /// Takes in another store. Where both have a result for one subject and setup, the later stands; so neither the order
   /// of merges nor a repeat changes the results. Returns how many it took.
   int64_t merge(const std::string& path);
+  /// Waits until all that was committed is on the disk.
+  void flush();
 
  private:
   struct Trial {

@@ -1,0 +1,1 @@
+convrig_library(cluster convrig_core convrig_process convrig_store)
