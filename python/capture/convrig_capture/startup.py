@@ -11,7 +11,7 @@ from .journal import Journal
 
 
 class TorchFinder:
-    """Lets the other finders find torch, and follows its import. It stays, since a search need not lead to an import."""
+    """Lets the other finders find torch, and follows its import. It stays: not every search leads to an import."""
 
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
