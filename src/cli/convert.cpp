@@ -15,11 +15,12 @@ class Convert final : public Command {
 
   int run(Messages& messages) override {
     const formats::Format& format = output_.format();
-    const int64_t written = output_.write(sources_.load(messages), messages);
+    const Workload workload = sources_.load(messages);
+    const int64_t written = output_.write(workload, messages);
     const int64_t left_out = messages.left_out_count();
     if (!output_.path().empty() || left_out > 0) {
-      messages.say(fmt::format("wrote {} as {}{}", counted(written, "problem"), format.name,
-                               left_out > 0 ? fmt::format("; {} left out", left_out) : ""));
+      messages.say(fmt::format("read {}; wrote {} as {}{}", formats::summary_of(workload), counted(written, "problem"),
+                               format.name, left_out > 0 ? fmt::format("; {} left out", left_out) : ""));
     }
     return static_cast<int>(messages.exit_code());
   }

@@ -8,6 +8,8 @@ void declare_read_options(Options& options, formats::ReadOptions& read) {
   options.value(
       "--from", "FORMAT", [&read](const std::string& name) { read.from = formats::readable_format(name).name; },
       "The sources' format (default: found from the content)");
+  options.flag("--total-channels", read.total_channels, "ck-dataset: channels are totals, not per group");
+  options.flag("--deconv", read.deconv, "benchdnn: the descriptors are transposed layers");
 }
 
 void OutputOptions::declare(Options& options) {
@@ -16,13 +18,33 @@ void OutputOptions::declare(Options& options) {
                fmt::format("The format to write (default: by extension; on stdout, {})", on_stdout_));
   options.text("-o,--output", "FILE", path_, "Where to write (default: stdout)");
   options.flag("--origin", write_.origin, "Keep the file and line that each problem came from");
+  const auto choice = [&](const std::string& name, const std::string& choices, auto take, const std::string& help) {
+    const auto checked = [=](const std::string& given) {
+      if (!contains('|' + choices + '|', '|' + given + '|') || contains(given, "|")) {
+        throw Error("{} is {}; expected {}", name, in_quotes(given), choices);
+      }
+      take(parse_integer(given, name));
+    };
+    options.value(name, choices, checked, help);
+  };
+  choice(
+      "--ck-form", "2024|2026",
+      [this](int64_t year) { write_.ck_form = year == 2024 ? formats::CkForm::of_2024 : formats::CkForm::of_2026; },
+      "ck, ck-json: ckProfiler's arguments as of that year (default: 2026)");
+  choice(
+      "--ck-verify", "0|1|2", [this](int64_t verify) { write_.ck_verify = verify; },
+      "ck, ck-json: none, CPU or GPU (default: 2; ck-json: 0)");
+  choice(
+      "--ck-time", "0|1", [this](int64_t time) { write_.ck_time = time != 0; },
+      "ck, ck-json: time the kernels (default: 1)");
+  options.flag("--write-total-channels", write_.total_channels, "ck-dataset: write totals, not channels per group");
 }
 
-int64_t OutputOptions::write(const Workload& workload, Messages& messages) const {
+int64_t OutputOptions::write(const Workload& workload, Messages& messages, const std::string& path) const {
   formats::Writing writing(format().name, write_, messages);
   format().write(workload, writing);
   // Where every problem was refused, an existing file is worth more than an empty one.
-  if (writing.entries_written() > 0 || workload.empty()) write_output(path_, writing.text);
+  if (writing.entries_written() > 0 || workload.empty()) write_output(path, writing.text);
   return writing.entries_written();
 }
 

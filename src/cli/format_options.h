@@ -19,7 +19,8 @@ class OutputOptions {
   const formats::Format& format() const { return formats::output_format(to_, path_, on_stdout_); }
   const std::string& path() const { return path_; }
   /// Returns how many problems were written.
-  int64_t write(const Workload& workload, Messages& messages) const;
+  int64_t write(const Workload& workload, Messages& messages) const { return write(workload, messages, path_); }
+  int64_t write(const Workload& workload, Messages& messages, const std::string& path) const;
 
  private:
   std::string_view on_stdout_;

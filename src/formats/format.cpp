@@ -1,15 +1,43 @@
 #include "formats/format.h"
 
-#include "formats/jsonl.h"
+#include "formats/ck/commands.h"
+#include "formats/ck/configurations.h"
+#include "formats/ck/dataset.h"
+#include "formats/miopen/find_db.h"
 #include "formats/miopen/log.h"
+#include "formats/miopen/shape_csv.h"
 #include "formats/miopen/writer.h"
+#include "formats/onednn/benchdnn.h"
+#include "formats/onednn/log.h"
+#include "formats/records.h"
+#include "formats/scripts.h"
 
 namespace convrig::formats {
 namespace {
 
+// Reading a sample takes Python, so the command line sends folders of them elsewhere. Only a file gets here.
+void read_graphnet(Input& input, Reading& /*reading*/) {
+  throw Error("{}: a graphnet source is a sample's folder, or a tree of them", input.name());
+}
+
+// Formats that can hold another's text come before it.
 constexpr Format kFormats[] = {
+    {"ck-json", "configurations for CK's run_ck_profiler.py", ".json", ck::recognises_json, ck::read_json,
+     ck::write_json},
     {"jsonl", "convrig's problem records", ".jsonl", jsonl::recognises, jsonl::read, jsonl::write},
+    {"csv", "convrig's problem records as a spreadsheet", ".csv", csv::recognises, csv::read, csv::write},
+    {"shape-csv", "a Shape or Command column of MIOpenDriver commands", "", miopen::recognises_shape_csv,
+     miopen::read_shape_csv, miopen::write_shape_csv},
+    {"ck-dataset", "the CSV files of CK's tests", "", ck::recognises_dataset, ck::read_dataset, ck::write_dataset},
     {"miopen", "MIOpenDriver commands and MIOpen logs", ".txt", miopen::recognises, miopen::read, miopen::write, true},
+    {"miopen-db", "MIOpen's find-db and text perf-db", "", miopen::recognises_db, miopen::read_db},
+    {"onednn-log", "oneDNN's verbose logs", "", onednn::recognises_log, onednn::read_log, nullptr, true},
+    {"ck", "ckProfiler commands", "", ck::recognises_commands, ck::read_commands, ck::write_commands, true},
+    {"benchdnn", "benchdnn descriptors and batch files", "", onednn::recognises_benchdnn, onednn::read_benchdnn,
+     onednn::write_benchdnn},
+    {"graphnet", "GraphNet samples: a sample's folder, or a tree of them", "", nullptr, read_graphnet},
+    {"torch", "a PyTorch script that runs and times each problem", ".py", nullptr, nullptr, scripts::write_torch},
+    {"paddle", "a Paddle script that runs and times each problem", "", nullptr, nullptr, scripts::write_paddle},
 };
 
 template <typename Function>

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "formats/io/json_stream.h"
+
 namespace convrig::formats {
 namespace {
 
@@ -16,45 +18,67 @@ class NoConvolution : public Error {
   using Error::Error;
 };
 
-const Format* format_showing_in(std::string_view text, bool logs_only) {
+// The text as a reader's lines will be.
+std::string cleaned(std::string_view text) {
+  std::string lines;
+  for (Input input("", open_text(std::string(text))); const auto line = input.next_line();) lines.append(*line) += '\n';
+  return lines;
+}
+
+const Format* format_showing_in(std::string_view text, bool logs_only, const Format* except = nullptr) {
   for (const Format& format : all_formats()) {
-    if (format.recognises != nullptr && (format.is_log || !logs_only) && format.recognises(text)) return &format;
+    if (format.recognises == nullptr || (logs_only && !format.is_log) || &format == except) continue;
+    if (format.recognises(text)) return &format;
   }
   return nullptr;
 }
 
+// Consumes lines that were searched. False if nothing is left.
+bool pass_over(std::string_view text, Input& input) {
+  const auto whole_lines = std::count(text.begin(), text.end(), '\n');
+  for (int64_t i = 0; i < whole_lines; ++i) input.next_line();
+  return whole_lines > 0 || input.next_line();
+}
+
 // Consumes the lines that hold no sign of any format.
-const Format& detect_format(Input& input) {
-  std::string_view text = input.peek(kDetectionBytes);
-  if (trim(text).empty() && text.size() < kDetectionBytes) throw NoConvolution("{} is empty", input.name());
-  const bool is_binary = contains(text, {"\0", 1});
-  for (bool at_start = true; !text.empty(); at_start = false) {
-    if (const Format* format = format_showing_in(text, !at_start)) return *format;
-    const auto whole_lines = std::count(text.begin(), text.end(), '\n');
-    for (int64_t i = 0; i < whole_lines; ++i) input.next_line();
-    if (whole_lines > 0) {
-      text = input.peek(kDetectionBytes);
-    } else if (text.size() >= kDetectionBytes && text.size() < Input::kMaxLineBytes) {
-      const size_t seen = text.size();
-      text = input.peek(2 * seen);
-      if (text.size() == seen) break;
-    } else {
-      input.next_line();
-      text = input.peek(kDetectionBytes);
+const Format& detect_format(Input& input, Messages& messages) {
+  const std::string_view start = input.peek(kDetectionBytes);
+  if (trim(start).empty() && start.size() < kDetectionBytes) throw NoConvolution("{} is empty", input.name());
+  if (start.starts_with("SQLite format 3")) {
+    throw NoConvolution("{} is an SQLite database, which is no source; of MIOpen's, convrig reads the text ones",
+                        input.name());
+  }
+  const bool is_binary = contains(start, {"\0", 1});
+  const bool is_json = !json::document_in(start).empty();
+  bool at_start = true;
+  for (size_t size = kDetectionBytes;; at_start = false) {
+    const std::string_view raw = input.peek(size);
+    const std::string clean = is_binary ? "" : cleaned(raw);
+    const std::string_view text = is_binary ? raw : clean;
+    if (const Format* format = format_showing_in(text, !at_start)) {
+      if (const Format* other = format->is_log ? format_showing_in(text, true, format) : nullptr) {
+        messages.warn(fmt::format("{0} is read as {1}; for its {2} lines, give --from {2}", input.name(), format->name,
+                                  other->name));
+      }
+      return *format;
     }
+    const bool line_goes_on = raw.size() == size && size < Input::kMaxLineBytes && !contains(raw, "\n");
+    size = line_goes_on ? 2 * size : kDetectionBytes;
+    if (!line_goes_on && !pass_over(raw, input)) break;
   }
   if (is_binary) throw NoConvolution("{} is a binary file in no format that convrig reads", input.name());
   if (!input.failure().empty()) throw Error("{}: {}", input.name(), input.failure());
-  throw NoConvolution("{} holds no convolution in a format that convrig knows ('convrig info' lists them)",
-                      input.name());
+  throw NoConvolution("{} {}holds no convolution in a format that convrig knows ('convrig info' lists them)",
+                      input.name(), is_json ? "is JSON, but " : "");
 }
 
 void read_input(Input input, Reading& reading) {
-  const Format& format =
-      reading.options().from.empty() ? detect_format(input) : readable_format(reading.options().from);
+  const std::string& from = reading.options().from;
+  const Format& format = from.empty() ? detect_format(input, reading.messages()) : readable_format(from);
   const int64_t items_before = reading.items();
   format.read(input, reading);
   const std::string emptiness = reading.take_emptiness();
+  if (reading.items() == items_before && !input.failure().empty()) throw Error("{}: {}", input.name(), input.failure());
   if (!input.failure().empty()) reading.refuse("the rest of " + input.name(), input.failure());
   if (reading.items() == items_before) {
     throw NoConvolution("{} (read as {}) holds no convolution{}{}", input.name(), format.name,

@@ -1,5 +1,7 @@
 #include "formats/writing.h"
 
+#include <algorithm>
+
 namespace convrig::formats {
 
 void Writing::for_each(const Workload& workload, const std::function<void(const Entry&)>& write) {
@@ -13,8 +15,54 @@ void Writing::for_each(const Workload& workload, const std::function<void(const 
   }
 }
 
+Workload Writing::restated(const Workload& workload, const std::function<Problem(const Problem&)>& restate) {
+  Workload result;
+  for (const Entry& original : workload) {
+    try {
+      Entry entry = original;
+      entry.problem = restate(original.problem);
+      validate(entry.problem);
+      note_changes(original.problem, entry.problem);
+      result.add(std::move(entry));
+    } catch (const Refusal& refusal) {
+      messages_.left_out(describe(original), refusal.what());
+    }
+  }
+  return result;
+}
+
+void Writing::note_changes(const Problem& original, const Problem& stated) {
+  if (stated.rank() != original.rank()) dropped("these 1D problems: they are written as 2D with a height of 1");
+  if (stated.transposed != original.transposed) {
+    dropped("these transposed layers: each is written as the ordinary convolution that computes it");
+  } else if (!std::equal(original.axes.rbegin(), original.axes.rend(), stated.axes.rbegin())) {
+    dropped("every end pad: some are written as others that give the same output");
+  }
+  if (original.has_mixed_layouts() && !stated.has_mixed_layouts()) {
+    dropped("these mixed layouts: one is written for all three tensors");
+  }
+  if (original.layout == Layout::gnhwc && stated.layout == Layout::nhwc) {
+    dropped("gnhwc: with one group, it is written as the equal nhwc");
+  }
+}
+
+void Writing::drop_usage(const Entry& entry) {
+  if (entry.count > 1) dropped("counts: each problem is written once");
+  if (entry.observed) dropped("observed times and kernels");
+}
+
 void Writing::dropped(std::string_view what) {
   messages_.warn(fmt::format("the {} format has no place for {}", format_, what));
+}
+
+Problem without_gnhwc(Problem problem, std::string_view tool) {
+  for (Layout* layout : {&problem.layout, &problem.out_layout}) {
+    if (*layout != Layout::gnhwc) continue;
+    if (problem.groups > 1) throw Refusal("{} has no gnhwc layout", tool);
+    *layout = Layout::nhwc;
+  }
+  if (problem.filter_layout == Layout::gnhwc) problem.filter_layout = Layout::nhwc;  // Both are GKYXC.
+  return problem;
 }
 
 }  // namespace convrig::formats

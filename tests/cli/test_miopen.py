@@ -161,7 +161,12 @@ def test_written_commands_read_back():
 
 
 def test_the_writer_names_what_it_cannot_state():
-    problems = [record(dtype="f64"), record(pad_end=[2, 2]), record(layout="gnhwc"), record(input=[9], count=2)]
+    problems = [
+        record(dtype="f64"),
+        record(pad_end=[2, 2]),
+        record(layout="gnhwc", groups=2),
+        record(input=[9], count=2),
+    ]
     done = convrig("convert", "-", "--to", "miopen", stdin=jsonl(*problems), status=3)
     for cause in ("stdin:1: fwd f64", "no asymmetric padding", "no gnhwc", "no place for counts"):
         assert cause in done.stderr

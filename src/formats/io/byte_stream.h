@@ -19,5 +19,7 @@ std::unique_ptr<ByteStream> open_file(const std::string& path);
 std::unique_ptr<ByteStream> open_text(std::string text);
 /// The stream's content, unpacked if it is gzip or zstd.
 std::unique_ptr<ByteStream> unpacked(std::unique_ptr<ByteStream> stream);
+/// The stream's content, as UTF-8 if it is UTF-16.
+std::unique_ptr<ByteStream> decoded(std::unique_ptr<ByteStream> stream);
 
 }  // namespace convrig::formats

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "core/error.h"
+#include "formats/io/line_noise.h"
 
 namespace convrig::formats {
 namespace {
@@ -14,7 +15,7 @@ constexpr size_t kReadSize = size_t{128} << 10;
 
 Input::Input(std::string name, std::unique_ptr<ByteStream> stream) : name_(std::move(name)) {
   try {
-    stream_ = unpacked(std::move(stream));
+    stream_ = decoded(unpacked(std::move(stream)));
   } catch (const Error& error) {
     throw Error("{}: {}", name_, error.what());
   }
@@ -23,7 +24,17 @@ Input::Input(std::string name, std::unique_ptr<ByteStream> stream) : name_(std::
   if (end_ == 0 && !failure_.empty()) throw Error("{}: {}", name_, failure_);
 }
 
-std::string Input::place() const { return fmt::format("{}:{}", name_, line_number_); }
+std::string Input::place(int64_t line) const { return fmt::format("{}:{}", name_, line); }
+
+void Input::give_up(std::string cause) {
+  if (failure_.empty()) failure_ = std::move(cause);
+  stream_.reset();
+  begin_ = end_;
+}
+
+void Input::give_up_on_long_line(int64_t line) {
+  give_up(fmt::format("line {} is longer than the limit of {} MiB", line, kMaxLineBytes >> 20));
+}
 
 bool Input::read_more() {
   if (!stream_) return false;
@@ -43,22 +54,22 @@ bool Input::read_more() {
   return size > 0;
 }
 
-std::string_view Input::peek(size_t size) {
-  while (buffered().size() < size && read_more()) {
-  }
-  return buffered().substr(0, size);
+size_t Input::find_line_end(size_t from) const {
+  return *cr_ends_lines_ ? buffered().find_first_of("\r\n", from) : buffered().find('\n', from);
 }
 
 std::optional<std::string_view> Input::next_line() {
-  size_t length = buffered().find('\n');
+  // Spreadsheets on old Macs end lines with CR alone. Elsewhere a lone CR is a progress bar's, and ends no line.
+  if (!cr_ends_lines_) {
+    const std::string_view start = peek(kReadSize);
+    cr_ends_lines_ = start.find('\r') != std::string_view::npos && start.find('\n') >= start.size() - 1;
+  }
+  size_t length = find_line_end(0);
   while (length == std::string_view::npos) {
     const size_t searched = buffered().size();
-    if (searched > kMaxLineBytes) {
-      failure_ = fmt::format("line {} is longer than the limit of {} MiB", line_number_ + 1, kMaxLineBytes >> 20);
-      stream_.reset();
-    }
+    if (searched > kMaxLineBytes) give_up_on_long_line(line_number_ + 1);
     if (!read_more()) break;
-    length = buffered().find('\n', searched);
+    length = find_line_end(searched);
   }
   // A failed stream's last line is only the start of one, and could be misread.
   if (length == std::string_view::npos && !failure_.empty()) begin_ = end_;
@@ -67,8 +78,9 @@ std::optional<std::string_view> Input::next_line() {
   std::string_view line = buffered().substr(0, length);
   begin_ = std::min(begin_ + line.size() + 1, end_);
   ++line_number_;
-  if (line.ends_with('\r')) line.remove_suffix(1);
-  return line;
+  unfinished_ = length == std::string_view::npos;
+  while (line.ends_with('\r')) line.remove_suffix(1);
+  return without_noise(line, scratch_);
 }
 
 std::string_view Input::next_chunk() {

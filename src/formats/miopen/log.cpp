@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "formats/io/continued_lines.h"
 #include "formats/miopen/command.h"
 #include "formats/miopen/log_line.h"
 
@@ -25,7 +26,7 @@ class LogReader {
 
   void read() {
     bool other_operations = false;
-    while (const auto line = next_whole_line()) {
+    while (const auto line = lines_.next()) {
       // A progress bar's carriage returns can put several commands on one line.
       for (std::string_view rest = *line; !rest.empty();) {
         const std::string_view part = rest.substr(0, rest.find('\r'));
@@ -45,24 +46,10 @@ class LogReader {
   }
 
  private:
-  // Joins a command's backslash continuations.
-  std::optional<std::string_view> next_whole_line() {
-    auto line = input_.next_line();
-    first_line_ = input_.line_number();
-    if (!line || !trim(*line).ends_with('\\')) return line;
-    joined_.clear();
-    for (; line && trim(*line).ends_with('\\') && joined_.size() < Input::kMaxLineBytes; line = input_.next_line()) {
-      joined_.append(line->substr(0, line->rfind('\\'))).push_back(' ');
-    }
-    return joined_.append(line.value_or(""));
-  }
-
-  std::string place() const { return fmt::format("{}:{}", input_.name(), first_line_); }
-
   bool is_echo(const FoundCommand& found) {
     if (found.tag != Tag::none) return false;
     if (found.may_be_echo) {
-      if (first_line_ != typed_line_ + 1) return false;
+      if (lines_.first_line() != typed_line_ + 1) return false;
       const auto echoed = split_words(found.text);
       const auto typed = split_words(typed_);
       // The typed line may go on with a redirection.
@@ -85,8 +72,9 @@ class LogReader {
         known = remembered_.emplace(key_, tallies_of(found)).first;
       }
       for (const size_t position : known->second) ++tallies_[position].lines[static_cast<size_t>(found.tag)];
+      if (found.tag == Tag::none) reading_.warn_if_unfinished(input_);
     } catch (const Refusal& refusal) {
-      reading_.refuse(place(), refusal.what());
+      reading_.refuse(input_, lines_.first_line(), refusal.what());
     }
   }
 
@@ -100,27 +88,26 @@ class LogReader {
           found.direction ? std::vector{*found.direction} : std::vector(kDirections.begin(), kDirections.end());
     }
     for (const std::string& warning : command.warnings) {
-      if (warnings_.insert(warning).second) reading_.messages().warn(place() + ": " + warning);
+      if (warnings_.insert(warning).second) reading_.messages().warn(lines_.place() + ": " + warning);
     }
     std::vector<size_t> positions;
     for (const Direction dir : command.directions) {
       command.layer.dir = dir;
       const auto [position, is_new] = positions_.try_emplace(command.layer, tallies_.size());
-      if (is_new) tallies_.push_back({.entry = {.problem = command.layer, .origin = place()}});
+      if (is_new) tallies_.push_back({.entry = {.problem = command.layer, .origin = lines_.place()}});
       positions.push_back(position->second);
     }
     return positions;
   }
 
   Input& input_;
+  ContinuedLines lines_{input_};
   Reading& reading_;
   std::vector<Tally> tallies_;
   std::unordered_map<Problem, size_t, ProblemHash> positions_;
   std::unordered_map<std::string, std::vector<size_t>> remembered_;
   std::set<std::string> warnings_;
   std::string key_;
-  std::string joined_;
-  int64_t first_line_ = 0;
   std::string typed_;
   int64_t typed_line_ = -1;
 };

@@ -16,13 +16,12 @@ std::string_view base_of(Dtype dtype) {
 }
 
 std::string layout_word(Layout layout, int rank) {
-  if (layout == Layout::gnhwc) throw Refusal("MIOpenDriver has no gnhwc layout");
   if (layout == Layout::nchw) return rank == 2 ? "NCHW" : "NCDHW";
   return rank == 2 ? "NHWC" : "NDHWC";
 }
 
 Problem as_the_driver_states_it(const Problem& original) {
-  const auto problem = with_symmetric_pad(with_two_axes_or_more(original));
+  const auto problem = with_symmetric_pad(with_two_axes_or_more(without_gnhwc(original, "MIOpenDriver")));
   if (!problem) throw Refusal("MIOpenDriver has no asymmetric padding");
   for (const Axis& axis : problem->axes) {
     if (axis.output_pad >= axis.stride) throw Refusal("MIOpenDriver needs output padding below the stride");
@@ -30,9 +29,10 @@ Problem as_the_driver_states_it(const Problem& original) {
   return *problem;
 }
 
-}  // namespace
+// MIOpen's log leaves out the usual layout. CK's run_conv_profiler.py insists on layouts, and fails on "-m conv".
+enum class Style { log, shape_cell };
 
-std::vector<std::string> driver_arguments(const Problem& problem) {
+std::vector<std::string> arguments_in(Style style, const Problem& problem) {
   const Problem stated = as_the_driver_states_it(problem);
   std::vector<std::string> words{std::string(base_of(stated.dtype))};
   const auto add = [&](const char* flag, int64_t value) {
@@ -56,26 +56,38 @@ std::vector<std::string> driver_arguments(const Problem& problem) {
   add_axes(&Axis::dilation, {"--dilation_d", "-l", "-j"});
   if (stated.transposed) add_axes(&Axis::output_pad, {"--trans_output_pad_d", "-Y", "-X"});
   if (stated.rank() == 3) add("--spatial_dim", 3);
-  if (stated.layout != Layout::nchw || stated.has_mixed_layouts()) {
+  if (style == Style::shape_cell || stated.layout != Layout::nchw || stated.has_mixed_layouts()) {
     words.insert(words.end(), {"--in_layout", layout_word(stated.layout, stated.rank())});
     words.insert(words.end(), {"--fil_layout", layout_word(stated.filter_layout, stated.rank())});
     words.insert(words.end(), {"--out_layout", layout_word(stated.out_layout, stated.rank())});
   }
-  words.emplace_back("-m");
-  words.emplace_back(stated.transposed ? "trans" : "conv");
+  if (style == Style::log || stated.transposed) words.insert(words.end(), {"-m", stated.transposed ? "trans" : "conv"});
   add("-g", stated.groups);
   if (stated.dtype == Dtype::tf32) add("-M", 0);
   add("-F", 1 << static_cast<int>(stated.dir));
   return words;
 }
 
-void write(const Workload& workload, Writing& writing) {
-  writing.for_each(workload, [&](const Entry& entry) {
-    writing.text += fmt::format("MIOpenDriver {} -t 1\n", join(driver_arguments(entry.problem), " "));
-    if (entry.count > 1) writing.dropped("counts: each problem is written once");
-    if (entry.problem.rank() == 1) writing.dropped("1D problems: they are written as 2D with a height of 1");
-    if (entry.problem.has_asymmetric_pad()) writing.dropped("asymmetric pads: equivalent symmetric ones are written");
+void write_lines(const Workload& workload, Writing& writing, Style style, std::string_view program) {
+  const auto checked = [&](const Problem& problem) {
+    arguments_in(style, problem);
+    return as_the_driver_states_it(problem);
+  };
+  writing.for_each(writing.restated(workload, checked), [&](const Entry& entry) {
+    writing.text += fmt::format("{}{} -t 1\n", program, join(arguments_in(style, entry.problem), " "));
+    writing.drop_usage(entry);
   });
+}
+
+}  // namespace
+
+std::vector<std::string> driver_arguments(const Problem& problem) { return arguments_in(Style::log, problem); }
+
+void write(const Workload& workload, Writing& writing) { write_lines(workload, writing, Style::log, "MIOpenDriver "); }
+
+void write_shape_csv(const Workload& workload, Writing& writing) {
+  writing.text += "Shape\n";
+  write_lines(workload, writing, Style::shape_cell, "");
 }
 
 }  // namespace convrig::formats::miopen

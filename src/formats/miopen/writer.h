@@ -12,5 +12,6 @@ namespace convrig::formats::miopen {
 std::vector<std::string> driver_arguments(const Problem& problem);
 
 void write(const Workload& workload, Writing& writing);
+void write_shape_csv(const Workload& workload, Writing& writing);
 
 }  // namespace convrig::formats::miopen

@@ -1,0 +1,123 @@
+#include "formats/ck/commands.h"
+
+#include <algorithm>
+
+#include "formats/ck/profiler.h"
+#include "formats/io/continued_lines.h"
+
+namespace convrig::formats::ck {
+namespace {
+
+struct CommandLine {
+  Direction dir;
+  std::vector<std::string_view> arguments;  // The positional ones after the operation.
+};
+
+constexpr bool is_name_character(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
+
+// Takes the words up to an option, a comment, a shell operator or a closing quote.
+std::vector<std::string_view> take_arguments(std::string_view& text) {
+  std::vector<std::string_view> arguments;
+  for (text = trim(text); !text.empty() && !text.starts_with("--") && text[0] != '#'; text = trim(text)) {
+    const bool quoted = (text[0] == '"' || text[0] == '\'') && text.size() > 1 && !is_space(text[1]);
+    const size_t begin = quoted ? 1 : 0;
+    const size_t end = std::min(text.find_first_of(" \t\"'`;|&<>),", begin), text.size());
+    const std::string_view word = text.substr(begin, end - begin);
+    const bool is_redirection = text.substr(end).starts_with('>') && (word == "1" || word == "2");
+    if (word.empty() || is_redirection || direction_of_operation(word)) break;
+    arguments.push_back(word);
+    text.remove_prefix(quoted ? std::min(end + 1, text.size()) : end);
+    if (!text.empty() && !is_space(text[0])) break;
+  }
+  return arguments;
+}
+
+// Takes the next command, and the text before it, from the line.
+std::optional<CommandLine> take_command(std::string_view& line) {
+  constexpr std::string_view kStem = "grouped_conv_";
+  for (size_t begin = line.find(kStem); begin != std::string_view::npos; begin = line.find(kStem)) {
+    const auto end =
+        static_cast<size_t>(std::find_if_not(line.begin() + begin, line.end(), is_name_character) - line.begin());
+    const auto dir = direction_of_operation(line.substr(begin, end - begin));
+    const bool is_whole_word = begin == 0 || !is_name_character(line[begin - 1]);
+    line.remove_prefix(end);
+    if (!dir || !is_whole_word || line.empty() || !is_space(line[0])) continue;
+    CommandLine command{*dir, take_arguments(line)};
+    const auto is_argument = [](std::string_view word) { return is_digit(word[0]) || word[0] == '$'; };
+    // Not prose that names the operation, and not the listing of a build's instances.
+    const bool has_arguments =
+        command.arguments.size() > 1 && is_argument(command.arguments[0]) && is_argument(command.arguments[1]);
+    if (has_arguments && !line.starts_with("--instances")) return command;
+  }
+  return std::nullopt;
+}
+
+// The forms differ by one argument: fwd's index_type came in 2024, and bwd_data's split_k later.
+Problem problem_of(const CommandLine& command, Messages& messages) {
+  const std::vector<std::string_view>& words = command.arguments;
+  const auto count = std::ssize(words);
+  const int64_t rank = (count - 11) / 6;
+  const int64_t extra = (count - 11) % 6;
+  const bool needs_extra = command.dir == Direction::bwd_weight;
+  if (rank < 1 || rank > kMaxRank || extra > 1 || (needs_extra && extra == 0)) {
+    throw Refusal("{} has {}; it takes 18, 24 or 30 for 1D, 2D or 3D{}", operation_name(command.dir),
+                  counted(count, "argument"), needs_extra ? "" : ", or one less in its older form");
+  }
+  auto word = words.begin() + (command.dir == Direction::fwd ? 6 + extra : 6);
+  const auto number = [&](std::string_view what) { return parse_integer(*word++, what); };
+  if (const int64_t stated = number("the number of dimensions"); stated != rank) {
+    throw Refusal("the number of dimensions is {}, but {} arguments mean {}D", stated, count, rank);
+  }
+  Problem problem{.dir = command.dir};
+  apply_codes(parse_integer(words[0], "the data type"), parse_integer(words[1], "the layout"), problem, messages);
+  problem.groups = number("G");
+  problem.n = number("N");
+  problem.k = number("K");
+  problem.c = number("C");
+  multiply_channels(problem);
+  problem.axes.resize(static_cast<size_t>(rank));
+  for (const auto& [key, field] : kLists) {
+    for (Axis& axis : problem.axes) axis.*field = number(key);
+  }
+  return problem;
+}
+
+}  // namespace
+
+bool recognises_commands(std::string_view text) {
+  if (!contains(text, "grouped_conv_")) return false;
+  Input input("", open_text(std::string(text)));
+  ContinuedLines lines(input);
+  while (auto line = lines.next()) {
+    if (take_command(*line)) return true;
+  }
+  return false;
+}
+
+void read_commands(Input& input, Reading& reading) {
+  ContinuedLines lines(input);
+  while (auto line = lines.next()) {
+    if (trim(*line).starts_with('#')) continue;
+    while (const auto command = take_command(*line)) {
+      if (!reading.next_item()) continue;
+      try {
+        reading.add({.problem = problem_of(*command, reading.messages()), .origin = lines.place()});
+        reading.warn_if_unfinished(input);
+      } catch (const Refusal& refusal) {
+        reading.refuse(input, lines.first_line(), refusal.what());
+      }
+    }
+  }
+}
+
+void write_commands(const Workload& workload, Writing& writing) {
+  const WriteOptions& options = writing.options();
+  const Settings settings{
+      .form = options.ck_form, .verify = options.ck_verify.value_or(Settings().verify), .time = options.ck_time};
+  writing.for_each(restated_for_profiler(workload, writing), [&](const Entry& entry) {
+    writing.text += fmt::format("ckProfiler {}\n", join(profiler_arguments(entry.problem, settings), " "));
+    writing.drop_usage(entry);
+  });
+}
+
+}  // namespace convrig::formats::ck

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "formats/io/input.h"
+
+namespace convrig::formats {
+
+/// A source's lines, each joined with the next while it ends in a backslash.
+class ContinuedLines {
+ public:
+  /// `joint` takes the backslash's place.
+  explicit ContinuedLines(Input& input, std::string_view joint = " ") : input_(input), joint_(joint) {}
+
+  std::optional<std::string_view> next();
+  int64_t first_line() const { return first_line_; }
+  std::string place() const { return input_.place(first_line_); }
+
+ private:
+  Input& input_;
+  std::string_view joint_;
+  std::string joined_;
+  int64_t first_line_ = 0;
+};
+
+}  // namespace convrig::formats

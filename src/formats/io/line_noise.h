@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace convrig::formats {
+
+/// The line without what terminals and CI systems add: colour codes, a leading timestamp, a stray byte order mark.
+/// The result views `line` or `scratch`.
+std::string_view without_noise(std::string_view line, std::string& scratch);
+
+}  // namespace convrig::formats

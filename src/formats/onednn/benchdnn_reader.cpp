@@ -1,0 +1,215 @@
+#include <algorithm>
+#include <filesystem>
+
+#include "formats/io/continued_lines.h"
+#include "formats/onednn/batch_options.h"
+#include "formats/onednn/benchdnn.h"
+#include "formats/onednn/descriptor.h"
+
+namespace convrig::formats::onednn {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kDeepestInclude = 32;
+constexpr int64_t kMostIncludes = 10'000;
+constexpr uintmax_t kMostIncludedBytes = uintmax_t{64} << 20;
+
+// It starts with a key and a number, and has channels.
+bool looks_like_descriptor(std::string_view word) {
+  const std::string sizes = to_lower(word.substr(0, word.find_first_of("n\"")));
+  const auto has_key = [&](std::string_view key) {
+    const size_t position = sizes.find(key);
+    return position != std::string::npos && position + key.size() < sizes.size() &&
+           is_digit(sizes[position + key.size()]);
+  };
+  return !sizes.empty() && is_letter(sizes[0]) &&
+         (has_key("ic") || has_key("oc") || (sizes.starts_with("mb") && has_key("mb")));
+}
+
+bool is_batch_option(std::string_view word) {
+  return word.starts_with("--") || (word.starts_with("-v") && word.size() < 5);
+}
+
+// A command line names the program; benchdnn's own output names each case after __REPRO.
+bool starts_command(std::string_view word) {
+  return !word.starts_with("--") &&
+         (word.ends_with("benchdnn") || word.ends_with("benchdnn.exe") || word == "__REPRO:");
+}
+
+bool is_other_driver(std::string_view option) {
+  return contains(
+      " --binary --bnorm --brgemm --concat --eltwise --gnorm --graph --ip --lnorm --lrn --matmul --pool"
+      " --prelu --reduction --reorder --resampling --rnn --self --shuffle --softmax --sum --zeropad ",
+      fmt::format(" {} ", option));
+}
+
+// "res4*3" stands for three layers, and "a*5&b" for six. Leaves the first part's name.
+int64_t take_layer_count(std::string_view& name) {
+  int64_t total = 0;
+  const std::vector<std::string_view> parts = split(name, '&');
+  for (const std::string_view part : parts) {
+    const size_t star = part.rfind('*');
+    const auto count = star != std::string_view::npos ? to_integer(part.substr(star + 1)) : std::nullopt;
+    if (total == 0) name = count ? part.substr(0, star) : part;
+    if (__builtin_add_overflow(total, std::max<int64_t>(count.value_or(1), 1), &total)) {
+      throw Refusal("the count overflows 64 bits");
+    }
+  }
+  return total;
+}
+
+// The file does not say which driver it is for; oneDNN tells by the folder.
+bool path_says_deconv(const fs::path& path) {
+  return contains(to_lower(path.filename().string()), "deconv") || path.parent_path().filename() == "deconv";
+}
+
+class BatchReader {
+ public:
+  BatchReader(const Input& input, Reading& reading)
+      : reading_(reading), transposed_(reading.options().deconv || path_says_deconv(input.name())) {}
+
+  void read(Input& input) {
+    std::error_code ignored;
+    open_files_.push_back(fs::canonical(input.name(), ignored));
+    const fs::path folder = fs::path(input.name()).parent_path();
+    if (std::find(folders_.begin(), folders_.end(), folder) == folders_.end()) folders_.push_back(folder);
+    ContinuedLines lines(input, "");
+    while (const auto line = lines.next()) read_line(split_words(*line), input, lines.first_line());
+    open_files_.pop_back();
+  }
+
+  const std::string& limit_passed() const { return limit_passed_; }
+
+ private:
+  void read_line(std::vector<std::string_view> words, Input& input, int64_t line) {
+    // The writer's own note, at the top of its files.
+    if (words.size() == 4 && words[0] == "#" && words[1] == "benchdnn" && words[3] == "--batch=FILE") {
+      transposed_ = words[2] == "--deconv";
+    }
+    const auto ends_line = [](std::string_view word) {
+      return word[0] == '#' || word[0] == '|' || word[0] == '>' || word.starts_with("2>");
+    };
+    words.erase(std::find_if(words.begin(), words.end(), ends_line), words.end());
+    if (const auto program = std::find_if(words.rbegin(), words.rend(), starts_command); program != words.rend()) {
+      words.erase(words.begin(), program.base());
+      options_ = BatchOptions();
+      in_program_output_ = true;
+    } else if (!words.empty() && std::none_of(words.begin(), words.end(), looks_like_descriptor) &&
+               !is_batch_option(words[0])) {
+      if (!in_program_output_)
+        reading_.messages().warn(input.place(line) + ": skipped a line with no option or descriptor");
+      return;
+    } else if (!words.empty() && (words[0].starts_with("perf,") || contains(words[0], "_verbose,"))) {
+      return;
+    }
+    for (const std::string_view word : words) {
+      if (!limit_passed_.empty()) return input.give_up(limit_passed_);
+      try {
+        is_batch_option(word) ? take_option(word, input) : take_descriptor(word, input, line);
+      } catch (const Error& error) {
+        reading_.refuse(input, line, error.what());
+      }
+    }
+  }
+
+  void take_option(std::string_view word, const Input& input) {
+    const std::string_view option = word.substr(0, word.find('='));
+    std::string value(word.substr(std::min(word.size(), option.size() + 1)));
+    std::erase_if(value, [](char c) { return c == '"' || c == '\''; });
+    if (option == "--conv" || option == "--deconv" || is_other_driver(option)) {
+      transposed_ = option == "--deconv";
+      for_other_driver_ = is_other_driver(option);
+    } else if (for_other_driver_) {
+      reading_.explain_emptiness("its commands are for benchdnn's other drivers");
+    } else if (option == "--batch") {
+      include(value, input);
+    } else {
+      if (option == "--match" && !value.empty())
+        reading_.messages().warn("--match is not honoured: every problem is read");
+      options_.set(option, value);
+    }
+  }
+
+  void take_descriptor(std::string_view word, const Input& input, int64_t line) {
+    if (for_other_driver_ || !reading_.next_item()) return;
+    if (word.size() > 2 && (word[0] == '\'' || word[0] == '"') && word.back() == word[0])
+      word = word.substr(1, word.size() - 2);
+    Descriptor descriptor = parse_descriptor(word, transposed_);
+    const int64_t count = take_layer_count(descriptor.name);
+    for (Entry& entry : options_.combinations(descriptor.problem, count)) {
+      entry.name = descriptor.name;
+      entry.origin = input.place(line);
+      reading_.add(std::move(entry));
+    }
+    if (!word.ends_with('"')) reading_.warn_if_unfinished(input);
+  }
+
+  fs::path find_included(const std::string& name, const Input& from) const {
+    std::vector<fs::path> folders{fs::path(from.name()).parent_path(), ""};
+    folders.insert(folders.end(), folders_.begin(), folders_.end());
+    std::error_code ignored;
+    for (const fs::path& folder : folders) {
+      if (fs::is_regular_file(folder / name, ignored)) return (folder / name).lexically_normal();
+    }
+    throw Refusal("the batch file {} is neither beside this one nor in the working directory", in_quotes(name));
+  }
+
+  void include(const std::string& name, const Input& from) {
+    if (!reading_.options().follow_includes) throw Refusal("includes are not followed");
+    const fs::path path = find_included(name, from);
+    std::error_code ignored;
+    if (std::count(open_files_.begin(), open_files_.end(), fs::canonical(path, ignored)) > 0) {
+      throw Refusal("the batch file {} includes itself, in a cycle", in_quotes(name));
+    }
+    included_bytes_ += fs::file_size(path, ignored);
+    if (open_files_.size() > kDeepestInclude) {
+      limit_passed_ = fmt::format("includes are nested deeper than the limit of {}", kDeepestInclude);
+    } else if (++includes_ > kMostIncludes || included_bytes_ > kMostIncludedBytes) {
+      limit_passed_ =
+          fmt::format("the includes pass the limit of {} files or {} MiB", kMostIncludes, kMostIncludedBytes >> 20);
+    } else {
+      Input included(path.string(), open_file(fs::absolute(path).string()));
+      read(included);
+      if (limit_passed_.empty() && !included.failure().empty())
+        throw Refusal("{}: {}", included.name(), included.failure());
+    }
+  }
+
+  Reading& reading_;
+  BatchOptions options_;
+  bool transposed_;
+  bool for_other_driver_ = false;
+  bool in_program_output_ = false;
+  std::vector<fs::path> open_files_;
+  std::vector<fs::path> folders_;
+  int64_t includes_ = 0;
+  uintmax_t included_bytes_ = 0;
+  std::string limit_passed_;
+};
+
+}  // namespace
+
+bool recognises_benchdnn(std::string_view text) {
+  for (const std::string_view line : split(text, '\n')) {
+    const std::vector<std::string_view> words = split_words(line);
+    for (const std::string_view word : words) {
+      if (word.starts_with('#')) break;
+      const bool is_batch_line = words[0].starts_with("--") || contains(line, "benchdnn");
+      const std::string lower = to_lower(word);
+      const bool has_filter = contains(lower, "kh") || contains(lower, "kw") || contains(lower, "kd");
+      if (word.starts_with("--batch=") ? is_batch_line
+                                       : has_filter && !contains(word, "_verbose,") && looks_like_descriptor(word))
+        return true;
+    }
+  }
+  return false;
+}
+
+void read_benchdnn(Input& input, Reading& reading) {
+  BatchReader reader(input, reading);
+  reader.read(input);
+  if (!reader.limit_passed().empty()) input.give_up(reader.limit_passed());
+}
+
+}  // namespace convrig::formats::onednn

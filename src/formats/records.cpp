@@ -1,0 +1,105 @@
+#include "formats/records.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "core/csv_text.h"
+#include "core/problem_record.h"
+
+namespace convrig::formats {
+namespace {
+
+// Any three show a record, so that one with a key missing is still told what it lacks.
+constexpr std::string_view kTellingKeys[] = {"dir", "layout", "filter", "pad_begin", "k"};
+
+template <typename Has>
+bool shows_record(Has has) {
+  return std::count_if(std::begin(kTellingKeys), std::end(kTellingKeys), has) >= 3;
+}
+
+class RecordReader {
+ public:
+  RecordReader(Input& input, Reading& reading) : input_(input), reading_(reading) {}
+
+  /// Returns whether the record was good.
+  template <typename MakeRecord>
+  bool take(int64_t line, MakeRecord make_record) {
+    if (!reading_.next_item()) return false;
+    try {
+      const Record record = make_record();
+      Entry entry = entry_from_record(record);
+      // Results repeat a problem, and its count, for every kernel.
+      const bool is_result = record.find("backend") != nullptr && record.find("status") != nullptr;
+      if (is_result && !with_results_.insert(entry.problem).second) return true;
+      if (entry.origin.empty()) entry.origin = input_.place(line);
+      reading_.add(std::move(entry));
+      return true;
+    } catch (const Refusal& refusal) {
+      reading_.refuse(input_, line, refusal.what());
+      return false;
+    }
+  }
+
+ private:
+  Input& input_;
+  Reading& reading_;
+  std::unordered_set<Problem, ProblemHash> with_results_;
+};
+
+Record record_to_write(Entry entry, const Writing& writing) {
+  if (!writing.options().origin) entry.origin.clear();
+  return to_record(entry);
+}
+
+}  // namespace
+
+bool jsonl::recognises(std::string_view text) {
+  const std::vector<std::string_view> lines = split(text, '\n');
+  return std::any_of(lines.begin(), lines.end(), [](std::string_view line) {
+    return trim(line).starts_with('{') &&
+           shows_record([&](std::string_view key) { return contains(line, fmt::format("\"{}\"", key)); });
+  });
+}
+
+void jsonl::read(Input& input, Reading& reading) {
+  RecordReader reader(input, reading);
+  while (const auto line = input.next_line()) {
+    const std::string_view json = trim(*line);
+    if (!json.empty() && !json.starts_with('#'))
+      reader.take(input.line_number(), [&] { return record_from_json(json); });
+  }
+}
+
+void jsonl::write(const Workload& workload, Writing& writing) {
+  writing.for_each(workload,
+                   [&](const Entry& entry) { writing.text += to_json(record_to_write(entry, writing)) + '\n'; });
+}
+
+bool csv::is_header(const Cells& keys) {
+  return shows_record([&](std::string_view key) { return std::find(keys.begin(), keys.end(), key) != keys.end(); });
+}
+
+bool csv::recognises(std::string_view text) { return CsvTable::shows_in(text, is_header); }
+
+void csv::read(Input& input, Reading& reading) {
+  RecordReader reader(input, reading);
+  CsvTable table(input, is_header);
+  while (table.next()) {
+    if (reader.take(table.line(), [&] { return table.record(); })) reading.warn_if_unfinished(input);
+  }
+  if (table.keys().empty()) reading.explain_emptiness("no header names the columns dir, dtype, layout, n, c, k, ...");
+}
+
+void csv::write(const Workload& workload, Writing& writing) {
+  std::vector<Record> records;
+  writing.for_each(workload, [&](const Entry& entry) { records.push_back(record_to_write(entry, writing)); });
+  std::vector<std::string_view> keys(kProblemKeys.begin(), kProblemKeys.end());
+  for (const std::string_view key : kExtraKeys) {
+    const auto has_key = [&](const Record& record) { return record.find(key) != nullptr; };
+    if (std::any_of(records.begin(), records.end(), has_key)) keys.push_back(key);
+  }
+  writing.text = join(keys, ",") + '\n';
+  for (const Record& record : records) writing.text += csv_row(record, keys);
+}
+
+}  // namespace convrig::formats

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "formats/format.h"
+#include "formats/io/csv_table.h"
+
+// convrig's own problem records: as JSON lines, and as a spreadsheet.
+namespace convrig::formats::jsonl {
+
+bool recognises(std::string_view text);
+void read(Input& input, Reading& reading);
+void write(const Workload& workload, Writing& writing);
+
+}  // namespace convrig::formats::jsonl
+
+namespace convrig::formats::csv {
+
+/// Whether these are the keys of a table of problems, or of results. For CsvTable.
+bool is_header(const Cells& keys);
+
+bool recognises(std::string_view text);
+void read(Input& input, Reading& reading);
+void write(const Workload& workload, Writing& writing);
+
+}  // namespace convrig::formats::csv
