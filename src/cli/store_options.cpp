@@ -34,9 +34,14 @@ void StoreOptions::declare(Options& options) {
   options.value("--db", "FILE", take_path, "Keep results in this store, and do only what it lacks");
   options.flag("--retry-failed", reuse_.retry_failed, "Also do again what crashed, timed out, failed or was wrong");
   options.flag("--rerun", reuse_.rerun, "Do everything again");
+  declare_slurm(options);
+}
+
+void StoreOptions::declare_slurm(Options& options) {
+  options.heading("On a cluster");
   options.value(
       "--slurm", "N", [this](const std::string& text) { array_ = cluster::parse_array_size(text); },
-      "Submit N Slurm tasks and their merge; N%M runs M at a time");
+      "Submit the work as N Slurm tasks; N%M runs M at a time");
   options.each(
       "--sbatch", "OPTIONS", [this](const std::string& text) { add_sbatch_words(task_options_, text); },
       "Options for sbatch, such as '-p gpu --gpus 1'");

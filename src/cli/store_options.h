@@ -13,6 +13,8 @@ namespace convrig::cli {
 class StoreOptions {
  public:
   void declare(Options& options);
+  /// Only --slurm and its own options, for a command that keeps its results elsewhere.
+  void declare_slurm(Options& options);
 
   /// The command is to call submit(), and do no work itself.
   bool submits() const { return array_ && !task_; }
