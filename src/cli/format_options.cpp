@@ -40,11 +40,18 @@ void OutputOptions::declare(Options& options) {
   options.flag("--write-total-channels", write_.total_channels, "ck-dataset: write totals, not channels per group");
 }
 
-int64_t OutputOptions::write(const Workload& workload, Messages& messages, const std::string& path) const {
+OutputOptions OutputOptions::at(std::string path) const {
+  OutputOptions other = *this;
+  other.to_ = format().name;
+  other.path_ = std::move(path);
+  return other;
+}
+
+int64_t OutputOptions::write(const Workload& workload, Messages& messages) const {
   formats::Writing writing(format().name, write_, messages);
   format().write(workload, writing);
   // Where every problem was refused, an existing file is worth more than an empty one.
-  if (writing.entries_written() > 0 || workload.empty()) write_output(path, writing.text);
+  if (writing.entries_written() > 0 || workload.empty()) write_output(path_, writing.text);
   return writing.entries_written();
 }
 

@@ -19,8 +19,13 @@ class OutputOptions {
   const formats::Format& format() const { return formats::output_format(to_, path_, on_stdout_); }
   const std::string& path() const { return path_; }
   /// Returns how many problems were written.
-  int64_t write(const Workload& workload, Messages& messages) const { return write(workload, messages, path_); }
-  int64_t write(const Workload& workload, Messages& messages, const std::string& path) const;
+  int64_t write(const Workload& workload, Messages& messages) const;
+  /// The same options for another file.
+  OutputOptions at(std::string path) const;
+  /// Stands in for --to where that was not given.
+  void default_to(std::string_view name) {
+    if (to_.empty()) to_ = name;
+  }
 
  private:
   std::string_view on_stdout_;

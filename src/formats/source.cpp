@@ -72,6 +72,22 @@ const Format& detect_format(Input& input, Messages& messages) {
                       input.name(), is_json ? "is JSON, but " : "");
 }
 
+void read_folder(const std::string& folder, Reading& reading) {
+  const int64_t items_before = reading.items();
+  for (const std::string& file : files_under(folder)) {
+    try {
+      read_input(Input(file, open_file(file)), reading);
+    } catch (const NoConvolution& error) {
+      reading.messages().say(fmt::format("skipped: {}", error.what()));
+    } catch (const Error& error) {
+      reading.refuse("a file", error.what());
+    }
+  }
+  if (reading.items() == items_before) throw Error("no file in {} holds a convolution", folder);
+}
+
+}  // namespace
+
 void read_input(Input input, Reading& reading) {
   const std::string& from = reading.options().from;
   const Format& format = from.empty() ? detect_format(input, reading.messages()) : readable_format(from);
@@ -102,22 +118,6 @@ std::vector<std::string> files_under(const std::string& folder) {
   std::sort(files.begin(), files.end());
   return files;
 }
-
-void read_folder(const std::string& folder, Reading& reading) {
-  const int64_t items_before = reading.items();
-  for (const std::string& file : files_under(folder)) {
-    try {
-      read_input(Input(file, open_file(file)), reading);
-    } catch (const NoConvolution& error) {
-      reading.messages().say(fmt::format("skipped: {}", error.what()));
-    } catch (const Error& error) {
-      reading.refuse("a file", error.what());
-    }
-  }
-  if (reading.items() == items_before) throw Error("no file in {} holds a convolution", folder);
-}
-
-}  // namespace
 
 void read_path(const std::string& path, Reading& reading) {
   std::error_code ignored;

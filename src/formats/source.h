@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "formats/format.h"
 
@@ -10,5 +11,10 @@ namespace convrig::formats {
 void read_path(const std::string& path, Reading& reading);
 /// Reads commands given as text, such as a quoted command line. Throws as read_path does.
 void read_text(const std::string& name, std::string text, Reading& reading);
+/// Reads a source that is already open, and may have been peeked at. Throws as read_path does.
+void read_input(Input input, Reading& reading);
+
+/// The files in a folder and below it, in order of name, without hidden ones. Throws an Error.
+std::vector<std::string> files_under(const std::string& folder);
 
 }  // namespace convrig::formats

@@ -122,13 +122,9 @@ Entry dataset_entry(const Cells& row, const Columns& columns) {
   return entry;
 }
 
-// CK names a row after its model, and its loader knows no quoting.
+// CK's loader knows no quoting.
 std::string test_name(const Entry& entry) {
-  const bool is_from_model = !entry.origin.empty() && !contains(entry.origin, ":");
-  std::string text = printable(entry.name);
-  if (is_from_model || text.empty()) {
-    text = fmt::format("{}_{}D_fwd", is_from_model ? printable(entry.origin) : "convrig", entry.problem.rank());
-  }
+  std::string text = entry.name.empty() ? fmt::format("convrig_{}D", entry.problem.rank()) : printable(entry.name);
   std::replace_if(
       text.begin(), text.end(),
       [](char c) {
