@@ -3,12 +3,15 @@
 #include "formats/ck/commands.h"
 #include "formats/ck/configurations.h"
 #include "formats/ck/dataset.h"
+#include "formats/cudnn/log.h"
 #include "formats/miopen/find_db.h"
 #include "formats/miopen/log.h"
 #include "formats/miopen/shape_csv.h"
 #include "formats/miopen/writer.h"
 #include "formats/onednn/benchdnn.h"
 #include "formats/onednn/log.h"
+#include "formats/pytorch/replay_ir.h"
+#include "formats/pytorch/trace.h"
 #include "formats/records.h"
 #include "formats/scripts.h"
 
@@ -22,6 +25,9 @@ void read_graphnet(Input& input, Reading& /*reading*/) {
 
 // Formats that can hold another's text come before it.
 constexpr Format kFormats[] = {
+    {"torch-trace", "PyTorch's profiler and execution traces", "", pytorch::recognises_trace, pytorch::read_trace},
+    {"replay-ir", "TraceLens's replay IR of PyTorch operations", "", pytorch::recognises_replay_ir,
+     pytorch::read_replay_ir},
     {"ck-json", "configurations for CK's run_ck_profiler.py", ".json", ck::recognises_json, ck::read_json,
      ck::write_json},
     {"jsonl", "convrig's problem records", ".jsonl", jsonl::recognises, jsonl::read, jsonl::write},
@@ -31,6 +37,7 @@ constexpr Format kFormats[] = {
     {"ck-dataset", "the CSV files of CK's tests", "", ck::recognises_dataset, ck::read_dataset, ck::write_dataset},
     {"miopen", "MIOpenDriver commands and MIOpen logs", ".txt", miopen::recognises, miopen::read, miopen::write, true},
     {"miopen-db", "MIOpen's find-db and text perf-db", "", miopen::recognises_db, miopen::read_db},
+    {"cudnn-log", "cuDNN's API logs", "", cudnn::recognises, cudnn::read, nullptr, true},
     {"onednn-log", "oneDNN's verbose logs", "", onednn::recognises_log, onednn::read_log, nullptr, true},
     {"ck", "ckProfiler commands", "", ck::recognises_commands, ck::read_commands, ck::write_commands, true},
     {"benchdnn", "benchdnn descriptors and batch files", "", onednn::recognises_benchdnn, onednn::read_benchdnn,

@@ -94,7 +94,7 @@ void set_along(Problem& layer, int64_t Axis::*field, const NamedArguments& argum
   for (size_t i = 0; i < layer.axes.size(); ++i) layer.axes[i].*field = values[values.size() == 1 ? 0 : i];
 }
 
-void read_sizes(const Argument& x, const Argument& w, Problem& layer) {
+void read_sizes(const Argument& x, const Argument& w, bool may_be_packed, Problem& layer) {
   if (x.sizes.empty() || w.sizes.empty()) throw Refusal("the {} has no sizes", x.sizes.empty() ? "input" : "weight");
   if (w.sizes.size() < 3 || x.sizes.size() != w.sizes.size()) {
     throw Refusal("the input has {} and the weight {}", counted(std::ssize(x.sizes), "dimension"), w.sizes.size());
@@ -104,8 +104,10 @@ void read_sizes(const Argument& x, const Argument& w, Problem& layer) {
   for (size_t i = 2; i < x.sizes.size(); ++i) layer.axes.push_back({.input = x.sizes[i], .filter = w.sizes[i]});
   int64_t grouped = 0;
   if (__builtin_mul_overflow(w.sizes[1], layer.groups, &grouped)) throw Refusal("the channels overflow 64 bits");
-  layer.k = layer.transposed ? grouped : w.sizes[0];
-  if (const int64_t c = layer.transposed ? w.sizes[0] : grouped; c != layer.c) {
+  // A transposed layer's weight is [c, k/groups], until Inductor packs it as [k, c/groups].
+  const bool starts_with_c = layer.transposed && (!may_be_packed || w.sizes[0] == layer.c);
+  layer.k = starts_with_c ? grouped : w.sizes[0];
+  if (const int64_t c = starts_with_c ? w.sizes[0] : grouped; c != layer.c) {
     throw Refusal("the weight is for {} input channels, and the input has {}", c, layer.c);
   }
 }
@@ -150,7 +152,7 @@ Call call_of(std::string_view op, const NamedArguments& arguments) {
   Problem& layer = call.layer;
   layer.transposed = contains(schema.arguments, "transposed") ? scalar("transposed") != 0 : contains(op, "transpose");
   layer.groups = scalar("groups");
-  read_sizes(x, w, layer);
+  read_sizes(x, w, op.starts_with("mkldnn::"), layer);
   layer.dtype = dtype_of_tensor(x.dtype);
   // Either one makes PyTorch convert the other.
   if (is_channels_last(x.sizes, x.strides) || is_channels_last(w.sizes, w.strides)) layer.set_layouts(Layout::nhwc);
