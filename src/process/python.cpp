@@ -68,21 +68,25 @@ std::vector<std::string> Python::missing(const std::vector<std::string>& modules
 }
 
 void Python::require(const std::vector<std::string>& modules) const {
-  std::string names;
-  std::string packages;
-  for (const std::string& module : missing(modules)) {
-    names += (names.empty() ? "" : " and ") + (module == "torch" ? "PyTorch" : module);
-    packages += ' ' + package_of(module);
-  }
-  if (names.empty()) return;
-  throw std::runtime_error(interpreter_ + " lacks " + names + "; run '" + interpreter_ + " -m pip install" + packages +
-                           "', or choose another interpreter with --python");
+  const std::vector<std::string> absent = missing(modules);
+  if (!absent.empty()) throw std::runtime_error(describe_lack(interpreter_, absent));
 }
 
 Launch Python::launch(const std::string& file, const std::vector<std::string>& arguments) const {
   Launch launch{.arguments = {interpreter_, python_file(file)}};
   launch.arguments.insert(launch.arguments.end(), arguments.begin(), arguments.end());
   return launch;
+}
+
+std::string describe_lack(const std::string& interpreter, const std::vector<std::string>& modules) {
+  std::string names;
+  std::string packages;
+  for (const std::string& module : modules) {
+    names += (names.empty() ? "" : " and ") + (module == "torch" ? "PyTorch" : module);
+    packages += ' ' + package_of(module);
+  }
+  return interpreter + " lacks " + names + "; run '" + interpreter + " -m pip install" + packages +
+         "', or choose another interpreter with --python";
 }
 
 std::string python_file(const std::string& relative_path) {

@@ -31,6 +31,9 @@ class Python {
   std::string interpreter_;
 };
 
+/// Says that the interpreter lacks these modules, and how to install them.
+std::string describe_lack(const std::string& interpreter, const std::vector<std::string>& modules);
+
 /// Where a file or folder of the source tree's python/ is installed: under ../share/convrig/python, seen from the
 /// executable. Throws if it is not there.
 std::string python_file(const std::string& relative_path);

@@ -4,6 +4,7 @@ import random
 import re
 
 import pytest
+from capture_support import tally
 from support import SHARED, convrig, jsonl, needs_shared, record, records, rows
 
 VIDEO_MODELS = ["r3d_18", "mc3_18", "r2plus1d_18"]
@@ -47,7 +48,7 @@ def test_every_recorded_model_is_reproduced():
 @pytest.mark.parametrize("name", MODELS)
 def test_agrees_with_torchvision_at_an_odd_size(name):
     import torch
-    from torch_oracle import Convolutions, tally
+    from torch_oracle import Convolutions
 
     draw = random.Random(name)
     batch, channels, frames = draw.randint(1, 9), draw.randint(1, 5), draw.randrange(1, 20, 2)
@@ -75,7 +76,7 @@ def test_agrees_with_torchvision_at_an_odd_size(name):
 )
 def test_a_small_input_fails_where_it_does_in_torchvision(name):
     import torch
-    from torch_oracle import Convolutions, tally
+    from torch_oracle import Convolutions
 
     # Real tensors: without data, PyTorch lets an empty output pass.
     model = torchvision_model(name).to_empty(device="cpu")

@@ -1,19 +1,8 @@
 """What PyTorch itself convolves, seen through a dispatch mode: nothing here shares code with the program under test."""
 
-import json
-from collections import Counter
-
 import torch
 from support import record
 from torch.utils._python_dispatch import TorchDispatchMode
-
-
-def tally(problems):
-    """Counts by problem, for comparisons in which the order does not matter."""
-    counts = Counter()
-    for problem in problems:
-        counts[json.dumps({**problem, "count": 0}, sort_keys=True)] += problem["count"]
-    return counts
 
 
 class Convolutions(TorchDispatchMode):

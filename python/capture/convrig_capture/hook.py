@@ -61,6 +61,15 @@ def _allows_tf32(x: torch.Tensor) -> bool:
     return bool(torch._C._get_cudnn_allow_tf32() if cudnn else torch._C._get_cublas_allow_tf32())
 
 
+def _laid_out_as_on_a_device(result: Any, x: torch.Tensor, w: torch.Tensor) -> Any:
+    """Without data, a convolution forgets that it passes channels-last on, and later layers would look different."""
+    if isinstance(result, torch.Tensor):
+        for layout in map(torch._prims_common.suggest_memory_format, (x, w)):
+            if layout != torch.contiguous_format:
+                return torch.empty_like(result, memory_format=layout)
+    return result
+
+
 def _kernel(op: Any, counter: Counter, count_meta: bool) -> Callable[..., Any]:
     names = [argument.name for argument in op._schema.arguments]
     lists = [name for name in _LISTS if name in names]
@@ -84,7 +93,7 @@ def _kernel(op: Any, counter: Counter, count_meta: bool) -> Callable[..., Any]:
             "weight": w_sizes,
             "weight_strides": w_strides,
             **{name: list(map(int, value)) for name, value in zip(lists, settings)},  # noqa: B905
-            **dict(zip(scalars, settings[len(lists) :])),  # noqa: B905
+            **{name: [int(value)] for name, value in zip(scalars, settings[len(lists) :])},  # noqa: B905
         }
 
     def kernel(keys: Any, *arguments: Any) -> Any:
@@ -93,6 +102,8 @@ def _kernel(op: Any, counter: Counter, count_meta: bool) -> Callable[..., Any]:
             # The program's tensor subclasses and function modes must not notice that we look.
             with torch._C.DisableTorchFunction():
                 x, w = get_tensors(arguments)
+                if count_meta and x.is_meta:
+                    result = _laid_out_as_on_a_device(result, x, w)
                 if count_meta or not x.is_meta:
                     settings = get_settings(arguments)
                     signature = (
