@@ -7,6 +7,8 @@
 #include "cli/format_options.h"
 #include "cli/grid_options.h"
 #include "formats/source.h"
+#include "models/source.h"
+#include "process/python.h"
 
 namespace convrig::cli {
 namespace {
@@ -42,6 +44,7 @@ void SourceOptions::declare(Options& options) {
   options.each(
       "--cmd", "COMMAND", [this](const std::string& command) { commands_.push_back(command); }, "A command line");
   declare_read_options(options, read_);
+  options.text("--python", "PATH", python_, process::kPythonHelp);
   options.heading("A built-in model's input");
   declare_grid_options(options, grid_);
   declare_selection(options);
@@ -92,6 +95,7 @@ void SourceOptions::read_source(const std::string& source, formats::Reading& rea
     if (contains(source, " -")) return formats::read_text("command", source, reading);
     capture::reject_misspelt_model(source);
   }
+  if (models::is_sample_source(source, read_)) return models::read_samples(source, python_, reading);
   formats::read_path(source, reading);
 }
 

@@ -13,6 +13,8 @@ class SourceOptions {
   void declare(Options& options);
   /// Throws an Error if a source cannot be read, or if nothing is selected. Only a shard may be empty.
   Workload load(Messages& messages) const;
+  /// The value of --python.
+  const std::string& python() const { return python_; }
 
  private:
   void declare_selection(Options& options);
@@ -20,6 +22,7 @@ class SourceOptions {
 
   std::vector<std::string> sources_;
   std::vector<std::string> commands_;
+  std::string python_;
   formats::ReadOptions read_;
   zoo::Grid grid_;
   Selection selection_;

@@ -1,0 +1,81 @@
+"""Makes model.py show the output of each statement. Statements are the same on every device; kernels are not."""
+
+from __future__ import annotations
+
+import ast
+
+SHOW = "__convrig_show__"
+
+
+def names_in(node: ast.AST, use: type[ast.expr_context]) -> list[str]:
+    return [found.id for found in ast.walk(node) if isinstance(found, ast.Name) and isinstance(found.ctx, use)]
+
+
+def operation_of(statement: ast.stmt) -> str:
+    value: ast.AST = statement
+    if isinstance(statement, (ast.Assign, ast.Expr)):
+        value = statement.value
+    if isinstance(value, (ast.AugAssign, ast.BinOp, ast.UnaryOp)):
+        return type(value.op).__name__.lower()
+    # Paddle's samples wrap a call in lambdas, so the first call of a named function is the operation.
+    for node in ast.walk(value):
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+            return node.func.attr
+    return type(value).__name__.lower()
+
+
+def changed_in_place(statement: ast.stmt) -> list[str]:
+    """The x of `x[i] = y` or of `x.add_(y)`."""
+    if isinstance(statement, ast.Assign):
+        changed = [target.value for target in statement.targets if isinstance(target, ast.Subscript)]
+    elif isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call):
+        changed = [getattr(statement.value.func, "value", statement.value)]
+    else:
+        changed = []
+    return [node.id for node in changed if isinstance(node, ast.Name)]
+
+
+def with_shown_outputs(body: list[ast.stmt]) -> list[ast.stmt]:
+    """Only values that the outputs depend on are shown: the others include a kernel's scratch space."""
+    last = body[-1]
+    if (
+        isinstance(last, ast.Return)
+        and last.value
+        and any(isinstance(n, (ast.Call, ast.BinOp)) for n in ast.walk(last))
+    ):
+        named = ast.Assign([ast.Name("returned", ast.Store())], last.value)
+        body = [
+            *body[:-1],
+            ast.copy_location(named, last),
+            ast.copy_location(ast.Return(ast.Name("returned", ast.Load())), last),
+        ]
+    needed: set[str] = set()
+    backwards: list[ast.stmt] = []
+    for statement in reversed(body):
+        operation = operation_of(statement)
+        outputs = [
+            name
+            for name in dict.fromkeys(names_in(statement, ast.Store) + changed_in_place(statement))
+            if name in needed
+        ]
+        assigns = isinstance(statement, ast.Assign) and not changed_in_place(statement)
+        if not (assigns and isinstance(getattr(statement, "value", None), (ast.Name, ast.Constant))):
+            for name in reversed(outputs):
+                # A branch or a loop may leave the name unset.
+                value = name if assigns else f"locals().get({name!r})"
+                backwards.append(ast.parse(f"{SHOW}({statement.lineno}, {name!r}, {operation!r}, {value})").body[0])
+        if assigns:
+            needed.difference_update(outputs)
+        if outputs or not assigns or operation.endswith("_"):
+            needed.update(names_in(statement, ast.Load))
+        backwards.append(statement)
+    return backwards[::-1]
+
+
+def show_statements(tree: ast.Module) -> None:
+    for owner in tree.body:
+        if isinstance(owner, ast.ClassDef) and owner.name == "GraphModule":
+            for method in owner.body:
+                if isinstance(method, ast.FunctionDef) and method.name == "forward":
+                    method.body = with_shown_outputs(method.body)
+    ast.fix_missing_locations(tree)

@@ -1,0 +1,213 @@
+"""PyTorch, set up as GraphNet's scripts do."""
+
+from __future__ import annotations
+
+import importlib
+import io
+import json
+import re
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from models.framework import Framework, Model, Tensor, Unavailable, dtype_name, first_line, processor_name
+from models.link import Link, Request
+
+# GraphNet's names for torch.compile's back ends, and the modules that register them.
+BACKENDS = {"xla": ("openxla", "torch_xla"), "tensorrt": ("tensorrt", "torch_tensorrt")}
+DEVICE_LITERAL = re.compile(
+    r"""\bdevice\(\s*(type\s*=\s*)?["'](cuda|cpu)(:\d+)?["'](\s*,\s*index\s*=\s*\d+)?[\s,]*\)"""
+)
+DEVICE_STRING = re.compile(r"""(\bdevice\s*=\s*|\.to\(\s*)["']cuda(:\d+)?["']""")
+
+
+class ConvolutionWatch(TorchDispatchMode):
+    def __init__(self, seen: Callable[..., None]) -> None:
+        super().__init__()
+        self._seen = seen
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # Nothing is compiled under this mode, and skipping Dynamo takes seconds to import it.
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func.overloadpacket in (torch.ops.aten.convolution, torch.ops.aten._convolution):
+            x, weight, _, stride, padding, dilation, transposed, output_padding, groups = args[:9]
+            layout = "nhwc" if is_channels_last(x) or is_channels_last(weight) else "nchw"
+            sizes = {"stride": stride, "padding": padding, "dilation": dilation, "output_padding": output_padding}
+            self._seen(
+                **{"dtype": dtype_name(x), "layout": layout, "filter_layout": layout, "input": x.shape},
+                **{"weight": weight.shape, "transposed": transposed, "groups": groups, **sizes},
+            )
+        elif func is torch.ops.aten._local_scalar_dense.default and args[0].is_meta:
+            return 1  # A tensor without values can tell nothing, and real samples use the answer only as a factor.
+        return func(*args, **(kwargs or {}))
+
+
+def is_channels_last(tensor: Tensor) -> bool:
+    form = {4: torch.channels_last, 5: torch.channels_last_3d}.get(tensor.dim())
+    return form is not None and not tensor.is_contiguous() and tensor.is_contiguous(memory_format=form)
+
+
+class Torch(Framework):
+    version = str(torch.__version__)
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self.device = request["device"]
+        try:
+            if request["compiler"] in BACKENDS:
+                importlib.import_module(BACKENDS[request["compiler"]][1])
+        except ImportError as error:
+            raise Unavailable(f"the compiler {request['compiler']} needs {error.name}; install it") from error
+        try:
+            self._device = torch.empty(1, device=self.device).device
+            self._runtime: Any = getattr(torch, self._device.type, object())
+            if self._device.type != "cpu" and hasattr(self._runtime, "set_device"):
+                self._runtime.set_device(self._device)
+        except Exception as error:
+            cure = (
+                "give --spawn"
+                if "fork" in str(error)
+                else "install its build or plug-in, or choose another --device, such as cpu"
+            )
+            raise Unavailable(
+                f"PyTorch {self.version} cannot use the device {self.device} ({first_line(error)}); {cure}"
+            ) from error
+        torch.set_default_device(self._device)
+        if request["op_lib"] == "flaggems":
+            try:
+                importlib.import_module("flag_gems").enable()
+            except ImportError as error:
+                raise Unavailable("--op-lib flaggems needs flag_gems; install it, or give --op-lib default") from error
+
+    @staticmethod
+    def preload(device: str) -> None:
+        importlib.import_module("torch.utils._device")
+        if device == "meta":
+            importlib.import_module("torch._dynamo")  # The shape rules of many operations ask for it.
+
+    @staticmethod
+    def can_fork() -> bool:
+        return not torch.cuda.is_initialized()
+
+    def check_compiler(self) -> None:
+        compiler = self._request["compiler"]
+        if compiler == "nope":
+            return
+        try:
+            self.compile(torch.neg, {})(torch.ones(4))
+            self.confirm_compiled()
+        except Exception as error:
+            known = ", ".join(["nope", *torch.compiler.list_backends()])
+            cause = first_line(getattr(error, "inner_exception", None) or error)
+            raise Unavailable(
+                f"PyTorch {self.version} cannot use the compiler {compiler} on {self.device} ({cause}); "
+                f"install what it lacks, or choose another --compiler: {known}"
+            ) from error
+
+    def hardware(self) -> str:
+        if self._device.type == "cpu":
+            return processor_name()
+        return str(self._runtime.get_device_name(self._device)) if hasattr(self._runtime, "get_device_name") else ""
+
+    def uses_tf32(self) -> bool:
+        if self._device.type != "cuda" or not torch.backends.cudnn.allow_tf32:
+            return False
+        return torch.version.cuda is not None and bool(torch.cuda.get_device_capability()[0] >= 8)
+
+    def forbid_tf32(self) -> None:
+        torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
+
+    def receive(self, link: Link, dtype: str, shape: list[int]) -> Tensor:
+        if self.device == "meta" and shape:
+            return torch.empty(shape, dtype=getattr(torch, dtype))
+        tensor = torch.empty(shape, dtype=getattr(torch, dtype), device="cpu")
+        link.fill(self.raw_bytes(tensor))
+        # Without weights, scalars stay real, since some decide shapes.
+        return tensor if self.device == "meta" else tensor.to(self._device)
+
+    def adapt(self, source: str) -> str:
+        place = repr(str(self._device))
+        source = DEVICE_LITERAL.sub(lambda found: f"device({place}" + "\n" * found[0].count("\n") + ")", source)
+        return DEVICE_STRING.sub(lambda found: found[1] + place, source)
+
+    def build(self, namespace: dict[str, Any]) -> Model:
+        model: Model = namespace["GraphModule"]().to(self._device).eval()
+        return model
+
+    def compile(self, model: Model, inputs: dict[str, Tensor]) -> Model:
+        compiler = self._request["compiler"]
+        if compiler == "nope":
+            return model
+        importlib.import_module("torch._dynamo").config.suppress_errors = False
+        config = json.loads(self._request["config"] or "{}")
+        options = {
+            key: config[key] for key in ("mode", "options", "fullgraph", "dynamic") if config.get(key) is not None
+        }
+        compiled: Model = torch.compile(model, backend=BACKENDS.get(compiler, (compiler,))[0], **options)
+        return compiled
+
+    def confirm_compiled(self) -> None:
+        if self._request["compiler"] != "nope" and not torch._dynamo.utils.counters["stats"]["unique_graphs"]:
+            raise Unavailable("torch.compile compiled nothing, as when TORCHDYNAMO_DISABLE is set")
+
+    def seed(self, offset: int = 0) -> None:
+        if self._device.type == "cpu":
+            # torch.manual_seed would also note a traceback for each kind of device that is not started.
+            torch.default_generator.manual_seed(self._request["seed"] + offset)
+        else:
+            torch.manual_seed(self._request["seed"] + offset)
+
+    def random_state(self) -> object:
+        states = [torch.get_rng_state()]
+        if hasattr(self._runtime, "get_rng_state"):
+            states.append(self._runtime.get_rng_state())
+        return [bytes(self.raw_bytes(state)) for state in states]
+
+    def synchronize(self) -> None:
+        if self._device.type == "xla":
+            importlib.import_module("torch_xla").sync(wait=True)
+        elif self._device.type != "cpu":
+            self._runtime.synchronize()
+
+    def timing_event(self) -> Any:
+        return torch.cuda.Event(enable_timing=True) if self._device.type == "cuda" else None
+
+    def is_tensor(self, value: object) -> bool:
+        return isinstance(value, torch.Tensor)
+
+    def other_place(self, tensor: Tensor) -> str | None:
+        return None if tensor.device == self._device else str(tensor.device)
+
+    def zeros_like(self, tensor: Tensor) -> Tensor:
+        return torch.zeros_like(tensor)
+
+    def raw_bytes(self, tensor: Tensor) -> memoryview:
+        flat = self._plain(tensor).contiguous().as_strided([tensor.numel()], [1])
+        return memoryview(flat.view(torch.uint8).numpy())
+
+    def saved(self, outputs: object) -> memoryview:
+        file = io.BytesIO()
+        torch.save(self._plain(outputs), file)
+        return file.getbuffer()
+
+    def _plain(self, value: Any) -> Any:
+        """On the CPU, so that any machine can load it."""
+        if isinstance(value, torch.Tensor):
+            return value.detach().to_dense().resolve_conj().resolve_neg().cpu()
+        if isinstance(value, dict):
+            return {key: self._plain(item) for key, item in value.items()}
+        if isinstance(value, (list, tuple)):
+            return (list if isinstance(value, list) else tuple)(map(self._plain, value))
+        return value
+
+    def watching_convolutions(self, seen: Callable[..., None]) -> AbstractContextManager[object]:
+        watch: AbstractContextManager[object] = ConvolutionWatch(seen)
+        return watch
+
+
+FRAMEWORK = Torch

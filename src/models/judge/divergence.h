@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+
+#include "models/judge/fingerprint.h"
+
+namespace convrig::models {
+
+struct LayerJudging {
+  int tolerance = 0;
+  /// The target may round float32 operands to TF32, which has float16's digits.
+  bool tf32 = false;
+  /// Then the search is for the likeliest start, even if no layer is beyond the tolerance.
+  bool outputs_are_wrong = false;
+};
+
+struct Divergence {
+  Layer layer;  ///< The target's.
+  double distance = 0;
+};
+
+struct LayerFindings {
+  /// Where the target first leaves the reference.
+  std::optional<Divergence> first;
+  /// Integers that differ after rounding differences, such as an argmax between near ties. Both answers may be right,
+  /// and what follows them cannot be compared.
+  std::optional<Layer> tie;
+  int64_t compared = 0;
+};
+
+LayerFindings find_divergence(const Layers& reference, const Layers& target, const LayerJudging& judging);
+
+}  // namespace convrig::models

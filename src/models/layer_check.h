@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "core/messages.h"
+#include "models/judge/divergence.h"
+#include "models/results/model_result.h"
+#include "models/samples/sample.h"
+
+namespace convrig::models {
+
+/// Adds to a model's result what its layers showed. A layer that diverges makes it wrong, whatever its outputs are.
+void add_layer_findings(const LayerFindings& findings, ModelResult& result);
+/// Writes a script in the sample's framework that runs the convolution on this device. Returns its path. Throws an
+/// Error.
+std::string write_convolution_script(const Layer& layer, const Sample& sample, const std::string& device,
+                                     const fs::path& file, Messages& messages);
+
+}  // namespace convrig::models

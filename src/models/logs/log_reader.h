@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/messages.h"
+#include "formats/io/input.h"
+#include "models/judge/scores.h"
+#include "models/judge/times.h"
+
+namespace convrig::models {
+
+/// What a reference's NAME.log says.
+struct ReferenceLog {
+  std::map<std::string, std::string, std::less<>> config;
+  /// Nothing if the log ends before it says.
+  std::optional<bool> succeeded;
+  std::string failure;
+  Performance performance;
+
+  /// Empty if absent.
+  std::string setting(std::string_view key) const;
+};
+
+/// Throws a Refusal.
+ReferenceLog parse_reference_log(std::string_view text);
+
+/// Whether a stretch of text, usually a file's start, is from a log of GraphNet's or of `convrig target`.
+bool is_model_log(std::string_view text);
+/// The models of such a log, classed as GraphNet's analysis does. Where that would count a model twice, or pass one
+/// whose run failed, this does not, and warns.
+std::vector<ScoredModel> read_model_log(formats::Input& input, Messages& messages);
+
+}  // namespace convrig::models

@@ -1,0 +1,152 @@
+#include "models/reference.h"
+
+#include <unistd.h>
+
+#include <cstring>
+
+#include "models/references/stored_reference.h"
+#include "models/worker/layer_run.h"
+
+namespace convrig::models {
+namespace {
+
+void prepare_reference_folder(const std::string& folder) {
+  std::error_code failure;
+  if (fs::create_directories(folder, failure); !is_folder(folder))
+    throw Error("cannot make {}: {}", folder, failure.message());
+  if (::access(folder.c_str(), W_OK) != 0) throw Error("cannot write in {}: {}", folder, std::strerror(errno));
+}
+
+class ReferenceMaker {
+ public:
+  ReferenceMaker(const ReferenceOptions& options, Messages& messages)
+      : options_(options), messages_(messages), session_(options.session, messages) {}
+
+  void make_all() {
+    session_.check_settings(options_.settings);
+    prepare_reference_folder(options_.session.reference_dir);
+    session_.for_each("test_reference_device", [this](const SamplePath& path) {
+      try {
+        make(load_sample(path));
+        return true;
+      } catch (const Refusal& refusal) {
+        messages_.left_out(inert(path.shown.string()), inert(refusal.what()));
+        return false;
+      }
+    });
+    if (kept_ > 0) messages_.say(fmt::format("kept {} from an earlier run", counted(kept_, "reference")));
+    if (blind_ > 0) {
+      messages_.say(fmt::format("{} blind at t = {}; --layers checks every operation instead",
+                                counted(blind_, "sample"), kDefaultTolerance));
+    }
+  }
+
+ private:
+  void make(const Sample& sample) {
+    const RunSettings settings = settings_for(sample.framework, options_.settings);
+    const Manifest manifest{.key = sample.path.key,
+                            .path = sample.path.real,
+                            .settings = settings,
+                            .environment = session_.workers().environment(sample.framework, settings),
+                            .sample = sample.content.text(),
+                            .random_states = session_.random_states_checksum(sample)};
+    const ReferenceFiles files = session_.names().to_write(sample);
+    const bool is_torch = sample.framework == Framework::torch;
+    messages_.say(inert(fmt::format("{} path: {}", is_torch ? "Log" : "Reference log", files.log.string())));
+    messages_.say(
+        inert(fmt::format("{} path: {}", is_torch ? "Outputs" : "Reference outputs", files.outputs.string())));
+    if (const std::optional<StoredReference> earlier =
+            options_.resume ? reusable(files, sample, manifest) : std::nullopt) {
+      ++kept_;
+      session_.print(earlier->log);
+      assess(sample, earlier->outputs, earlier->manifest->traits, earlier->layers.has_value());
+    } else {
+      run(sample, files, manifest);
+    }
+  }
+
+  std::optional<StoredReference> reusable(const ReferenceFiles& files, const Sample& sample,
+                                          const Manifest& wanted) const {
+    try {
+      StoredReference earlier = read_reference(files, sample);
+      const std::optional<Manifest>& made = earlier.manifest;
+      const bool is_alike = made && made->settings == wanted.settings && made->random_states == wanted.random_states &&
+                            made->environment.hardware == wanted.environment.hardware &&
+                            made->environment.version == wanted.environment.version;
+      if (is_alike && (earlier.layers || !options_.session.layers)) return earlier;
+    } catch (const Refusal&) {
+      return std::nullopt;
+    }
+    return std::nullopt;
+  }
+
+  void run(const Sample& sample, const ReferenceFiles& files, Manifest manifest) {
+    const RunSettings& settings = manifest.settings;
+    const Inputs inputs = session_.inputs_of(sample, settings.seed);
+    LogWriter log(options_.session.log_prompt, sample.framework);
+    if (sample.framework == Framework::paddle) log.processing(sample.path);
+    log.config(sample, settings, manifest.environment);
+    ModelRun run;
+    try {
+      run = run_model(session_.workers(), sample, settings, inputs, {.probe = true});
+    } catch (const JobFailure& failure) {
+      log.failure(failure.what(), failure.details);
+      log.performance("eager", {});
+      session_.print(log.text());
+      write_reference(files, manifest, {.log = log.text()});
+      throw;
+    }
+    log.success(settings, manifest.environment, run.times);
+    log.performance("eager", summarise(run.times));
+    session_.print(log.text());
+
+    manifest.traits = run.traits;
+    manifest.inputs = run.inputs.checksum.text();
+    if (!run.inputs.with_stand_ins.empty()) {
+      messages_.warn(inert(
+          fmt::format("{}: the mean or std of {} is not finite, so only 'convrig target' can match this reference",
+                      sample.path.shown.string(), run.inputs.with_stand_ins)));
+    }
+    const std::string layers = options_.session.layers ? fingerprints(sample, settings, inputs) : "";
+    write_reference(files, manifest, {log.text(), std::move(run.saved), layers});
+    assess(sample, run.outputs, run.traits, !layers.empty());
+  }
+
+  std::string fingerprints(const Sample& sample, const RunSettings& settings, const Inputs& inputs) {
+    std::string cause = "GraphModule.forward has no statement that computes a tensor";
+    try {
+      const Layers layers = run_layers(session_.workers(), sample, settings, inputs, true);
+      if (!layers.empty()) return layers_text(layers);
+    } catch (const JobFailure& failure) {
+      cause = failure.what();
+    }
+    messages_.left_out(inert("the layers of " + sample.path.shown.string()), inert(cause));
+    return "";
+  }
+
+  void assess(const Sample& sample, const Outputs& outputs, const Traits& traits, bool has_layers) {
+    if (const std::string cause = why_unusable(outputs); !cause.empty()) throw Refusal("{}", cause);
+    const std::string path = inert(sample.path.shown.string());
+    if (traits.is_random) {
+      messages_.warn(fmt::format("{} will not be comparable: {}", path, kRandomOutputs));
+    } else if (traits.blind_at(kDefaultTolerance)) {
+      blind_ += has_layers ? 0 : 1;
+      messages_.say(
+          fmt::format("{} is blind: with its input zeroed, it still passes at t = {}", path, *traits.blind_from));
+    }
+  }
+
+  const ReferenceOptions& options_;
+  Messages& messages_;
+  Session session_;
+  int64_t kept_ = 0;
+  int64_t blind_ = 0;
+};
+
+}  // namespace
+
+void make_references(const ReferenceOptions& options, Messages& messages) {
+  ReferenceMaker(options, messages).make_all();
+}
+
+}  // namespace convrig::models

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "models/session.h"
+
+namespace convrig::models {
+
+struct ReferenceOptions {
+  SessionOptions session;
+  RunSettings settings;
+  /// Keep each reference that is whole and was made as this run would make it.
+  bool resume = false;
+};
+
+/// Runs each sample and stores its reference. Throws an Error if none can be run as asked.
+void make_references(const ReferenceOptions& options, Messages& messages);
+
+}  // namespace convrig::models

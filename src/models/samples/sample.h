@@ -1,0 +1,50 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/names.h"
+#include "models/samples/files.h"
+
+namespace convrig::models {
+
+enum class Framework { torch, paddle };
+
+/// Where a sample is, and what it is called. Finding these reads none of its files.
+struct SamplePath {
+  fs::path shown;  ///< As reached from what the user typed.
+  fs::path real;
+  /// The folder that holds samples/ or paddle_samples/; empty for a sample under neither.
+  fs::path root;
+  /// The same on every machine, however the path was typed: the path from the root, or else the folder's name.
+  std::string key;
+};
+
+/// A model as GraphNet stores it: code that takes every tensor as an argument, and a description of each tensor.
+struct Sample {
+  SamplePath path;
+  Framework framework = Framework::torch;
+  std::string model_name;  ///< For people; not unique.
+  std::string weight_meta;
+  std::string input_meta;
+  /// Of all that decides the outputs: the code and the meta files.
+  Checksum content;
+};
+
+bool is_sample(const fs::path& folder);
+/// The sample at `path`, or those under it in order of name, each once however many links lead to it. Throws an Error.
+std::vector<SamplePath> find_samples(const std::string& path);
+/// Whether find_samples would find any.
+bool holds_samples(const std::string& path);
+/// Whether the folder is one of several pieces of a model: subgraph_N.
+bool is_subgraph(const fs::path& folder);
+
+/// Both throw a Refusal.
+Framework framework_of(const SamplePath& path);
+Sample load_sample(const SamplePath& path);
+
+}  // namespace convrig::models
+
+template <>
+inline constexpr auto convrig::kNames<convrig::models::Framework> = std::to_array<std::string_view>({"torch",
+                                                                                                     "paddle"});

@@ -1,0 +1,143 @@
+#include "models/samples/tensor.h"
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <type_traits>
+
+namespace convrig::models {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+struct Half {
+  uint16_t bits;
+
+  Half() = default;
+  explicit Half(double wide) {
+    const auto value = static_cast<float>(wide);
+    const float size = std::abs(value);
+    uint32_t magnitude = 0;
+    if (std::isnan(value)) {
+      magnitude = 0x7e00;
+    } else if (size >= 65520.0F) {
+      magnitude = 0x7c00;
+    } else if (size < 0x1p-14F) {
+      magnitude = static_cast<uint32_t>(std::nearbyint(size * 0x1p24F));
+    } else {
+      const uint32_t rebased = std::bit_cast<uint32_t>(size) - ((127U - 15U) << 23);
+      magnitude = (rebased + 0xfff + ((rebased >> 13) & 1)) >> 13;
+    }
+    bits = static_cast<uint16_t>(magnitude | (std::signbit(value) ? 0x8000 : 0));
+  }
+  explicit operator double() const {
+    const uint32_t magnitude = bits & 0x7fffU;
+    double size = magnitude == 0x7c00 ? INFINITY : NAN;
+    if (magnitude < 0x400) size = magnitude * 0x1p-24;
+    if (magnitude >= 0x400 && magnitude < 0x7c00) size = std::bit_cast<float>((magnitude << 13) + ((127U - 15U) << 23));
+    return (bits & 0x8000) != 0 ? -size : size;
+  }
+};
+
+struct BrainFloat {
+  uint16_t bits;
+
+  BrainFloat() = default;
+  explicit BrainFloat(double wide) {
+    const auto whole = std::bit_cast<uint32_t>(static_cast<float>(wide));
+    bits = std::isnan(wide) ? 0x7fc0 : static_cast<uint16_t>((whole + 0x7fff + ((whole >> 16) & 1)) >> 16);
+  }
+  explicit operator double() const { return std::bit_cast<float>(uint32_t{bits} << 16); }
+};
+
+// Calls `use` with a value of the type in which one real number of this element is stored.
+template <typename Use>
+auto with_stored_type(Element element, Use use) {
+  switch (element) {
+    case Element::boolean:
+    case Element::u8:
+      return use(uint8_t{});
+    case Element::i8:
+      return use(int8_t{});
+    case Element::i16:
+      return use(int16_t{});
+    case Element::i32:
+      return use(int32_t{});
+    case Element::i64:
+      return use(int64_t{});
+    case Element::f16:
+      return use(Half{});
+    case Element::bf16:
+      return use(BrainFloat{});
+    case Element::f32:
+    case Element::complex64:
+      return use(float{});
+    default:
+      return use(double{});
+  }
+}
+
+size_t value_size(Element element) {
+  return with_stored_type(element, [](auto stored) { return sizeof stored; });
+}
+
+int64_t truncated(int64_t value) { return value; }
+// What x86 gives for a value out of range, which C++ leaves undefined.
+int64_t truncated(double value) { return std::abs(value) < 0x1p63 ? static_cast<int64_t>(value) : INT64_MIN; }
+
+template <typename Value>
+void write_cast(Element element, std::span<const Value> values, char* bytes) {
+  with_stored_type(element, [&]<typename Stored>(Stored stored) {
+    for (size_t i = 0; i < values.size(); ++i) {
+      if constexpr (std::is_integral_v<Stored>) {
+        stored = static_cast<Stored>(element == Element::boolean ? values[i] != 0 : truncated(values[i]));
+      } else {
+        stored = static_cast<Stored>(static_cast<double>(values[i]));
+      }
+      std::memcpy(bytes + i * sizeof stored, &stored, sizeof stored);
+    }
+  });
+}
+
+}  // namespace
+
+size_t element_size(Element element) { return value_size(element) * (element >= Element::complex64 ? 2 : 1); }
+
+int64_t element_count(const Shape& shape) {
+  constexpr int64_t kMost = int64_t{1} << 48;
+  int64_t count = 1;
+  for (const int64_t size : shape) {
+    if (size < 0) throw Refusal("the shape {} has a negative size", describe(shape));
+    if (__builtin_mul_overflow(count, size, &count) || count > kMost) {
+      throw Refusal("the shape {} is too large", describe(shape));
+    }
+  }
+  return count;
+}
+
+std::string describe(const Shape& shape) { return fmt::format("[{}]", fmt::join(shape, ", ")); }
+
+size_t value_count(Element element, std::string_view bytes) { return bytes.size() / value_size(element); }
+
+void read_values(Element element, std::string_view bytes, size_t first, std::span<double> values) {
+  with_stored_type(element, [&](auto stored) {
+    for (size_t i = 0; i < values.size(); ++i) {
+      std::memcpy(&stored, bytes.data() + (first + i) * sizeof stored, sizeof stored);
+      values[i] = static_cast<double>(stored);
+    }
+  });
+}
+
+void write_values(Element element, std::span<const double> values, char* bytes) { write_cast(element, values, bytes); }
+
+void write_values(Element element, std::span<const int64_t> values, char* bytes) { write_cast(element, values, bytes); }
+
+double rounded_to(Element element, double value) {
+  if (element == Element::f32) return static_cast<float>(value);
+  if (element == Element::f16) return static_cast<double>(Half(value));
+  return element == Element::bf16 ? static_cast<double>(BrainFloat(value)) : value;
+}
+
+}  // namespace convrig::models

@@ -1,0 +1,85 @@
+#include "models/session.h"
+
+#include <set>
+
+#include "models/stored/random_states.h"
+#include "process/interrupt.h"
+
+namespace convrig::models {
+
+Session::Session(const SessionOptions& options, Messages& messages)
+    : Session(options, messages, find_samples(options.samples.model_path)) {}
+
+Session::Session(const SessionOptions& options, Messages& messages, std::vector<SamplePath> found)
+    : options_(options),
+      messages_(messages),
+      names_(options.reference_dir, found),
+      samples_(choose_samples(std::move(found), options.samples, messages)),
+      workers_(options.workers) {
+  if (!options.random_states_path.empty() && !is_folder(options.random_states_path)) {
+    throw Error("--random-states-path is {}, which is not a folder", options.random_states_path);
+  }
+}
+
+void Session::check_settings(const RunSettings& settings) {
+  std::set<Framework> frameworks;
+  for (const SamplePath& sample : samples_) {
+    try {
+      frameworks.insert(framework_of(sample));
+    } catch (const Refusal&) {
+      continue;  // It is reported in its turn.
+    }
+  }
+  if (!options_.random_states_path.empty() && frameworks.contains(Framework::torch)) {
+    messages_.warn("--random-states-path applies only to Paddle samples");
+  }
+  try {
+    for (const Framework framework : frameworks) workers_.environment(framework, settings_for(framework, settings));
+  } catch (const Interrupted&) {
+    return;  // for_each then starts nothing.
+  }
+}
+
+void Session::for_each(std::string_view script, const std::function<bool(const SamplePath&)>& visit) {
+  std::vector<std::string> failed;
+  size_t done = 0;
+  try {
+    for (; done < samples_.size() && process::interrupted() == 0; ++done) {
+      const std::string path = inert(samples_[done].shown.string());
+      messages_.say(fmt::format("[{}] {}, model_path: {}", done, script, path));
+      if (!visit(samples_[done])) failed.push_back(path);
+    }
+  } catch (const Interrupted&) {
+    messages_.say("stopping");
+  }
+  messages_.say(fmt::format("Totally {} verified samples, failed {} samples.", done, failed.size()));
+  for (const std::string& path : failed) messages_.say("- " + path);
+  if (done < samples_.size())
+    messages_.left_out(counted(static_cast<int64_t>(samples_.size() - done), "sample"), "interrupted");
+}
+
+bool Session::takes_random_states(const Sample& sample) const {
+  return !options_.random_states_path.empty() && sample.framework == Framework::paddle;
+}
+
+Inputs Session::inputs_of(const Sample& sample, uint32_t seed) {
+  Inputs inputs{.plans = plan_inputs(sample), .seed = seed};
+  if (!takes_random_states(sample)) return inputs;
+  const fs::path file = random_states_file(options_.random_states_path, sample.path);
+  messages_.say(inert(fmt::format("{} {}.", is_file(file) ? "Read from" : "Fail to open", file.string())));
+  if (is_file(file)) inputs.states = read_random_states(file);
+  return inputs;
+}
+
+std::string Session::random_states_checksum(const Sample& sample) const {
+  const fs::path file = random_states_file(options_.random_states_path, sample.path);
+  return takes_random_states(sample) && is_file(file) ? checksum_of(read_file(file)).text() : "";
+}
+
+void Session::print(std::string_view text) {
+  for (const std::string_view line : split(text, '\n')) {
+    if (!trim(line).empty()) messages_.say(line);
+  }
+}
+
+}  // namespace convrig::models

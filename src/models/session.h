@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "models/logs/log_writer.h"
+#include "models/references/names.h"
+#include "models/samples/choice.h"
+#include "models/samples/input_stream.h"
+#include "models/worker/workers.h"
+
+namespace convrig::models {
+
+/// The flags that `reference` and `target` share.
+struct SessionOptions {
+  SampleChoice samples;
+  std::string reference_dir;
+  std::string random_states_path;
+  std::string log_prompt = kDefaultLogPrompt;
+  WorkerOptions workers;
+  bool layers = false;
+};
+
+/// What `reference` and `target` both do around each sample.
+class Session {
+ public:
+  /// Finds and chooses the samples. Throws an Error.
+  Session(const SessionOptions& options, Messages& messages);
+
+  const std::vector<SamplePath>& samples() const { return samples_; }
+  ReferenceNames& names() { return names_; }
+  Workers& workers() { return workers_; }
+
+  /// Checks the device and compiler for every framework among the samples, before any time is spent. Throws an Error.
+  void check_settings(const RunSettings& settings);
+  /// Announces and visits each sample, until a signal comes; then prints GraphNet's closing lines. `visit` returns
+  /// false for a sample to be listed there as failed.
+  void for_each(std::string_view script, const std::function<bool(const SamplePath&)>& visit);
+  /// Throws a Refusal.
+  Inputs inputs_of(const Sample& sample, uint32_t seed);
+  /// Empty where no file of random states applies.
+  std::string random_states_checksum(const Sample& sample) const;
+  /// Prints lines of a log.
+  void print(std::string_view text);
+
+ private:
+  Session(const SessionOptions& options, Messages& messages, std::vector<SamplePath> found);
+  bool takes_random_states(const Sample& sample) const;
+
+  const SessionOptions& options_;
+  Messages& messages_;
+  ReferenceNames names_;
+  std::vector<SamplePath> samples_;
+  Workers workers_;
+};
+
+}  // namespace convrig::models

@@ -1,0 +1,75 @@
+#include "models/source.h"
+
+#include "models/samples/input_stream.h"
+#include "models/worker/convolution_call.h"
+#include "models/worker/workers.h"
+
+namespace convrig::models {
+namespace {
+
+// Of a PyTorch sample only the scalars get values, and those are the recorded ones: some of them decide shapes.
+Inputs scalars_of(const std::vector<InputPlan>& plans) {
+  // Three decimals turn an epsilon into 0, which PyTorch refuses.
+  constexpr double kUsualEpsilon = 1e-5;
+  Inputs scalars;
+  for (InputPlan plan : plans) {
+    if (!plan.shape.empty()) continue;
+    if (is_floating(plan.element) && plan.source != InputPlan::Source::given) plan.source = InputPlan::Source::constant;
+    if (is_floating(plan.element) && contains(plan.name, "eps") &&
+        (plan.data.empty() ? plan.mean : plan.data[0].real) == 0) {
+      plan = {
+          .name = plan.name, .element = plan.element, .source = InputPlan::Source::given, .data = {{kUsualEpsilon}}};
+    }
+    scalars.plans.push_back(std::move(plan));
+  }
+  return scalars;
+}
+
+std::vector<Record> convolution_calls(Workers& workers, const Sample& sample) {
+  const bool is_torch = sample.framework == Framework::torch;
+  const RunSettings settings{.device = is_torch ? "meta" : "cpu", .compiler = "nope"};
+  workers.environment(sample.framework, settings);
+  const Inputs inputs{.plans = plan_inputs(sample), .seed = settings.seed};
+  Job job = workers.start("convolutions", sample, settings, inputs.plans);
+  generate_inputs(is_torch ? scalars_of(inputs.plans) : inputs, [&](std::string_view piece) { job.send(piece); });
+  std::vector<Record> calls;
+  while (std::optional<Record> call = job.next()) calls.push_back(std::move(*call));
+  return calls;
+}
+
+void read_sample(const SamplePath& path, Workers& workers, formats::Reading& reading) {
+  const fs::path code = path.shown / "model.py";
+  // Most samples are of text, and need not be run to see that they have none.
+  if (!contains(to_lower(read_file(code)), "conv")) return;
+  for (const Record& call : convolution_calls(workers, load_sample(path))) {
+    if (!reading.next_item()) continue;
+    const std::string place = fmt::format("{}:{}", code.string(), call.text("line"));
+    try {
+      reading.add({.problem = problem_of_call(call), .origin = place});
+    } catch (const Refusal& refusal) {
+      reading.refuse(place, refusal.what());
+    }
+  }
+}
+
+}  // namespace
+
+bool is_sample_source(const std::string& source, const formats::ReadOptions& options) {
+  return options.from == "graphnet" ? is_folder(source) : options.from.empty() && holds_samples(source);
+}
+
+void read_samples(const std::string& source, const std::string& python, formats::Reading& reading) {
+  const int64_t items_before = reading.items();
+  Workers workers({.python = python});
+  for (const SamplePath& path : find_samples(source)) {
+    if (reading.items() >= reading.options().end) return;
+    try {
+      read_sample(path, workers, reading);
+    } catch (const Refusal& refusal) {
+      reading.refuse(path.shown.string(), refusal.what());
+    }
+  }
+  if (reading.items() == items_before) throw Error("{} (read as graphnet) holds no convolution", source);
+}
+
+}  // namespace convrig::models

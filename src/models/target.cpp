@@ -1,0 +1,273 @@
+#include "models/target.h"
+
+#include <cmath>
+
+#include "models/layer_check.h"
+#include "models/references/stored_reference.h"
+#include "models/worker/layer_run.h"
+#include "process/shell_words.h"
+
+namespace convrig::models {
+namespace {
+
+ModelSide side_of(const RunSettings& settings, const Environment& environment) {
+  return {settings.device, environment.hardware, settings.compiler, environment.version};
+}
+
+LogStatus log_status_of(const Comparison& comparison) {
+  if (!comparison.shapes_match()) return LogStatus::shape_mismatch;
+  return comparison.dtypes_match() ? LogStatus::correct : LogStatus::type_mismatch;
+}
+
+std::optional<double> largest_difference(const Comparison& comparison) {
+  std::optional<double> largest;
+  for (const OutputDifference& output : comparison.differences) {
+    if (!std::isfinite(output.max)) return std::nullopt;
+    largest = std::max(largest.value_or(0), output.max);
+  }
+  return largest;
+}
+
+void add_times(const TimeSummary& reference, const TimeSummary& target, ModelResult& result) {
+  result.speedup = speedup_of(reference, target);
+  result.speedup->ratio = as_logged(result.speedup->ratio);
+  result.noisy = reference.is_noisy() || target.is_noisy();
+  result.reference.time_ms = reference.typical();
+  result.target.time_ms = target.typical();
+}
+
+// A model's result, and its lines in the log. One that is not comparable has none, which keeps it out of the scores.
+struct Checked {
+  ModelResult result;
+  std::string log;
+};
+
+// All that one sample is run with.
+struct Pairing {
+  const Sample& sample;
+  ReferenceFiles files;
+  StoredReference reference;
+  RunSettings settings;
+  Environment environment;
+};
+
+class TargetChecker {
+ public:
+  TargetChecker(const TargetOptions& options, store::Store* store, Messages& messages)
+      : options_(options), store_(store), messages_(messages), session_(options.session, messages) {}
+
+  void check_all(const std::function<void(ModelResult)>& take) {
+    session_.check_settings(settings_without_reference());
+    session_.for_each("test_target_device", [&](const SamplePath& path) {
+      Checked checked = check(path);
+      session_.print(checked.log);
+      announce(checked.result, inert(path.shown.string()));
+      const ModelVerdict verdict = checked.result.verdict;
+      take(std::move(checked.result));
+      return verdict == ModelVerdict::pass || verdict == ModelVerdict::not_comparable;
+    });
+    if (resumed_ > 0) messages_.say(fmt::format("took {} from the store", counted(resumed_, "result")));
+  }
+
+ private:
+  RunSettings settings_without_reference() const {
+    return {.device = options_.device,
+            .compiler = options_.compiler.empty() ? "nope" : options_.compiler,
+            .config = options_.config.value_or(""),
+            .op_lib = options_.op_lib == "origin" ? RunSettings().op_lib : options_.op_lib};
+  }
+
+  RunSettings settings_against(const RunSettings& reference, Framework framework) const {
+    RunSettings settings = reference;
+    settings.device = options_.device;
+    if (!options_.compiler.empty()) settings.compiler = options_.compiler;
+    settings.config = options_.config.value_or(settings.compiler == reference.compiler ? reference.config : "");
+    if (options_.op_lib != "origin") settings.op_lib = options_.op_lib;
+    settings.warmup = options_.warmup.value_or(reference.warmup);
+    settings.trials = options_.trials.value_or(reference.trials);
+    return settings_for(framework, settings);
+  }
+
+  Setup setup_for(Framework framework, const Environment& environment) const {
+    return {.backend = std::string(name(framework)) + (options_.compiler.empty() ? "" : ":" + options_.compiler),
+            .device = environment.hardware.empty() ? options_.device : environment.hardware,
+            .library = fmt::format("{} {}", name(framework), environment.version)};
+  }
+
+  Setup setup_for(const Pairing& pairing) const {
+    Setup setup = setup_for(pairing.sample.framework, pairing.environment);
+    const RunSettings& settings = pairing.settings;
+    setup.details = {{"convrig", CONVRIG_VERSION},
+                     {"packages", pairing.environment.packages},
+                     {"device", settings.device},
+                     {"compiler", settings.compiler},
+                     {"config", settings.config},
+                     {"op_lib", settings.op_lib},
+                     {"calls", fmt::format("{}+{}", settings.warmup, settings.trials)},
+                     {"tolerance", std::to_string(options_.tolerance)},
+                     {"log_prompt", options_.session.log_prompt},
+                     {"sample", pairing.sample.content.text()},
+                     {"random_states", session_.random_states_checksum(pairing.sample)},
+                     {"reference", pairing.reference.identity.text()}};
+    return setup;
+  }
+
+  Checked check(const SamplePath& path) {
+    ModelResult blank{.model = session_.names().distinct_key(path), .tolerance = options_.tolerance};
+    std::optional<Sample> sample;
+    try {
+      sample = load_sample(path);
+      blank.framework = name(sample->framework);
+      return check(pairing_for(*sample), blank);
+    } catch (const Refusal& refusal) {
+      blank.message = inert(refusal.what());
+      if (store_ != nullptr && sample) {
+        const RunSettings settings = settings_for(sample->framework, settings_without_reference());
+        const Environment& environment = session_.workers().environment(sample->framework, settings);
+        store_->put_model(blank.model, setup_for(sample->framework, environment), to_record(blank), true);
+      }
+      return {blank};
+    }
+  }
+
+  Pairing pairing_for(const Sample& sample) {
+    Pairing pairing{sample, session_.names().to_read(sample)};
+    pairing.reference = read_reference(pairing.files, sample);
+    const StoredReference& reference = pairing.reference;
+    if (const std::string cause = why_unusable(reference.outputs); !cause.empty()) throw Refusal("{}", cause);
+    if (!reference.manifest) {
+      messages_.warn("a reference without a manifest cannot be checked against the sample's content and inputs");
+    }
+    pairing.settings = settings_against(reference.settings, sample.framework);
+    pairing.environment = session_.workers().environment(sample.framework, pairing.settings);
+    if (pairing.environment.version != reference.environment.version) {
+      messages_.warn(inert(fmt::format("a reference is from {} {}, and the target runs {}", name(sample.framework),
+                                       reference.environment.version, pairing.environment.version)));
+    }
+    if (options_.session.layers && !reference.layers) {
+      messages_.left_out(inert("the layers of " + sample.path.shown.string()),
+                         "its reference was made without --layers");
+    }
+    return pairing;
+  }
+
+  Checked check(const Pairing& pairing, ModelResult blank) {
+    const Setup setup = setup_for(pairing);
+    if (const auto stored = store_ != nullptr ? store_->find_model(blank.model, setup) : std::nullopt) {
+      ++resumed_;
+      return {model_result_from_record(*stored), stored->text("log")};
+    }
+    blank.target = side_of(pairing.settings, pairing.environment);
+    blank.reference = side_of(pairing.reference.settings, pairing.reference.environment);
+    Checked checked = run(pairing, std::move(blank));
+    checked.result.message = inert(checked.result.message);
+    if (store_ != nullptr) {
+      Record record = to_record(checked.result);
+      record.add_text("log", checked.log);
+      store_->put_model(checked.result.model, setup, record, checked.result.verdict != ModelVerdict::pass);
+    }
+    return checked;
+  }
+
+  Checked run(const Pairing& pairing, ModelResult result) {
+    const auto& [sample, files, reference, settings, environment] = pairing;
+    const std::optional<Manifest>& manifest = reference.manifest;
+    const Inputs inputs = session_.inputs_of(sample, settings.seed);
+    LogWriter log(options_.session.log_prompt, sample.framework);
+    log.processing(sample.path);
+    log.config(sample, settings, environment);
+    ModelRun run;
+    try {
+      const RunRequest request =
+          manifest ? RunRequest{.expected_inputs = manifest->inputs} : RunRequest{.probe = true, .late_outputs = true};
+      run = run_model(session_.workers(), sample, settings, inputs, request);
+    } catch (const JobFailure& failure) {
+      log.failure(failure.what(), failure.details);
+      result.verdict = ModelVerdict::failed;
+      result.status = failure.status;
+      result.message = failure.what();
+      result.scored = scored_model(result.model, LogStatus::eager_fail, std::nullopt, 1);
+      return {result, log.text()};
+    }
+    const Traits& traits = manifest ? manifest->traits : run.traits;
+    const Comparison comparison = compare_outputs(reference.outputs, run.outputs);
+    if (traits.is_random || (!manifest && !run.inputs.with_stand_ins.empty())) {
+      result.message = traits.is_random ? kRandomOutputs
+                                        : fmt::format("GraphNet filled {} with random numbers that the device draws",
+                                                      run.inputs.with_stand_ins);
+      if (comparison.passes_at(options_.tolerance)) result.add_note("its outputs are close all the same");
+      return {result};
+    }
+
+    const Performance performance = summarise(run.times);
+    log.success(settings, environment, run.times);
+    log.comparison(comparison);
+    log.speedups(reference.performance, performance);
+
+    result.verdict = comparison.passes_at(options_.tolerance) ? ModelVerdict::pass : ModelVerdict::wrong;
+    result.message = comparison.describe_failure(options_.tolerance);
+    result.equal = comparison.equal();
+    result.max_diff = largest_difference(comparison);
+    // What the target does with zeros says something of the sample only where the target is right.
+    result.blind = traits.blind_at(options_.tolerance) && (manifest || result.verdict == ModelVerdict::pass);
+    add_times(*reference.performance.e2e, *performance.e2e, result);
+    result.scored = scored_model(result.model, log_status_of(comparison), comparison.tightest, result.speedup->ratio);
+    if (reference.layers) check_layers(pairing, inputs, result);
+    return {result, log.text()};
+  }
+
+  void check_layers(const Pairing& pairing, const Inputs& inputs, ModelResult& result) {
+    LayerFindings findings;
+    try {
+      findings = find_divergence(*pairing.reference.layers,
+                                 run_layers(session_.workers(), pairing.sample, pairing.settings, inputs, false),
+                                 {options_.tolerance, pairing.environment.tf32, result.verdict == ModelVerdict::wrong});
+    } catch (const JobFailure& failure) {
+      result.add_note(fmt::format("its layers could not be checked: {}", failure.what()));
+      result.status = failure.status;
+      return;
+    }
+    add_layer_findings(findings, result);
+    if (!findings.first || !findings.first->layer.convolution) return;
+    try {
+      const fs::path file = options_.scripts_dir / pairing.files.log.filename().replace_extension(".py");
+      result.layer->script =
+          write_convolution_script(findings.first->layer, pairing.sample, options_.device, file, messages_);
+    } catch (const Error& error) {
+      messages_.left_out("a script", inert(error.what()));
+    }
+  }
+
+  void announce(const ModelResult& result, const std::string& path) {
+    if (result.verdict == ModelVerdict::wrong) {
+      messages_.wrong(path, result.message);
+    } else if (result.verdict == ModelVerdict::not_comparable) {
+      messages_.left_out(path, "not comparable: " + result.message);
+    } else if (result.status != Status::ok) {
+      messages_.left_out(path, result.message);
+    }
+    if (!result.layer || result.layer->convolution.empty()) return;
+    messages_.say("  the convolution: " + result.layer->convolution);
+    if (!result.layer->script.empty())
+      messages_.say("  to run it alone: python3 " + inert(process::shell_line({result.layer->script})));
+  }
+
+  const TargetOptions& options_;
+  store::Store* store_;
+  Messages& messages_;
+  Session session_;
+  int64_t resumed_ = 0;
+};
+
+}  // namespace
+
+void check_target(const TargetOptions& options, store::Store* store, Messages& messages,
+                  const std::function<void(ModelResult)>& take) {
+  if (!is_folder(options.session.reference_dir)) {
+    throw Error("--reference-dir is {}, which is not a folder; 'convrig reference' makes it",
+                options.session.reference_dir);
+  }
+  TargetChecker(options, store, messages).check_all(take);
+}
+
+}  // namespace convrig::models

@@ -1,0 +1,102 @@
+#include "models/worker/fork_server.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+
+#include "process/interrupt.h"
+
+// We send a byte that carries the job's descriptors. The server answers with a line that holds the fork's process id,
+// and later with one that holds its exit status, or minus its signal. It reaps a fork only at the next request, so
+// until then that id is no other process's.
+namespace convrig::models {
+namespace {
+
+bool send_descriptors(int socket, const JobDescriptors& descriptors) {
+  const int numbers[] = {descriptors.lines, descriptors.data, descriptors.printed};
+  char byte = 0;
+  iovec payload{&byte, 1};
+  alignas(cmsghdr) char control[CMSG_SPACE(sizeof numbers)] = {};
+  msghdr message{.msg_iov = &payload, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
+  cmsghdr* header = CMSG_FIRSTHDR(&message);
+  header->cmsg_level = SOL_SOCKET;
+  header->cmsg_type = SCM_RIGHTS;
+  header->cmsg_len = CMSG_LEN(sizeof numbers);
+  std::memcpy(CMSG_DATA(header), numbers, sizeof numbers);
+  return TEMP_FAILURE_RETRY(::sendmsg(socket, &message, MSG_NOSIGNAL)) == 1;
+}
+
+}  // namespace
+
+class ForkServer::Fork final : public JobProcess {
+ public:
+  Fork(ForkServer& server, pid_t pid) : server_(server), pid_(pid) {}
+  ~Fork() override { end(); }
+
+  std::optional<process::Ending> finish() override {
+    if (!ended_) await_ending(2);
+    end();
+    return ending_;
+  }
+
+ private:
+  void end() {
+    if (ended_) return;
+    ::kill(-pid_, SIGKILL);
+    // A process stuck in a driver may never end. Its server then waits for ever, and is replaced.
+    await_ending(30);
+    if (!ended_) server_.child_.reset();
+    ended_ = true;
+  }
+
+  void await_ending(double seconds) {
+    const std::optional<int64_t> status = server_.read_number(seconds);
+    ended_ = status || !server_.child_;
+    if (!status) return;
+    const int code = static_cast<int>(*status);
+    ending_ = code < 0 ? process::Ending{128 - code, -code} : process::Ending{code, 0};
+  }
+
+  ForkServer& server_;
+  pid_t pid_;
+  bool ended_ = false;
+  std::optional<process::Ending> ending_;
+};
+
+ForkServer::ForkServer(process::Launch launch) {
+  auto [ours, theirs] = open_socket();
+  socket_ = std::move(ours);
+  replies_.emplace(process::Descriptor(::fcntl(socket_.number(), F_DUPFD_CLOEXEC, 0)));
+  // If the import fails, the job is started afresh, and that process says why.
+  const process::Descriptor nothing(::open("/dev/null", O_RDWR | O_CLOEXEC));
+  launch.descriptors = {{0, nothing.number()}, {1, nothing.number()}, {2, nothing.number()}, {3, theirs.number()}};
+  child_.emplace(launch);
+}
+
+std::optional<int64_t> ForkServer::read_number(double seconds) {
+  using Event = process::Channel::Event;
+  const auto deadline = process::Clock::now() + std::chrono::seconds(static_cast<int64_t>(seconds));
+  std::string line;
+  Event event = Event::timed_out;
+  do {
+    event = replies_->receive(line, deadline);
+  } while (event == Event::timed_out && process::Clock::now() < deadline && process::interrupted() == 0);
+  if (event == Event::closed) child_.reset();
+  return event == Event::line ? to_integer(line) : std::nullopt;
+}
+
+std::unique_ptr<JobProcess> ForkServer::fork(const JobDescriptors& descriptors) {
+  const std::optional<int64_t> pid =
+      child_ && send_descriptors(socket_.number(), descriptors) ? read_number(kImportSeconds) : std::nullopt;
+  if (!pid || *pid <= 1) {
+    child_.reset();
+    return nullptr;
+  }
+  has_forked_ = true;
+  return std::make_unique<Fork>(*this, static_cast<pid_t>(*pid));
+}
+
+}  // namespace convrig::models

@@ -1,0 +1,132 @@
+#include "models/worker/job.h"
+
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <system_error>
+
+#include "process/interrupt.h"
+
+namespace convrig::models {
+
+std::pair<process::Descriptor, process::Descriptor> open_socket() {
+  int ends[2];
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot open a socket");
+  }
+  return {process::Descriptor(ends[0]), process::Descriptor(ends[1])};
+}
+
+Job::Job(const Start& start, const Record& request, double timeout_seconds)
+    : printed_(::memfd_create("printed", MFD_CLOEXEC)) {
+  if (printed_.number() < 0) throw std::system_error(errno, std::generic_category(), "cannot make a file in memory");
+  {
+    auto [lines, their_lines] = process::Channel::open();
+    auto [data, their_data] = open_socket();
+    lines_.emplace(std::move(lines));
+    data_ = std::move(data);
+    process_ = start({their_lines.number(), their_data.number(), printed_.number()});
+  }
+  allow(kImportSeconds);
+  next();
+  allow(timeout_seconds);
+  lines_->send(to_json(request));
+}
+
+void Job::allow(double seconds) {
+  allowed_seconds_ = seconds;
+  deadline_ = process::Clock::now() +
+              std::chrono::duration_cast<process::Clock::duration>(std::chrono::duration<double>(seconds));
+}
+
+void Job::check_time() {
+  if (process::interrupted() != 0) throw Interrupted();
+  if (process::Clock::now() < deadline_) return;
+  throw JobFailure(Status::timeout, fmt::format("timed out after {:g} s; --timeout sets the limit", allowed_seconds_),
+                   last_printed());
+}
+
+std::optional<Record> Job::next() {
+  using Event = process::Channel::Event;
+  std::string line;
+  for (Event event = Event::timed_out; event != Event::line;) {
+    check_time();
+    event = lines_->receive(line, std::min(deadline_, process::Clock::now() + std::chrono::seconds(1)));
+    if (event == Event::closed) explain_death();
+  }
+  Record report = record_from_json(line);
+  const std::string event = report.text("event");
+  if (event == "error") {
+    const Status status = report.flag("memory").value_or(false) ? Status::out_of_memory : Status::error;
+    throw JobFailure(status, report.text("message"), report.text("traceback"));
+  }
+  return event == "done" ? std::nullopt : std::optional(std::move(report));
+}
+
+void Job::await_data(short events) {
+  pollfd ready{data_.number(), events, 0};
+  do {
+    check_time();
+  } while (::poll(&ready, 1, 100) <= 0);
+}
+
+void Job::send(std::string_view bytes) {
+  while (!bytes.empty()) {
+    await_data(POLLOUT);
+    const ssize_t sent = ::send(data_.number(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+    if (sent < 0 && errno != EAGAIN && errno != EINTR) explain_closed_data();
+    if (sent > 0) bytes.remove_prefix(static_cast<size_t>(sent));
+  }
+}
+
+void Job::receive(int64_t size, const std::function<void(std::string_view)>& take) {
+  constexpr int64_t kPieceBytes = 256 << 10;
+  std::string piece;
+  for (; size > 0; size -= std::ssize(piece)) {
+    piece.resize(static_cast<size_t>(std::min(size, kPieceBytes)));
+    for (size_t filled = 0; filled < piece.size();) {
+      await_data(POLLIN);
+      const ssize_t got = TEMP_FAILURE_RETRY(::read(data_.number(), piece.data() + filled, piece.size() - filled));
+      if (got <= 0) explain_closed_data();
+      filled += static_cast<size_t>(got);
+    }
+    take(piece);
+  }
+}
+
+std::string Job::receive(int64_t size) {
+  std::string bytes;
+  receive(size, [&](std::string_view piece) { bytes += piece; });
+  return bytes;
+}
+
+void Job::explain_closed_data() {
+  while (next()) {
+  }
+  explain_death();
+}
+
+void Job::explain_death() {
+  const std::optional<process::Ending> ending = process_->finish();
+  if (process::interrupted() != 0) throw Interrupted();
+  if (ending && ending->signal == SIGKILL) {
+    throw JobFailure(Status::out_of_memory, "the worker was killed, as the system does when memory runs out",
+                     last_printed());
+  }
+  throw JobFailure(Status::crashed, "the worker died" + (ending ? " with " + ending->describe() : ""), last_printed());
+}
+
+std::string Job::last_printed() const {
+  constexpr off_t kMost = 4096;
+  const off_t end = ::lseek(printed_.number(), 0, SEEK_END);
+  std::string text(kMost, '\0');
+  const ssize_t got = ::pread(printed_.number(), text.data(), text.size(), std::max<off_t>(end - kMost, 0));
+  text.resize(static_cast<size_t>(std::max<ssize_t>(got, 0)));
+  return text;
+}
+
+}  // namespace convrig::models

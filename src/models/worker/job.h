@@ -1,0 +1,80 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/record.h"
+#include "core/result.h"
+#include "process/channel.h"
+
+namespace convrig::models {
+
+/// A job did not finish. The text is one line.
+class JobFailure : public Refusal {
+ public:
+  JobFailure(Status how, const std::string& message, std::string more = "")
+      : Refusal("{}", message), status(how), details(std::move(more)) {}
+
+  Status status;
+  /// A traceback, or the last that the worker printed.
+  std::string details;
+};
+
+/// The user asked us to stop.
+struct Interrupted {};
+
+/// The process in which a job runs. It is killed, with all that it started, when this object goes.
+class JobProcess {
+ public:
+  virtual ~JobProcess() = default;
+  /// Ends it if it has not ended within a moment. Nothing if that cannot be known.
+  virtual std::optional<process::Ending> finish() = 0;
+};
+
+/// What a worker is given: a socket for lines of JSON, one for tensors, and a file for whatever it prints.
+struct JobDescriptors {
+  int lines;
+  int data;
+  int printed;
+};
+
+/// Our side of one worker process, which does one thing with one sample. Every method throws a JobFailure if the worker
+/// reports an error, dies or runs out of time, and Interrupted after a signal.
+class Job {
+ public:
+  using Start = std::function<std::unique_ptr<JobProcess>(const JobDescriptors&)>;
+
+  /// The time limit runs from when the worker has imported its framework.
+  Job(const Start& start, const Record& request, double timeout_seconds);
+
+  void send(std::string_view bytes);
+  /// The worker's next report, or nothing once it is done.
+  std::optional<Record> next();
+  /// The bytes that a report announced, in pieces of whole elements.
+  void receive(int64_t size, const std::function<void(std::string_view)>& take);
+  std::string receive(int64_t size);
+
+ private:
+  void allow(double seconds);
+  void check_time();
+  void await_data(short events);
+  [[noreturn]] void explain_closed_data();
+  [[noreturn]] void explain_death();
+  std::string last_printed() const;
+
+  std::optional<process::Channel> lines_;
+  process::Descriptor data_;
+  process::Descriptor printed_;
+  std::unique_ptr<JobProcess> process_;
+  double allowed_seconds_ = 0;
+  process::Clock::time_point deadline_;
+};
+
+/// Both ends of a stream socket. Throws std::system_error.
+std::pair<process::Descriptor, process::Descriptor> open_socket();
+/// Importing a framework from a cold network disk can take minutes.
+inline constexpr double kImportSeconds = 600;
+
+}  // namespace convrig::models

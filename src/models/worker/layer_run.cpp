@@ -1,0 +1,52 @@
+#include "models/worker/layer_run.h"
+
+#include <algorithm>
+
+#include "models/worker/convolution_call.h"
+
+namespace convrig::models {
+namespace {
+
+// The convolution behind a statement's output, if it called exactly one.
+std::optional<Problem> only_problem(const std::vector<Record>& calls, int64_t line) {
+  // Calls on earlier lines are from statements whose outputs nothing uses.
+  const auto is_its_own = [&](const Record& call) { return call.integer("line") >= line; };
+  if (std::count_if(calls.begin(), calls.end(), is_its_own) != 1) return std::nullopt;
+  try {
+    return problem_of_call(*std::find_if(calls.begin(), calls.end(), is_its_own));
+  } catch (const Refusal&) {
+    return std::nullopt;  // The layer is still named, as any other operation is.
+  }
+}
+
+}  // namespace
+
+Layers run_layers(Workers& workers, const Sample& sample, const RunSettings& settings, const Inputs& inputs,
+                  bool full_precision) {
+  Record fields;
+  fields.add("full_precision", full_precision);
+  Job job = workers.start("layers", sample, settings, inputs.plans, std::move(fields));
+  generate_inputs(inputs, [&](std::string_view piece) { job.send(piece); });
+
+  Layers layers;
+  std::vector<Record> calls;
+  while (std::optional<Record> report = job.next()) {
+    if (report->text("event") == "convolution") {
+      calls.push_back(std::move(*report));
+      continue;
+    }
+    const std::optional<Element> element = find_named<Element>(report->text("dtype"));
+    Layer layer{.line = report->integer("line").value_or(0),
+                .name = report->text("name"),
+                .operation = report->text("operation"),
+                .element = element.value_or(Element::u8),
+                .shape = report->integers("shape").value_or(Shape())};
+    layer.convolution = only_problem(std::exchange(calls, {}), layer.line);
+    job.receive(report->integer("bytes").value_or(0),
+                [&](std::string_view piece) { layer.fingerprint.add(layer.element, piece); });
+    if (element) layers.push_back(std::move(layer));
+  }
+  return layers;
+}
+
+}  // namespace convrig::models

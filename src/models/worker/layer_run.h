@@ -1,0 +1,14 @@
+#pragma once
+
+#include "models/judge/fingerprint.h"
+#include "models/samples/input_stream.h"
+#include "models/worker/workers.h"
+
+namespace convrig::models {
+
+/// Runs a model once more, without its compiler, and takes the fingerprint of each statement's output. `full_precision`
+/// turns TF32 off. Throws a JobFailure.
+Layers run_layers(Workers& workers, const Sample& sample, const RunSettings& settings, const Inputs& inputs,
+                  bool full_precision);
+
+}  // namespace convrig::models

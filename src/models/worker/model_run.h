@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "models/judge/times.h"
+#include "models/samples/input_stream.h"
+#include "models/stored/outputs.h"
+#include "models/worker/workers.h"
+
+namespace convrig::models {
+
+/// What further calls showed about the sample itself.
+struct Traits {
+  /// The first t at which the outputs are still close after its input is zeroed.
+  std::optional<int> blind_from;
+  /// Its outputs depend on the device's random numbers.
+  bool is_random = false;
+
+  bool blind_at(int t) const { return blind_from && *blind_from <= t; }
+};
+
+inline constexpr const char* kRandomOutputs = "its outputs depend on random numbers that the device draws";
+
+struct RunRequest {
+  /// Find the sample's traits.
+  bool probe = false;
+  /// Take the first call's outputs only after the last call, as GraphNet does. It matters for a model that returns an
+  /// argument which it changes in place.
+  bool late_outputs = false;
+  /// If set, inputs with another checksum are a Refusal.
+  std::string expected_inputs;
+};
+
+struct ModelRun {
+  std::string saved;  ///< The outputs, as the framework saves them.
+  Outputs outputs;
+  TrialTimes times;
+  Traits traits;
+  GeneratedInputs inputs;
+};
+
+/// Runs and times a model in a fresh process. Throws a JobFailure.
+ModelRun run_model(Workers& workers, const Sample& sample, const RunSettings& settings, const Inputs& inputs,
+                   const RunRequest& request);
+
+}  // namespace convrig::models

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "models/samples/input_plan.h"
+#include "models/worker/fork_server.h"
+#include "models/worker/settings.h"
+#include "process/python.h"
+
+namespace convrig::models {
+
+struct WorkerOptions {
+  std::string python;  ///< As --python gives it.
+  /// Start Python afresh for each job, for a runtime that does not survive a fork.
+  bool spawn = false;
+  double timeout_seconds = 600;
+};
+
+/// Starts jobs, one at a time, importing each framework once.
+class Workers {
+ public:
+  explicit Workers(const WorkerOptions& options) : options_(options), python_(options.python) {}
+
+  /// Finds out, once, whether the device, compiler and operator library are there. Throws an Error that names the cure.
+  const Environment& environment(Framework framework, const RunSettings& settings);
+  /// Starts one of the tasks of python/models/tasks.py, and tells it which tensors to expect. `request` holds the
+  /// task's own fields.
+  Job start(std::string_view task, const Sample& sample, const RunSettings& settings,
+            const std::vector<InputPlan>& plans, Record request = {});
+
+ private:
+  Job start(std::string_view task, Framework framework, const RunSettings& settings, Record request);
+  std::unique_ptr<JobProcess> start_process(Framework framework, const std::string& device,
+                                            const JobDescriptors& descriptors);
+
+  WorkerOptions options_;
+  process::Python python_;
+  /// Null for a framework that cannot be forked.
+  std::map<Framework, std::unique_ptr<ForkServer>> servers_;
+  std::map<std::string, Environment> environments_;
+};
+
+}  // namespace convrig::models
