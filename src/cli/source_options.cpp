@@ -9,6 +9,7 @@
 #include "formats/source.h"
 #include "models/source.h"
 #include "process/python.h"
+#include "zoo/random_problems.h"
 
 namespace convrig::cli {
 namespace {
@@ -43,6 +44,11 @@ void SourceOptions::declare(Options& options) {
   options.each("--input,--csv-file", "FILE", add_source, "Another way to name a file");
   options.each(
       "--cmd", "COMMAND", [this](const std::string& command) { commands_.push_back(command); }, "A command line");
+  options.integer(
+      "--random", 1, [this](int64_t count) { random_count_ = count; },
+      "N valid but awkward problems, to hunt for bugs");
+  options.integer(
+      "--seed", 0, [this](int64_t seed) { seed_ = seed; }, "Which random problems (default: 1)");
   declare_read_options(options, read_);
   options.text("--python", "PATH", python_, process::kPythonHelp);
   options.heading("A built-in model's input");
@@ -100,7 +106,8 @@ void SourceOptions::read_source(const std::string& source, formats::Reading& rea
 }
 
 Workload SourceOptions::load(Messages& messages) const {
-  if (sources_.empty() && commands_.empty()) {
+  if (seed_ && random_count_ == 0) throw Error("--seed chooses the problems of --random N, which is missing");
+  if (sources_.empty() && commands_.empty() && random_count_ == 0) {
     throw Error("no source: name a file, a folder, -, a quoted command or a built-in model such as resnet50");
   }
   if (!grid_.empty() && std::none_of(sources_.begin(), sources_.end(), model_named_by)) {
@@ -110,6 +117,9 @@ Workload SourceOptions::load(Messages& messages) const {
   formats::Reading reading(read_, messages);
   for (const std::string& source : sources_) read_source(source, reading);
   for (const std::string& command : commands_) formats::read_text("command", command, reading);
+  for (const Entry& entry : zoo::random_problems(random_count_, static_cast<uint64_t>(seed_.value_or(1)))) {
+    if (reading.next_item()) reading.add(entry);
+  }
   Workload workload = reading.take_workload();
   if (workload.empty()) explain_empty_selection(reading);
   workload = select(std::move(workload), selection_, messages);

@@ -23,6 +23,8 @@ class SourceOptions {
   std::vector<std::string> sources_;
   std::vector<std::string> commands_;
   std::string python_;
+  int64_t random_count_ = 0;
+  std::optional<int64_t> seed_;
   formats::ReadOptions read_;
   zoo::Grid grid_;
   Selection selection_;
