@@ -10,6 +10,14 @@ void declare_read_options(Options& options, formats::ReadOptions& read) {
       "The sources' format (default: found from the content)");
   options.flag("--total-channels", read.total_channels, "ck-dataset: channels are totals, not per group");
   options.flag("--deconv", read.deconv, "benchdnn: the descriptors are transposed layers");
+  const auto add_dimension = [&read](const std::string& text) {
+    const size_t equals = text.rfind('=');
+    if (equals == std::string::npos || equals == 0 || to_integer(text.substr(equals + 1)).value_or(0) < 1) {
+      throw Error("--dim is {}; expected NAME=SIZE, with a size of at least 1", in_quotes(text));
+    }
+    read.dimensions.push_back(text);
+  };
+  options.each("--dim", "NAME=SIZE", add_dimension, "onnx: the size of a dimension, by its name or as INPUT:AXIS");
 }
 
 void OutputOptions::declare(Options& options) {

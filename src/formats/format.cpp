@@ -10,6 +10,7 @@
 #include "formats/miopen/writer.h"
 #include "formats/onednn/benchdnn.h"
 #include "formats/onednn/log.h"
+#include "formats/onnx.h"
 #include "formats/pytorch/replay_ir.h"
 #include "formats/pytorch/trace.h"
 #include "formats/records.h"
@@ -25,6 +26,7 @@ void read_graphnet(Input& input, Reading& /*reading*/) {
 
 // Formats that can hold another's text come before it.
 constexpr Format kFormats[] = {
+    {"onnx", "ONNX models", "", onnx::recognises, onnx::read},
     {"torch-trace", "PyTorch's profiler and execution traces", "", pytorch::recognises_trace, pytorch::read_trace},
     {"replay-ir", "TraceLens's replay IR of PyTorch operations", "", pytorch::recognises_replay_ir,
      pytorch::read_replay_ir},

@@ -4,7 +4,6 @@ import pytest
 from support import SHARED, convrig, needs_shared, records
 
 SAMPLES = sorted(SHARED.glob("data/**/*.expected.jsonl"))
-FOLDERS = {"ck", "miopen", "onednn", "cudnn", "pytorch"}
 # One of its commands has channels that the groups do not divide.
 WITH_A_BAD_LINE = "miopen_to_ck.tsv"
 # Its expected file is in order of layer; every other trace's is in order of time.
@@ -12,7 +11,7 @@ IN_ANOTHER_ORDER = "resnet18_h100_bf16_train.trace.json.gz"
 
 
 @needs_shared
-@pytest.mark.parametrize("expected", [s for s in SAMPLES if FOLDERS & set(s.parts[-3:])], ids=lambda path: path.name)
+@pytest.mark.parametrize("expected", SAMPLES, ids=lambda path: path.name)
 def test_sample(expected):
     source = expected.with_name(expected.name.removesuffix(".expected.jsonl"))
     wanted = records(expected.read_text())

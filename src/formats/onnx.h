@@ -1,0 +1,11 @@
+#pragma once
+
+#include "formats/format.h"
+
+// ONNX models. The program convrig-onnx reads them; see src/onnx_reader.
+namespace convrig::formats::onnx {
+
+bool recognises(std::string_view text);
+void read(Input& input, Reading& reading);
+
+}  // namespace convrig::formats::onnx
