@@ -57,7 +57,7 @@ Record to_record(const Entry& entry) {
   record.add_unless_empty("name", entry.name);
   record.add_unless_empty("origin", entry.origin);
   if (entry.observed) {
-    record.add("observed_us", entry.observed->time_us);
+    if (entry.observed->time_us > 0) record.add("observed_us", entry.observed->time_us);
     record.add_unless_empty("observed_kernel", entry.observed->kernel);
     if (entry.observed->covers_both_gradients) record.add("observed_both_gradients", true);
   }
@@ -90,9 +90,10 @@ Entry entry_from_record(const Record& record) {
   if (entry.count < 1) throw Refusal("count is {}; it must be at least 1", entry.count);
   entry.name = record.text("name");
   entry.origin = record.text("origin");
-  if (const auto time_us = record.real("observed_us")) {
-    if (*time_us < 0) throw Refusal("observed_us is {}; it cannot be negative", *time_us);
-    entry.observed = {*time_us, record.text("observed_kernel"), record.flag("observed_both_gradients").value_or(false)};
+  const double time_us = record.real("observed_us").value_or(0);
+  if (time_us < 0) throw Refusal("observed_us is {}; it cannot be negative", time_us);
+  if (time_us > 0 || record.find("observed_kernel") != nullptr) {
+    entry.observed = {time_us, record.text("observed_kernel"), record.flag("observed_both_gradients").value_or(false)};
   }
   entry.priority_rank = record.integer("priority_rank");
   entry.pytorch_op = record.text("pytorch_op");

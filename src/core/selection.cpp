@@ -77,7 +77,7 @@ Workload with_each(Workload workload, const std::vector<Value>& values, Messages
 // Sorts first: entries with an observed time, then those with a priority rank, then the rest.
 std::tuple<int, double> unimportance(const Entry& entry) {
   const auto count = static_cast<double>(entry.count);
-  if (entry.observed) return {0, -count * entry.observed->time_us};
+  if (entry.observed && entry.observed->time_us > 0) return {0, -count * entry.observed->time_us};
   if (entry.priority_rank) return {1, static_cast<double>(*entry.priority_rank)};
   return {2, -count * flops(entry.problem)};
 }

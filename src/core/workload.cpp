@@ -6,9 +6,10 @@ namespace convrig {
 namespace {
 
 void merge_observation(Entry& kept, const Entry& added) {
-  if (!kept.observed) {
+  const auto has_time = [](const Entry& entry) { return entry.observed && entry.observed->time_us > 0; };
+  if (!kept.observed || (!has_time(kept) && has_time(added))) {
     kept.observed = added.observed;
-  } else if (added.observed && added.observed->covers_both_gradients == kept.observed->covers_both_gradients) {
+  } else if (has_time(added) && added.observed->covers_both_gradients == kept.observed->covers_both_gradients) {
     const double share = static_cast<double>(added.count) / static_cast<double>(kept.count);
     kept.observed->time_us += share * (added.observed->time_us - kept.observed->time_us);
   }

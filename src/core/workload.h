@@ -11,7 +11,7 @@ namespace convrig {
 
 /// What a trace, log or find-db saw one call take.
 struct Observation {
-  double time_us = 0;
+  double time_us = 0;  ///< 0 where only the kernel is known.
   std::string kernel;
   /// One backward operation computed both gradients, so bwd_data and bwd_weight each carry the time of the two.
   bool covers_both_gradients = false;

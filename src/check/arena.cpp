@@ -1,0 +1,38 @@
+#include "check/arena.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace convrig::check {
+
+int64_t Arena::capacity() {
+  // Libraries need some memory of their own.
+  return (executor_.free_bytes() + main_.bytes + scratch_.bytes) / 16 * 15;
+}
+
+char* Arena::main_block(int64_t bytes) {
+  if (bytes > main_.bytes) scratch_ = {};
+  return at_least(main_, bytes);
+}
+
+char* Arena::scratch_block(int64_t bytes) { return at_least(scratch_, bytes); }
+
+char* Arena::at_least(Block& block, int64_t bytes) {
+  if (bytes > block.bytes) {
+    block = {};
+    // With room to grow, while that is a small part of the device.
+    const int64_t size = std::max(bytes, std::min(2 * bytes, executor_.free_bytes() / 8));
+    block = {executor_.allocate(size), size};
+  }
+  return block.memory.get();
+}
+
+std::string format_bytes(int64_t bytes) {
+  if (bytes < 1024) return fmt::format("{} bytes", bytes);
+  const int power = std::ilogb(static_cast<double>(bytes)) / 10;
+  return fmt::format("{:.1f} {}iB", std::ldexp(static_cast<double>(bytes), -10 * power), " KMGTPE"[power]);
+}
+
+}  // namespace convrig::check

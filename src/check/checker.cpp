@@ -1,0 +1,194 @@
+#include "check/checker.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "check/coverage_order.h"
+#include "check/diagnosis.h"
+#include "check/verdict.h"
+
+namespace convrig::check {
+namespace {
+
+// So many sparse rounds run whatever they cost: all of most forward and bwd_data sums, and the ends of any other.
+constexpr int64_t kLeastSparseRounds = 8;
+
+// What is known of an entrant so far.
+struct Dossier : Entrant {
+  bool matches_on_integers = false;
+  std::string imprecision;  // Set if its error is beyond any verdict's limit, for use if no round shows a wrong index.
+
+  bool in_play() const { return result->status == Status::ok && result->verdict != Verdict::wrong; }
+};
+
+void condemn(Result& result, std::string why) {
+  result.verdict = Verdict::wrong;
+  result.message = std::move(why);
+}
+
+void launch(const Stage& stage, const Subject& subject) {
+  const std::vector<void*> scratch = stage.scratch_of(subject);
+  const auto once = [&] { subject.launch(stage.operands(), scratch); };
+  subject.watch ? subject.watch(once) : once();
+}
+
+// Nothing if the kernel failed or misbehaved; its result then says so.
+std::optional<Evidence> examine(Stage& stage, const Entrant& entrant, Rule rule, double limit = 0,
+                                const std::function<void()>& run = nullptr) {
+  std::optional<Evidence> evidence;
+  noting_failure(*entrant.result, [&] {
+    evidence = stage.examine(
+        *entrant.subject, run ? run : [&] { launch(stage, *entrant.subject); }, rule, limit);
+  });
+  if (!evidence || evidence->misconduct.empty()) return evidence;
+  condemn(*entrant.result, evidence->misconduct);
+  return std::nullopt;
+}
+
+std::string where(const Stage& stage, const Evidence& evidence) {
+  const Tensor& result = stage.operands()[result_role(stage.problem().dir)];
+  return diagnose(stage.executor(), stage.problem(), result, evidence.comparison);
+}
+
+double widest_limit(const Stage& stage) {
+  const Dtype dtype = stage.problem().dtype;
+  return std::max(exact_limit(dtype, stage.terms()), close_limit(dtype));
+}
+
+std::string beyond_limit(const Stage& stage, const Evidence& evidence) {
+  return fmt::format("{} (on real values; excess {:.2g}, limit {:.2g})", where(stage, evidence), evidence.tally.excess,
+                     widest_limit(stage));
+}
+
+void on_integers(Stage& stage, Dossier& dossier) {
+  const auto evidence = examine(stage, dossier, Rule::rounded);
+  if (!evidence) return;
+  dossier.matches_on_integers = evidence->tally.misses == 0;
+  dossier.result->digest = fmt::format("{:016x}", evidence->tally.digest);
+  // No product is above 4, so this is at least the error that the limit allows any sum.
+  const double allowed = widest_limit(stage) * 4 * std::sqrt(static_cast<double>(stage.terms()));
+  if (evidence->tally.excess > allowed) condemn(*dossier.result, "wrong values: " + where(stage, *evidence));
+}
+
+void on_reals(Stage& stage, Dossier& dossier) {
+  const auto evidence = examine(stage, dossier, Rule::excess, widest_limit(stage));
+  if (!evidence) return;
+  const double excess = evidence->tally.excess;
+  dossier.result->max_error = excess;
+  if (evidence->tally.misses > 0) dossier.imprecision = beyond_limit(stage, *evidence);
+  // A verdict of `close` stands only if the sparse rounds agree.
+  const bool exact =
+      verdict_on_precision(stage.problem().dtype, stage.terms(), dossier.matches_on_integers, excess) == Verdict::exact;
+  dossier.result->verdict = exact ? Verdict::exact : Verdict::close;
+}
+
+void add_coverage(Result& result, const std::string& note) {
+  if (!note.empty()) result.coverage += (result.coverage.empty() ? "" : "; ") + note;
+}
+
+// Tells a wrong index from mere imprecision.
+void on_sparse_integers(Stage& stage, std::vector<Dossier*> doubted, bool exhaustive) {
+  using Seconds = std::chrono::duration<double>;
+  const Seconds allowed(stage.executor().allowance().sparse_seconds * static_cast<double>(doubted.size()));
+  const auto start = std::chrono::steady_clock::now();
+  CoverageOrder order(stage.term_box());
+  for (int64_t round = 0; !doubted.empty() && order.dealt() < order.total(); ++round) {
+    if (!exhaustive && round >= kLeastSparseRounds && std::chrono::steady_clock::now() - start > allowed) {
+      const std::string note =
+          fmt::format("indexing checked on {} of each sum's terms, {}", percentage(order.dealt(), order.total()),
+                      order.borders_done() ? "with both ends and all borders" : "ends and borders first");
+      for (const Dossier* dossier : doubted) add_coverage(*dossier->result, note);
+      return;
+    }
+    stage.set_sparse(order.take(Stage::kSparseTerms), 1);
+    for (const Dossier* dossier : doubted) {
+      const auto evidence = examine(stage, *dossier, Rule::near);
+      if (evidence && evidence->tally.misses > 0) condemn(*dossier->result, "wrong values: " + where(stage, *evidence));
+    }
+    std::erase_if(doubted, [](const Dossier* dossier) { return !dossier->in_play(); });
+  }
+}
+
+// TF32's operands err by up to 2^-11, which real values show unless the outputs are few.
+bool may_use_tf32(const Stage& stage, const Dossier& dossier) {
+  constexpr double kFarBelowTf32 = 2e-5;
+  constexpr int64_t kEnoughOutputs = 64;
+  const int64_t outputs = stage.operands()[result_role(stage.problem().dir)].elements();
+  return stage.problem().dtype == Dtype::f32 && (dossier.result->max_error > kFarBelowTf32 || outputs < kEnoughOutputs);
+}
+
+void probe_for_tf32(Stage& stage, const std::vector<Dossier*>& suspects) {
+  if (suspects.empty()) return;
+  stage.set_sparse(CoverageOrder(stage.term_box()).take(Stage::kSparseTerms), kProbeSize);
+  for (const Dossier* dossier : suspects) {
+    const auto evidence = examine(stage, *dossier, Rule::probe);
+    if (evidence && 10 * evidence->tally.misses > 9 * evidence->tally.probed) {
+      condemn(*dossier->result, "TF32 on f32: operands lose their low bits in " + where(stage, *evidence));
+    }
+  }
+}
+
+template <typename Test>
+std::vector<Dossier*> in_play(std::vector<Dossier>& dossiers, const Test& test) {
+  std::vector<Dossier*> found;
+  for (Dossier& dossier : dossiers) {
+    if (dossier.in_play() && test(dossier)) found.push_back(&dossier);
+  }
+  return found;
+}
+
+}  // namespace
+
+void admit(Stage& stage, std::span<const Entrant> entrants) {
+  std::vector<const Subject*> subjects;
+  for (const Entrant& entrant : entrants) subjects.push_back(entrant.subject);
+  const std::vector<std::string> reasons = stage.reserve_scratch(subjects);
+  for (size_t i = 0; i < entrants.size(); ++i) {
+    if (reasons[i].empty()) continue;
+    entrants[i].result->status = Status::out_of_memory;
+    entrants[i].result->message = reasons[i];
+  }
+}
+
+void verify(Stage& stage, std::span<const Entrant> entrants, bool exhaustive) {
+  std::vector<Dossier> dossiers;
+  for (const Entrant& entrant : entrants) dossiers.push_back({entrant});
+  const auto all = [](const Dossier&) { return true; };
+
+  stage.set_integers();
+  for (Dossier* dossier : in_play(dossiers, all)) on_integers(stage, *dossier);
+  stage.set_reals();
+  for (Dossier* dossier : in_play(dossiers, all)) {
+    add_coverage(*dossier->result, stage.coverage());
+    on_reals(stage, *dossier);
+  }
+
+  const auto doubted = in_play(dossiers, [](const Dossier& d) { return d.result->verdict == Verdict::close; });
+  on_sparse_integers(stage, doubted, exhaustive);
+  const auto suspects = in_play(dossiers, [&](const Dossier& d) { return may_use_tf32(stage, d); });
+  probe_for_tf32(stage, suspects);
+  for (const Dossier* dossier : in_play(dossiers, [](const Dossier& d) { return !d.imprecision.empty(); })) {
+    condemn(*dossier->result, "too imprecise: " + dossier->imprecision);
+  }
+  if (!doubted.empty() || !suspects.empty()) stage.set_reals();
+}
+
+void run_unchecked(Stage& stage, std::span<const Entrant> entrants) {
+  stage.set_reals();
+  for (const Entrant& entrant : entrants) {
+    if (entrant.result->status == Status::ok) noting_failure(*entrant.result, [&] { launch(stage, *entrant.subject); });
+  }
+}
+
+void verify_again(Stage& stage, const Entrant& entrant, const std::function<void()>& run) {
+  Result& result = *entrant.result;
+  stage.restore();
+  if (const auto evidence = examine(stage, entrant, Rule::excess, widest_limit(stage), run)) {
+    result.max_error = std::max(result.max_error.value_or(0), evidence->tally.excess);
+    if (evidence->tally.excess > exact_limit(stage.problem().dtype, stage.terms())) result.verdict = Verdict::close;
+    if (evidence->tally.misses > 0) condemn(result, "wrong values: " + beyond_limit(stage, *evidence));
+  }
+  if (result.verdict == Verdict::wrong) result.message += "; it passed at first, and did this after its timing runs";
+}
+
+}  // namespace convrig::check
