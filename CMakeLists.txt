@@ -7,6 +7,7 @@ option(CONVRIG_UNITY "Compile each folder as one unit: a faster first build, slo
 
 include(cmake/settings.cmake)
 include(cmake/targets.cmake)
+include(cmake/cuda.cmake)
 
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)

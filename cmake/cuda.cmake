@@ -1,0 +1,21 @@
+# Sets CONVRIG_CUDA if the CUDA modules can be built. The program itself never depends on CUDA.
+
+find_package(CUDAToolkit 12 QUIET)
+set(CONVRIG_CUDA OFF)
+if(CUDAToolkit_FOUND)
+  if(NOT DEFINED ENV{CUDACXX})
+    set(ENV{CUDACXX} ${CUDAToolkit_NVCC_EXECUTABLE})
+  endif()
+  # Machine code for the usual data-centre GPUs; the driver compiles the PTX for any other, once.
+  set(CMAKE_CUDA_ARCHITECTURES 75-virtual 80-real 90-real CACHE STRING "GPUs to compile for")
+  include(CheckLanguage)
+  check_language(CUDA)
+  if(CMAKE_CUDA_COMPILER)
+    set(CMAKE_CUDA_STANDARD 17)
+    set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+    enable_language(CUDA)
+    set(CONVRIG_CUDA ON)
+  else()
+    message(WARNING "${CUDAToolkit_NVCC_EXECUTABLE} does not work with this C++ compiler: building without CUDA")
+  endif()
+endif()

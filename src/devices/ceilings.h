@@ -1,0 +1,33 @@
+#pragma once
+
+#include <vector>
+
+#include "core/problem.h"
+
+namespace convrig::devices {
+
+class Device;
+
+/// The most that a device can do.
+struct Ceilings {
+  struct Level {
+    int64_t bytes;  ///< How much it holds.
+    double gbps;
+  };
+
+  std::array<double, kNames<Dtype>.size()> tflops{};  ///< By Dtype; 0 where unknown.
+  std::vector<Level> caches;                          ///< Smallest first.
+  double memory_gbps = 0;
+
+  double& peak(Dtype dtype) { return tflops[static_cast<size_t>(dtype)]; }
+};
+
+/// The device's ceilings from convrig's cache folder, measured and stored there if they are missing.
+Ceilings ceilings_of(Device& device);
+
+/// The roofline time of a lowered problem: the longer of its arithmetic at the peak, and its bytes at the bandwidth of
+/// the level that holds them. Products with padding, and inputs that a stride skips, are left out, since a kernel need
+/// not spend time on them.
+double floor_us(const Problem& problem, const Ceilings& ceilings, bool cold);
+
+}  // namespace convrig::devices

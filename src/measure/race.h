@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/result.h"
+
+namespace convrig::measure {
+
+/// Racing takes quick samples, to tell the slow from the fast. Final samples are longer, and are what is reported.
+enum class Heat { racing, final };
+
+/// One kernel in a race.
+struct Contender {
+  /// The time of one call in microseconds, or nothing if the kernel failed.
+  std::function<std::optional<double>(Heat)> sample;
+  /// A time that was already taken and counts as a sample, if there is one.
+  std::optional<double> first_sample;
+  /// Measured in the final heat even if it cannot win: the library's default.
+  bool always_final = false;
+
+  /// The race's answer. Nothing if the kernel failed.
+  std::optional<Timing> timing;
+};
+
+/// How many final samples a kernel gets: as many as fit the time, within the two counts.
+struct FinalHeat {
+  int least_samples = 0;
+  int most_samples = 0;
+  double time_us = 0;
+};
+
+/// Times every contender, spending samples only on those that could still win. The least of many noisy times is biased
+/// low, so whichever ends up fastest has been measured afresh.
+void race(std::span<Contender> contenders, const FinalHeat& final_heat);
+
+}  // namespace convrig::measure
