@@ -1,0 +1,19 @@
+#pragma once
+
+#include <convrig/plugin.h>
+
+#include "backends/cudnn/library.h"
+
+namespace convrig::backends::cudnn {
+
+/// An engine with its knobs set: what a plan is built from.
+struct Configuration {
+  std::string name;  ///< As cuDNN's frontend spells it: "eng28_k2=1_k3=0".
+  Descriptor descriptor;
+};
+
+/// Those of heuristics A and FALLBACK, in their order and each once; with `exhaustive`, then those of heuristic B, and
+/// one for each other engine that accepts the graph. Engines that would compute in less than the dtype are left out.
+std::vector<Configuration> configurations_of(const Descriptor& graph, convrig_dtype dtype, bool exhaustive);
+
+}  // namespace convrig::backends::cudnn

@@ -1,0 +1,53 @@
+#include "backends/onednn/kernel.h"
+
+namespace convrig::backends::onednn {
+
+Kernel::Kernel(const convrig_problem& problem, const Implementation& implementation, const dnnl::engine& engine) {
+  // By direction: the names of x, w and y, and which of them is the result.
+  constexpr int kArguments[3][3] = {{DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST},
+                                    {DNNL_ARG_DIFF_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DIFF_DST},
+                                    {DNNL_ARG_SRC, DNNL_ARG_DIFF_WEIGHTS, DNNL_ARG_DIFF_DST}};
+  constexpr size_t kResults[] = {2, 0, 1};
+
+  Step convolution{dnnl::primitive(implementation.description.get()), {}};
+  convolution.arguments[DNNL_ARG_SCRATCHPAD] = in_workspace(implementation.scratchpad, engine);
+  std::vector<Step> afterwards;
+  const Descriptions plain = plain_descriptions(problem);
+  for (size_t i = 0; i < plain.size(); ++i) {
+    dnnl::memory& used = convolution.arguments[kArguments[problem.direction][i]];
+    used = plain_[i] = dnnl::memory(plain[i], engine, DNNL_MEMORY_NONE);
+    if (implementation.tensors[i] == plain[i]) continue;
+    used = in_workspace(implementation.tensors[i], engine);
+    const bool is_result = i == kResults[problem.direction];
+    const dnnl::memory& from = is_result ? used : plain_[i];
+    const dnnl::memory& to = is_result ? plain_[i] : used;
+    (is_result ? afterwards : steps_).push_back({dnnl::reorder(from, to), {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}}});
+  }
+  steps_.push_back(std::move(convolution));
+  steps_.insert(steps_.end(), afterwards.begin(), afterwards.end());
+}
+
+dnnl::memory Kernel::in_workspace(const dnnl::memory::desc& description, const dnnl::engine& engine) {
+  constexpr size_t kAlignment = 4096;
+  const size_t offset = (workspace_ + kAlignment - 1) / kAlignment * kAlignment;
+  workspace_ = offset + description.get_size();
+  return workspace_offsets_.emplace_back(dnnl::memory(description, engine, DNNL_MEMORY_NONE), offset).first;
+}
+
+void Kernel::bind(const convrig_buffers& buffers) {
+  const std::array wanted{buffers.x, buffers.w, buffers.y, buffers.workspace};
+  if (wanted == bound_) return;
+  for (size_t i = 0; i < plain_.size(); ++i) plain_[i].set_data_handle(wanted[i]);
+  for (const auto& [memory, offset] : workspace_offsets_) {
+    memory.set_data_handle(static_cast<char*>(buffers.workspace) + offset);
+  }
+  bound_ = wanted;
+}
+
+void Kernel::launch(const convrig_buffers& buffers, dnnl::stream& stream) {
+  bind(buffers);
+  for (const Step& step : steps_) step.primitive.execute(stream, step.arguments);
+  stream.wait();
+}
+
+}  // namespace convrig::backends::onednn
