@@ -20,7 +20,7 @@ build-tests:
 
 test: build-tests
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
-	CONVRIG_BUILD=$(abspath $(BUILD)) "$$(scripts/test-env.sh)/bin/pytest" -n $(JOBS)
+	PYTHONDONTWRITEBYTECODE= CONVRIG_BUILD=$(abspath $(BUILD)) "$$(scripts/test-env.sh)/bin/pytest" -n $(JOBS)
 
 lint: build-tests
 	@scripts/apt-install.sh lint

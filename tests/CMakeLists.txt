@@ -2,3 +2,4 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
 add_subdirectory(unit)
+add_subdirectory(plugins)

@@ -1,0 +1,30 @@
+#include "cli/info.h"
+
+#include "core/output_file.h"
+#include "process/python.h"
+#include "run/inventory.h"
+
+namespace convrig::cli {
+namespace {
+
+class Info final : public Command {
+ public:
+  void declare(Options& options) override {
+    options.text("--cudnn", "PATH", request_.cudnn_path, "libcudnn.so.9 or its folder");
+    options.text("--python", "PATH", request_.python, process::kPythonHelp);
+  }
+
+  int run(Messages& /*messages*/) override {
+    write_output("-", run::inventory(request_));
+    return 0;
+  }
+
+ private:
+  run::Request request_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_info() { return std::make_unique<Info>(); }
+
+}  // namespace convrig::cli

@@ -1,0 +1,18 @@
+#include "cli/worker.h"
+
+#include "run/worker/worker.h"
+
+namespace convrig::cli {
+namespace {
+
+class BeWorker final : public Command {
+ public:
+  void declare(Options& /*options*/) override {}
+  int run(Messages& /*messages*/) override { run::be_worker(); }
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_worker() { return std::make_unique<BeWorker>(); }
+
+}  // namespace convrig::cli

@@ -1,0 +1,1 @@
+convrig_library(run convrig_check convrig_devices convrig_formats convrig_measure convrig_process convrig_report ${CMAKE_DL_LIBS})

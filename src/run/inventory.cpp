@@ -1,0 +1,75 @@
+#include "run/inventory.h"
+
+#include <filesystem>
+
+#include "formats/format.h"
+#include "run/cudnn_search.h"
+#include "run/worker_process.h"
+
+namespace convrig::run {
+namespace {
+
+struct Sections {
+  std::string devices = "Devices\n";
+  std::string backends = "Back ends\n";
+};
+
+std::string line_of(std::string_view name, std::string_view text) {
+  return fmt::format("  {:<13}{}\n", name, printable(text));
+}
+
+std::string device_text(const Setup& device) {
+  std::string text = device.device;
+  for (const auto& [key, value] : device.details) {
+    if (!value.empty()) text += fmt::format("; {}: {}", key, value);
+  }
+  return text;
+}
+
+void add_devices_of(devices::Kind kind, const Request& request, Sections& sections) {
+  const bool is_cpu = kind == devices::Kind::cpu;
+  std::vector<std::string_view> backends;
+  WorkerSettings settings{.device = {kind, 0}};
+  for (const auto& [name, served] : kModules) {
+    if (served != kind) continue;
+    backends.push_back(name);
+    settings.modules.push_back(devices::module_path(name));
+  }
+  try {
+    if (!is_cpu && !devices::nvidia_gpu_present()) throw Error("this machine has no NVIDIA GPU");
+    if (!is_cpu) settings.cudnn_path = find_cudnn(request.cudnn_path, request.python);
+    const WorkerProcess::Introduction found = WorkerProcess(settings).introduction();
+    for (Setup setup : found.setups) {
+      sections.backends += line_of(setup.backend, fmt::format("{} ({})", setup.library, setup.details["library_path"]));
+    }
+    for (const auto& module : found.unavailable) {
+      sections.backends += line_of(std::filesystem::path(module.module).stem().string(), "missing: " + module.why);
+    }
+    backends.clear();
+    sections.devices += line_of(is_cpu ? "cpu" : "cuda:0", device_text(found.device));
+    for (int index = 1; index < found.device_count; ++index) {
+      sections.devices += line_of(fmt::format("cuda:{}", index),
+                                  device_text(WorkerProcess({.device = {kind, index}}).introduction().device));
+    }
+  } catch (const Error& error) {
+    sections.devices += line_of(is_cpu ? "cpu" : "cuda", fmt::format("missing: {}", error.what()));
+    for (const std::string_view backend : backends)
+      sections.backends += line_of(backend, fmt::format("missing: {}", error.what()));
+  }
+}
+
+}  // namespace
+
+std::string inventory(const Request& request) {
+  Sections sections;
+  add_devices_of(devices::Kind::cpu, request, sections);
+  add_devices_of(devices::Kind::cuda, request, sections);
+  std::string formats = "Formats\n";
+  for (const formats::Format& format : formats::all_formats()) {
+    formats += line_of(format.name, fmt::format("{:<5}{:<7}{}", format.read != nullptr ? "read" : "",
+                                                format.write != nullptr ? "write" : "", format.summary));
+  }
+  return fmt::format("convrig {}\n\n{}\n{}\n{}", CONVRIG_VERSION, sections.devices, sections.backends, formats);
+}
+
+}  // namespace convrig::run

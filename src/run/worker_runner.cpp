@@ -1,0 +1,100 @@
+#include "run/worker_runner.h"
+
+#include <algorithm>
+
+namespace convrig::run {
+
+WorkerRunner::WorkerRunner(WorkerSettings settings)
+    : settings_(std::move(settings)), introduction_(worker().introduction()) {}
+
+size_t WorkerRunner::lookahead() const {
+  // Enough problems that the builder threads stay busy while one waits for a slow compilation.
+  return settings_.device.kind == devices::Kind::cpu ? 0 : 32;
+}
+
+WorkerProcess& WorkerRunner::worker() {
+  if (!worker_) worker_.emplace(settings_);
+  return *worker_;
+}
+
+void WorkerRunner::lose_worker() {
+  worker_.reset();
+  jobs_sent_ = 0;
+}
+
+void WorkerRunner::announce(const Problem& problem) { jobs_.push_back({next_id_++, problem}); }
+
+std::vector<Result> WorkerRunner::run(const Problem& problem) {
+  if (jobs_.empty()) announce(problem);
+  if (jobs_.front().problem != problem)
+    throw std::logic_error("problems must be run in the order of their announcement");
+
+  std::vector<Result> results;
+  // A loss that nobody can be blamed for may have been chance, or an outside kill. The second gets all kernels tried
+  // alone.
+  constexpr int kMostUnexplained = 4;
+  for (int unexplained_losses = 0; results.empty();) {
+    // Builder threads may be the trouble, so after such a loss the worker gets one problem at a time.
+    const size_t window = unexplained_losses == 0 ? jobs_.size() : 1;
+    for (; jobs_sent_ < window; ++jobs_sent_) worker().prepare(jobs_[jobs_sent_]);
+    auto answer = worker().run(jobs_.front().id);
+    const Loss* loss = std::get_if<Loss>(&answer);
+    if (loss == nullptr) {
+      results = std::get<std::vector<Result>>(std::move(answer));
+      --jobs_sent_;
+      break;
+    }
+    lose_worker();
+    if (loss->status == Status::timeout ? blame(loss->suspects[0], *loss) : find_culprit(loss->suspects)) continue;
+    ++unexplained_losses;
+    if (unexplained_losses == 2 && find_culprit(loss->bystanders)) unexplained_losses = 0;
+    if (unexplained_losses == 3 && !loss->suspects.empty()) {
+      Loss in_company = *loss;
+      in_company.message += ", but only when other kernels had run before it";
+      if (blame(loss->suspects[0], in_company)) unexplained_losses = 0;
+    }
+    if (unexplained_losses == kMostUnexplained) results = unexplained(*loss);
+  }
+  jobs_.pop_front();
+  return results;
+}
+
+bool WorkerRunner::blame(const Suspect& suspect, const Loss& loss) {
+  const auto job = std::find_if(jobs_.begin(), jobs_.end(), [&](const Job& one) { return one.id == suspect.job; });
+  const auto is_suspect = [&](const Result& blamed) {
+    return blamed.backend == suspect.backend && blamed.kernel == suspect.kernel;
+  };
+  if (job == jobs_.end() || std::any_of(job->blamed.begin(), job->blamed.end(), is_suspect)) return false;
+  job->blamed.push_back(
+      {.backend = suspect.backend, .kernel = suspect.kernel, .status = loss.status, .message = loss.message});
+  return true;
+}
+
+bool WorkerRunner::find_culprit(const std::vector<Suspect>& suspects) {
+  for (const Suspect& suspect : suspects) {
+    const auto job = std::find_if(jobs_.begin(), jobs_.end(), [&](const Job& one) { return one.id == suspect.job; });
+    if (job == jobs_.end()) continue;
+    const Job alone{.id = next_id_++, .problem = job->problem, .only = suspect};
+    worker().prepare(alone);
+    const auto answer = worker().run(alone.id);
+    if (const Loss* loss = std::get_if<Loss>(&answer)) {
+      lose_worker();
+      // If it was lost while listing, the suspect never had its turn.
+      const bool in_listing = !loss->suspects.empty() && loss->suspects[0].kernel.empty();
+      if (blame({suspect.job, suspect.backend, in_listing ? "" : suspect.kernel}, *loss)) return true;
+    }
+  }
+  return false;
+}
+
+std::vector<Result> WorkerRunner::unexplained(const Loss& loss) const {
+  std::vector<Result> results;
+  for (const Setup& setup : introduction_.setups) {
+    Result& result = results.emplace_back(setup.blank_result(settings_.run.cache));
+    result.status = loss.status;
+    result.message = loss.message + ", and no kernel does that when it runs alone";
+  }
+  return results;
+}
+
+}  // namespace convrig::run

@@ -1,0 +1,46 @@
+import checker_cases as cases
+from support import convrig, jsonl, needs_gpu, record, rows
+
+pytestmark = needs_gpu
+
+
+def run_cudnn(problems, *flags, status=0):
+    done = convrig("run", "-", "--backend", "cudnn", "--format", "jsonl", *flags, stdin=jsonl(*problems), status=status)
+    return rows(done.stdout)
+
+
+def test_all_planted_faults_are_caught():
+    cases.assert_all_faults_are_caught("cuda")
+
+
+def test_tf32_is_wrong_only_on_f32():
+    cases.assert_tf32_is_wrong_only_on_f32("cuda")
+
+
+def test_the_winner_is_checked_again_after_its_timing_runs():
+    cases.assert_the_winner_is_checked_again("cuda")
+
+
+def test_the_gpu_has_the_data_and_the_answers_of_the_cpu():
+    problems = cases.varied_problems(150)
+    on_gpu, on_cpu = (cases.run_faults(device, problems, "--kernel", "good", status=0) for device in ("cuda", "cpu"))
+    assert [(row["verdict"], row["digest"]) for row in on_gpu] == [("exact", row["digest"]) for row in on_cpu]
+
+
+def test_cudnn_takes_problems_of_every_kind():
+    cases.assert_each_has_a_best_kernel(run_cudnn(cases.varied_problems(100), status=None), 100)
+
+
+def test_exhaustive_adds_kernels_that_can_be_asked_for_by_name():
+    problem = record(dtype="f16", layout="nhwc", c=64, k=64, input=[28, 28])
+    usual = {row["kernel"] for row in run_cudnn([problem])}
+    added = [row["kernel"] for row in run_cudnn([problem], "--exhaustive", status=None) if row["status"] == "ok"]
+    name = next(kernel for kernel in added if kernel not in usual)
+    assert [row["kernel"] for row in run_cudnn([problem], "--kernel", name)] == [name]
+
+
+def test_tensors_past_two_to_the_31_elements():
+    problem = record(dtype="bf16", layout="nhwc", n=1030, c=8, k=8, input=[512, 512])
+    found = run_cudnn([{**problem, "dir": direction} for direction in ("fwd", "bwd_weight")], "--kernel", "default")
+    assert [row["status"] for row in found] == ["ok", "ok"]
+    assert {row["verdict"] for row in found} <= {"exact", "close"}

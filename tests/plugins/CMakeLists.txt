@@ -1,0 +1,12 @@
+function(test_plugin name source)
+  add_library(${name} MODULE ${source})
+  set_target_properties(${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-plugins)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+endfunction()
+
+test_plugin(faults_cpu faults_cpu.cpp)
+test_plugin(narrow narrow.cpp)
+if(CONVRIG_CUDA)
+  test_plugin(faults_cuda faults_cuda.cu)
+  set_target_properties(faults_cuda PROPERTIES CUDA_ARCHITECTURES 75-virtual)
+endif()
