@@ -5,6 +5,7 @@ One copy of a training program runs plainly and one under capture. They take tur
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -16,7 +17,7 @@ from typing import Any
 
 # Model, batch and image size. The small ones are bound by the host, where the hook's cost shows most.
 CASES = {
-    "cpu": [("resnet18", 2, 64), ("resnet50", 4, 224)],
+    "cpu": [("resnet18", 4, 224), ("resnet18", 2, 64)],
     "cuda": [("resnet50", 8, 224), ("resnet50", 64, 224), ("resnet50", 256, 224)],
 }
 
@@ -28,6 +29,11 @@ def train_on_request(device: str) -> None:
 
     on_gpu = device == "cuda"
     layout = torch.channels_last if on_gpu else torch.contiguous_format
+    # On the CPU, one thread's own time stays meaningful on a machine that has other work.
+    clock = time.perf_counter if on_gpu else time.process_time
+    torch.set_num_threads(1)
+    if not on_gpu:
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     current = None
     print(json.dumps(f"{torch.cuda.get_device_name() if on_gpu else 'CPU'}, PyTorch {torch.__version__}"), flush=True)
     for line in sys.stdin:
@@ -39,7 +45,7 @@ def train_on_request(device: str) -> None:
             optimizer = torch.optim.SGD(model.parameters(), lr=1e-4)
             images = torch.randn(batch, 3, size, size, device=device).to(memory_format=layout)
             labels = torch.randint(1000, (batch,), device=device)
-        start = time.perf_counter()
+        start = clock()
         optimizer.zero_grad()
         with torch.autocast(device, torch.bfloat16, enabled=on_gpu):
             loss = torch.nn.functional.cross_entropy(model(images), labels)
@@ -47,7 +53,7 @@ def train_on_request(device: str) -> None:
         optimizer.step()
         if on_gpu:
             torch.cuda.synchronize()
-        print(time.perf_counter() - start, flush=True)
+        print(clock() - start, flush=True)
 
 
 def ask(trainer: Any, case: tuple[str, int, int]) -> float:
@@ -83,13 +89,15 @@ def main() -> None:
     if options.trainer:
         return train_on_request(options.device)
 
+    # Whether malloc hands memory back after each step is a matter of luck, and alone sets two processes 10% apart.
+    os.environ.update(MALLOC_TRIM_THRESHOLD_=str(1 << 32), MALLOC_MMAP_MAX_="0")
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "work.jsonl")
         plain = [sys.executable, __file__, "--trainer", "--device", options.device]
         with ExitStack() as stack:
             trainers: list[Any] = [
                 stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
-                for command in (plain, [str(options.convrig), "capture", "-o", str(output), "--", *plain])
+                for command in (plain, [str(options.convrig), "capture", "--quiet", "-o", str(output), "--", *plain])
             ]
             print(*{json.loads(trainer.stdout.readline()) for trainer in trainers})
             for case in CASES[options.device]:

@@ -25,7 +25,10 @@ class Calls:
         self.open_modules: list[str] = []
 
     def count(self, signature: Hashable, describe: Callable[[Any], dict[str, Any]]) -> None:
-        self.lines.append({**describe(signature), "name": self.open_modules[-1] if self.open_modules else ""})
+        call = describe(signature)
+        # A detector that has found nothing runs its heads on an empty batch, which computes nothing.
+        if call["input"][0] > 0:
+            self.lines.append({**call, "name": self.open_modules[-1] if self.open_modules else ""})
 
     def fail(self, cause: str) -> None:
         raise RuntimeError(cause)
@@ -53,7 +56,7 @@ def build(recipe: Any, request: dict[str, Any], device: str) -> Any:
         try:
             with torch.device("meta"):
                 return recipe.build(*sizes)
-        except (RuntimeError, NotImplementedError):
+        except RuntimeError:
             pass  # Some constructors work out their widths with tensors.
     return recipe.build(*sizes)
 
@@ -78,10 +81,6 @@ def run(recipe: Any, request: dict[str, Any], device: str, calls: Calls) -> dict
     return {"outcome": "ran", "device": device, "input": shape, "output": outputs[0].shape if outputs else []}
 
 
-def needs_data(error: Exception) -> bool:
-    return isinstance(error, NotImplementedError) or "meta" in str(error).lower() or "data-dependent" in str(error)
-
-
 def answer(request: dict[str, Any], calls: Calls) -> dict[str, Any]:
     device = request["device"]
     try:
@@ -92,8 +91,9 @@ def answer(request: dict[str, Any], calls: Calls) -> dict[str, Any]:
             return {"outcome": "unknown", "names": catalogue.all_names()}
         try:
             return run(recipe, request, device, calls)
-        except Exception as error:
-            if device != "meta" or not needs_data(error):
+        except RuntimeError:
+            # Whether the model lacked data, or is at fault, shows only with data.
+            if device != "meta":
                 raise
         return run(recipe, request, "cpu", calls)
     except Exception as error:

@@ -144,7 +144,7 @@ void report_gaps(const std::vector<Journal>& journals, Messages& messages) {
                  fmt::format("the hook, which needs PyTorch 2.4 or later, failed with {}", journal.hook_failure));
   }
   for (const auto& [what, cause] : gaps) messages.left_out(what, cause);
-  if (calls == 0) messages.left_out("nothing was captured", explain_silence(journals));
+  if (calls == 0) messages.say("error: nothing was captured: " + explain_silence(journals));
 }
 
 std::string summarise(const std::vector<Journal>& journals) {

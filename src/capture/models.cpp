@@ -29,6 +29,7 @@ std::vector<Run> requested_runs(const ModelRequest& request) {
   std::vector<std::string> names;
   for (const std::string& name : request.models) {
     if (name.empty()) throw Error("--model has an empty name");
+    if (name.ends_with(".py")) throw Error("{0} is no model; to capture a program, end with '-- python {0}'", name);
     if (name != "all") {
       add_once(names, name);
       continue;

@@ -132,6 +132,7 @@ def test_what_ck_recorded_on_a_gpu_is_found_too():
         (["--device", "tpu"], "expected one of auto, cpu, cuda"),
         (["--preset", "full", "--model", "vgg11"], "--preset has its own models"),
         (["--model", "vgg11,"], "empty name"),
+        (["python", "train.py"], "end with '-- python train.py'"),
         (["--duration", 3], "--duration is for a program"),
         (["-o", ".", "--to", "jsonl"], "is a folder"),
     ],
@@ -157,6 +158,13 @@ def test_other_models_need_no_data_and_give_what_they_would_with_it():
     assert {problem["layout"] for problem in with_data} == {"nchw", "nhwc"}
     # No machine has the memory for this batch.
     assert captured(*flags, "--batch-size", 10**9) == [{**problem, "n": 10**9} for problem in with_data]
+
+
+def test_a_model_that_needs_data_gets_it():
+    done = convrig("capture", "--model", "ssdlite320_mobilenet_v3_large", "--batch-size", 1, *WITH_TORCH)
+    assert "PyTorch on cpu" in done.stderr
+    # The detector resizes its input.
+    assert done.stdout.startswith("MIOpenDriver conv -n 1 -c 3 -H 320 -W 320 -k 16 ")
 
 
 def test_a_real_model_that_fails_names_the_layer_and_leaves_the_others():

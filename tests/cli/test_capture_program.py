@@ -81,6 +81,7 @@ def test_every_way_to_convolve(tmp_path):
         record(n=13),
         record(n=14, stride=[2, 2]),
         record(n=14, layout="nhwc"),
+        record(n=14, groups=2, transposed=True, output_pad=[0, 0]),
         *(record(n=15, input=[1, width]) for width in range(1, 601)),
     ]
     [left_out] = [line for line in done.stderr.splitlines() if line.startswith("left out")]
@@ -202,6 +203,16 @@ def test_a_pytorch_that_cannot_be_hooked_is_reported_and_still_imports(tmp_path)
     done = convrig("capture", "--", PYTHON, "-c", "import torch; print(torch.__version__)", cwd=tmp_path)
     assert done.stdout == "1.0\n"
     assert "left out: the calls of PyTorch 1.0" in done.stderr
+
+
+def test_a_capture_that_cannot_be_written_goes_to_stderr(tmp_path):
+    (tmp_path / "gone").mkdir()
+    script = """if True:
+        import os, torch
+        os.rename("gone", "moved")
+        torch.conv2d(torch.ones(2, 4, 8, 8), torch.ones(6, 4, 3, 3), padding=1)"""
+    done = convrig("capture", "-o", "gone/work.jsonl", "--", PYTHON, "-c", script, cwd=tmp_path, status=2)
+    assert records("\n".join(line for line in done.stderr.splitlines() if line.startswith("{"))) == [record()]
 
 
 @pytest.mark.parametrize(

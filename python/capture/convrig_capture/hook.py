@@ -41,7 +41,7 @@ class Counter(Protocol):
     def fail(self, cause: str) -> None: ...
 
 
-@functools.lru_cache(maxsize=None)  # noqa: UP033
+@functools.lru_cache
 def _gpu_has_tf32(index: int) -> bool:
     switched_off = os.environ.get("NVIDIA_TF32_OVERRIDE") == "0"
     return torch.version.hip is None and not switched_off and torch.cuda.get_device_capability(index)[0] >= 8
@@ -125,14 +125,24 @@ def _kernel(op: Any, counter: Counter, count_meta: bool) -> Callable[..., Any]:
     return kernel
 
 
-def _hide_from_compiler(function: Callable[..., Any]) -> None:
+def _hidden_from_compiler(kernel: Callable[..., Any]) -> Callable[..., Any]:
     """Where compiled code falls back to eager calls, torch.compile would go on to compile our frames."""
     frames = torch._C._dynamo.eval_frame
     if hasattr(frames, "set_code_exec_strategy"):
         skip = frames._FrameAction.SKIP
-        frames.set_code_exec_strategy(function.__code__, frames._FrameExecStrategy(skip, skip))
-    else:
-        frames.skip_code(function.__code__)
+        frames.set_code_exec_strategy(kernel.__code__, frames._FrameExecStrategy(skip, skip))
+        return kernel
+
+    # Older versions can skip one frame, but not those that it calls.
+    def with_compiler_off(*arguments: Any) -> Any:
+        compiler = frames.set_eval_frame(None)
+        try:
+            return kernel(*arguments)
+        finally:
+            frames.set_eval_frame(compiler)
+
+    frames.skip_code(with_compiler_off.__code__)
+    return with_compiler_off
 
 
 def _find_operator(name: str) -> Any:
@@ -143,9 +153,7 @@ def _find_operator(name: str) -> Any:
 
 def install(operators: Sequence[str], counter: Counter, count_meta: bool = False) -> None:
     """Hooks those of the operators that this build of PyTorch has."""
-    _hide_from_compiler(_allows_tf32)
     for op in filter(None, map(_find_operator, operators)):
-        kernel = _kernel(op, counter, count_meta)
-        _hide_from_compiler(kernel)
+        kernel = _hidden_from_compiler(_kernel(op, counter, count_meta))
         _libraries.append(torch.library.Library(op.namespace, "IMPL"))
         _libraries[-1].impl(op, kernel, "BackendSelect", with_keyset=True)

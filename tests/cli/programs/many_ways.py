@@ -58,6 +58,9 @@ with torch.no_grad():
     added = torch.zeros(14, 6, 8, 8).to(memory_format=torch.channels_last)
     x = image(14).to(memory_format=torch.channels_last)
     torch.ops.mkldnn._convolution_pointwise_(added, x, w, None, [1, 1], [1, 1], [1, 1], 1, "add", None, None, [], None)
+    settings = [1, 1], [0, 0], [1, 1], [1, 1], 2
+    packed = torch.ops.mkldnn._reorder_convolution_transpose_weight(torch.randn(4, 3, 3, 3), *settings)
+    torch.ops.mkldnn._convolution_transpose_pointwise(image(14), packed, None, *settings, "none", [], None)
 
 for width in range(1, 601):
     conv(torch.randn(15, 4, 1, width))
