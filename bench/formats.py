@@ -120,7 +120,7 @@ def write_repeats(name: str, path: Path, megabytes: float) -> Path:
         head, sample = sample[: sample.index("\n") + 1], sample[sample.index("\n") + 1 :]
     elif name in ("ck-json", "replay-ir", "torch-trace"):
         start, end = sample.index("[") + 1, sample.rindex("]")
-        head, sample, tail = sample[:start], sample[start:end] + ",", "{}" * 0 + sample[end:]
+        head, sample, tail = sample[:start], sample[start:end] + ",", sample[end:]
     batch = r'(?:(?<=-n )|(?<="n":)|(?<="N": )|(?<=mb)|(?<=nchw,)|(?<=^2,1,)|(?<=-8-8-)|(?<=1 2 1 )|(?<=\[))2(?=[-,_ ])'
     pieces = re.split(batch, sample, flags=re.MULTILINE) if name != "torch-trace" else [sample]
     return fill(path, megabytes, (str(1 + i % 10_000).join(pieces) for i in range(sys.maxsize)), head, tail)
@@ -143,8 +143,13 @@ onnx.save(h.make_model(h.make_graph(nodes, "g", inputs, [])), {str(path)!r}, for
 
 def beside_peer(title: str, path: Path, peer_name: str, peer: Command, peer_repeats: int) -> None:
     ours, theirs = best_of(3, [PROGRAM, "convert", path]), best_of(peer_repeats, peer)
-    print(f"{title}, {path.stat().st_size / 1e6:.0f} MB: convrig {ours.seconds:.2f} s in {ours.megabytes:.0f} MB;", end=" ")
-    print(f"{peer_name} {theirs.seconds:.2f} s in {theirs.megabytes:.0f} MB; {theirs.seconds / ours.seconds:.1f}x as fast")
+    print(
+        f"{title}, {path.stat().st_size / 1e6:.0f} MB: convrig {ours.seconds:.2f} s in {ours.megabytes:.0f} MB;",
+        end=" ",
+    )
+    print(
+        f"{peer_name} {theirs.seconds:.2f} s in {theirs.megabytes:.0f} MB; {theirs.seconds / ours.seconds:.1f}x as fast"
+    )
 
 
 def growth(path: Path) -> None:
@@ -167,7 +172,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "input"
         if "trace" in options.only:
-            load: Command = [sys.executable, "-c", "import json, os, sys; json.load(open(sys.argv[1])); os._exit(0)", path]
+            load: Command = [
+                sys.executable,
+                "-c",
+                "import json, os, sys; json.load(open(sys.argv[1])); os._exit(0)",
+                path,
+            ]
             beside_peer("profiler trace", write_trace(path, options.megabytes, options.trace), "json.load", load, 1)
         if "miopen" in options.only:
             beside_peer("MIOpen log", write_miopen_log(path, options.megabytes), "md5sum", ["md5sum", path], 3)

@@ -5,10 +5,12 @@
 
 #include "core/csv_text.h"
 #include "core/problem_record.h"
+#include "formats/io/json_stream.h"
 
 namespace convrig::formats {
 namespace {
 
+constexpr size_t kStartBytes = 4096;
 // Any three show a record, so that one with a key missing is still told what it lacks.
 constexpr std::string_view kTellingKeys[] = {"dir", "layout", "filter", "pad_begin", "k"};
 
@@ -54,19 +56,28 @@ Record record_to_write(Entry entry, const Writing& writing) {
 }  // namespace
 
 bool jsonl::recognises(std::string_view text) {
+  const auto holds_record = [](std::string_view json) {
+    return shows_record([&](std::string_view key) { return contains(json, fmt::format("\"{}\"", key)); });
+  };
   const std::vector<std::string_view> lines = split(text, '\n');
-  return std::any_of(lines.begin(), lines.end(), [](std::string_view line) {
-    return trim(line).starts_with('{') &&
-           shows_record([&](std::string_view key) { return contains(line, fmt::format("\"{}\"", key)); });
-  });
+  return holds_record(json::document_in(text)) || std::any_of(lines.begin(), lines.end(), [&](std::string_view line) {
+           return trim(line).starts_with('{') && holds_record(line);
+         });
 }
 
 void jsonl::read(Input& input, Reading& reading) {
   RecordReader reader(input, reading);
+  const auto take = [&](std::string_view json, int64_t line) {
+    reader.take(line, [&] { return record_from_json(json); });
+  };
+  // As jq leaves them: in an array, or spread over lines.
+  const std::string_view start = json::document_in(input.peek(kStartBytes));
+  if (start.starts_with('[') || trim(start.substr(0, start.find('\n'))) == "{") return json::for_each_item(input, take);
   while (const auto line = input.next_line()) {
-    const std::string_view json = trim(*line);
-    if (!json.empty() && !json.starts_with('#'))
-      reader.take(input.line_number(), [&] { return record_from_json(json); });
+    std::string_view json = trim(*line);
+    if (json.ends_with(',')) json.remove_suffix(1);
+    const bool is_title = input.line_number() == 1 && !contains(json, "\"");
+    if (!json.empty() && !is_comment(json) && !is_title) take(json, input.line_number());
   }
 }
 

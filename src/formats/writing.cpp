@@ -3,6 +3,14 @@
 #include <algorithm>
 
 namespace convrig::formats {
+namespace {
+
+int64_t tensors_in(Layout layout, const Problem& problem) {
+  const Layout layouts[] = {problem.layout, problem.filter_layout, problem.out_layout};
+  return std::count(std::begin(layouts), std::end(layouts), layout);
+}
+
+}  // namespace
 
 void Writing::for_each(const Workload& workload, const std::function<void(const Entry&)>& write) {
   for (const Entry& entry : workload) {
@@ -38,11 +46,11 @@ void Writing::note_changes(const Problem& original, const Problem& stated) {
   } else if (!std::equal(original.axes.rbegin(), original.axes.rend(), stated.axes.rbegin())) {
     dropped("every end pad: some are written as others that give the same output");
   }
-  if (original.has_mixed_layouts() && !stated.has_mixed_layouts()) {
+  const auto gained = [&](Layout layout) { return tensors_in(layout, stated) - tensors_in(layout, original); };
+  if (gained(Layout::nchw) == 0 && gained(Layout::gnhwc) != 0) {
+    dropped("both nhwc and gnhwc here: where they are the same memory, one is written for the other");
+  } else if (original.has_mixed_layouts() && !stated.has_mixed_layouts()) {
     dropped("these mixed layouts: one is written for all three tensors");
-  }
-  if (original.layout == Layout::gnhwc && stated.layout == Layout::nhwc) {
-    dropped("gnhwc: with one group, it is written as the equal nhwc");
   }
 }
 

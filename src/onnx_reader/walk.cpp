@@ -38,6 +38,7 @@ struct Function {
   std::vector<std::string> overload;
   std::deque<onnx::AttributeProto> defaults;
   bool is_running = false;
+  std::optional<int64_t> expansion;  // Its nodes and those of the functions that it calls.
 };
 
 // The names of a graph or of one call of a function. A subgraph sees those around it too.
@@ -141,16 +142,14 @@ class Walk {
   void walk_node(const onnx::NodeProto& proto, Scope& scope) {
     if (scope.depth > kDeepestNesting)
       throw Error("functions and subgraphs are nested deeper than the limit of {}", kDeepestNesting);
-    if (scope.caller_attributes != nullptr && ++inlined_nodes_ > kMostInlinedNodes) {
-      throw Error("the model's functions expand to more nodes than the limit of {}", kMostInlinedNodes);
-    }
+    if (scope.caller_attributes != nullptr) require_few_enough(++inlined_nodes_);
     const Node node = resolve(proto, scope);
     const std::string label = !proto.name().empty()     ? proto.name()
                               : proto.output_size() > 0 ? proto.output(0)
                                                         : node.op;
     std::string failure;
     std::vector<Tensor> outputs;
-    if (Function* function = function_for(proto, node)) {
+    if (Function* function = function_for(proto)) {
       outputs = call(*function, node, label, scope);
     } else if (std::any_of(node.attributes.begin(), node.attributes.end(),
                            [](const auto& item) { return item.second->has_g(); })) {
@@ -238,8 +237,8 @@ class Walk {
     return output_of(node, entry.problem);
   }
 
-  Function* function_for(const onnx::NodeProto& proto, const Node& node) {
-    const auto found = functions_.find({node.domain, node.op});
+  Function* function_for(const onnx::NodeProto& proto) {
+    const auto found = functions_.find({domain_of(proto.domain()), proto.op_type()});
     if (found == functions_.end()) return nullptr;
     if (found->second.size() == 1) return &found->second[0];
     const std::vector<std::string> overload = field_values(proto, kNodeOverloadField);
@@ -249,8 +248,25 @@ class Walk {
     return nullptr;
   }
 
+  static void require_few_enough(int64_t nodes) {
+    if (nodes > kMostInlinedNodes)
+      throw Error("the model's functions expand to more nodes than the limit of {}", kMostInlinedNodes);
+  }
+
+  // So that a function that doubles at each level is refused before the work, not after it.
+  int64_t expansion_of(Function& function, int depth) {
+    if (function.expansion || depth > kDeepestNesting) return function.expansion.value_or(0);
+    function.expansion = 0;
+    int64_t nodes = function.proto->node_size();
+    for (const onnx::NodeProto& inner : function.proto->node()) {
+      if (Function* callee = function_for(inner)) require_few_enough(nodes += expansion_of(*callee, depth + 1));
+    }
+    return *(function.expansion = nodes);
+  }
+
   std::vector<Tensor> call(Function& function, const Node& node, const std::string& label, const Scope& caller) {
     if (std::exchange(function.is_running, true)) throw Error("the function {} calls itself", in_quotes(node.op));
+    require_few_enough(expansion_of(function, 0));
     Attributes attributes = node.attributes;
     for (const onnx::AttributeProto& usual : function.defaults) attributes.emplace(usual.name(), &usual);
     Scope scope{.opsets = &function.opsets,

@@ -171,7 +171,7 @@ void read_dataset(Input& input, Reading& reading) {
       if (is_dataset_header(cells)) columns.set_header(cells);
       continue;
     }
-    if (cells[0].starts_with('#') || !reading.next_item()) continue;
+    if (is_comment(cells[0]) || !reading.next_item()) continue;
     try {
       Entry entry = dataset_entry(cells, columns);
       entry.origin = input.place();

@@ -73,9 +73,7 @@ int dtype_code(const Problem& problem, CkForm form) {
 
 int layout_code(const Problem& problem, CkForm form) {
   for (const LayoutRow& row : kLayoutRows) {
-    // An nhwc and a gnhwc filter are both GKYXC.
-    const bool same_filter = (row.filter == Layout::nchw) == (problem.filter_layout == Layout::nchw);
-    if (row.data != problem.layout || row.data != problem.out_layout || !same_filter) continue;
+    if (row.data != problem.layout || row.data != problem.out_layout || row.filter != problem.filter_layout) continue;
     const int code = code_for(problem, form == CkForm::of_2024 ? row.codes_of_2024 : row.codes);
     if (code == kNone) throw Refusal("the 2024 {} has no channels-first layout", operation_name(problem.dir));
     return code;
@@ -123,7 +121,9 @@ std::optional<Direction> direction_of_operation(std::string_view word) {
 
 Problem as_stated(const Problem& problem, CkForm form) {
   Problem stated = without_transposition(problem);
-  if (form == CkForm::of_2024 && stated.layout == Layout::nchw) stated.filter_layout = Layout::nhwc;
+  if (stated.filter_layout != Layout::nchw || (form == CkForm::of_2024 && stated.layout == Layout::nchw)) {
+    stated.filter_layout = stated.layout == Layout::gnhwc ? Layout::gnhwc : Layout::nhwc;  // Both are GKYXC.
+  }
   require_32_bits(stated);
   return has_branch(stated, form) ? stated : with_two_axes_or_more(stated);
 }
@@ -200,7 +200,7 @@ Workload restated_for_profiler(const Workload& workload, Writing& writing) {
   const CkForm form = writing.options().ck_form;
   return writing.restated(workload, [&](const Problem& problem) {
     Problem stated = as_stated(problem, form);
-    if (stated.filter_layout != problem.filter_layout) {
+    if (problem.filter_layout == Layout::nchw && stated.filter_layout != Layout::nchw) {
       writing.dropped("channels-first filters in its 2024 form: they are written as channels-last");
     }
     if (!has_branch(stated, form)) {

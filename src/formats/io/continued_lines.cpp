@@ -5,6 +5,17 @@
 namespace convrig::formats {
 
 std::optional<std::string_view> ContinuedLines::next() {
+  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+  const auto line = next_joined();
+  if (!line || !contains(*line, kNoBreakSpace)) return line;
+  spaced_ = *line;
+  for (size_t at = spaced_.find(kNoBreakSpace); at != std::string::npos; at = spaced_.find(kNoBreakSpace, at)) {
+    spaced_[at] = spaced_[at + 1] = ' ';
+  }
+  return spaced_;
+}
+
+std::optional<std::string_view> ContinuedLines::next_joined() {
   auto line = input_.next_line();
   first_line_ = input_.line_number();
   if (!line || !trim(*line).ends_with('\\')) return line;

@@ -4,7 +4,8 @@
 
 namespace convrig::formats {
 
-/// A source's lines, each joined with the next while it ends in a backslash.
+/// A source's lines, each joined with the next while it ends in a backslash. The no-break spaces of a command that
+/// was copied from a web page become spaces.
 class ContinuedLines {
  public:
   /// `joint` takes the backslash's place.
@@ -15,9 +16,12 @@ class ContinuedLines {
   std::string place() const { return input_.place(first_line_); }
 
  private:
+  std::optional<std::string_view> next_joined();
+
   Input& input_;
   std::string_view joint_;
   std::string joined_;
+  std::string spaced_;
   int64_t first_line_ = 0;
 };
 

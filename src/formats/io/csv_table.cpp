@@ -56,7 +56,7 @@ std::optional<std::pair<Cells, char>> as_header(std::string_view line, CsvTable:
 // Blank, a comment, or the rule below a Markdown table's header.
 bool holds_no_data(std::string_view line) {
   const size_t first = line.find_first_not_of(",;\t|\" -:");
-  return first == std::string_view::npos || trim(line).starts_with('#');
+  return first == std::string_view::npos || is_comment(trim(line));
 }
 
 bool holds_real_numbers(std::string_view key) {
@@ -69,6 +69,13 @@ Cells split_cells(std::string_view line, char delimiter) {
   Cells cells;
   append_cells(line, delimiter, false, cells);
   return cells;
+}
+
+bool is_comment(std::string_view text) {
+  for (const std::string_view error : {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"}) {
+    if (text.starts_with(error)) return false;
+  }
+  return text.starts_with('#') || text.starts_with("//") || text.starts_with("```");
 }
 
 std::string key_of_heading(std::string_view heading) {

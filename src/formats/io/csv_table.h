@@ -14,6 +14,8 @@ inline constexpr std::string_view kDelimiters = ",;\t|";
 
 /// One line's cells, without quotes and the space around them.
 Cells split_cells(std::string_view line, char delimiter);
+/// Whether the text starts with a # that is no spreadsheet's error, such as #N/A.
+bool is_comment(std::string_view text);
 /// A header's cell as a record's key: "Pad Begin" is "pad_begin".
 std::string key_of_heading(std::string_view heading);
 /// "32.0", as data frames write integers, is "32". Any other text is returned as it is.

@@ -11,6 +11,29 @@ namespace {
 // Small enough to stay in a core's cache between the read and the parse.
 constexpr size_t kReadSize = size_t{128} << 10;
 
+class CleanLines final : public ByteStream {
+ public:
+  explicit CleanLines(Input noisy) : noisy_(std::move(noisy)) {}
+
+  size_t read(char* data, size_t capacity) override {
+    if (position_ == line_.size()) {
+      const auto line = noisy_.next_line();
+      if (!line && !noisy_.failure().empty()) throw Error("{}", noisy_.failure());
+      if (!line) return 0;
+      line_.assign(*line) += '\n';
+      position_ = 0;
+    }
+    const size_t size = line_.copy(data, capacity, position_);
+    position_ += size;
+    return size;
+  }
+
+ private:
+  Input noisy_;
+  std::string line_;
+  size_t position_ = 0;
+};
+
 }  // namespace
 
 Input::Input(std::string name, std::unique_ptr<ByteStream> stream) : name_(std::move(name)) {
@@ -25,6 +48,15 @@ Input::Input(std::string name, std::unique_ptr<ByteStream> stream) : name_(std::
 }
 
 std::string Input::place(int64_t line) const { return fmt::format("{}:{}", name_, line); }
+
+void Input::drop_noise() {
+  constexpr size_t kStartBytes = 4096;
+  const std::string_view start = peek(kStartBytes);
+  if (without_noise(start, scratch_).size() == start.size()) return;
+  Input clean(name_, open_text(""));
+  clean.stream_ = std::make_unique<CleanLines>(std::move(*this));
+  *this = std::move(clean);
+}
 
 void Input::give_up(std::string cause) {
   if (failure_.empty()) failure_ = std::move(cause);

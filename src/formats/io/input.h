@@ -44,6 +44,9 @@ class Input {
   /// For content that has no lines: some more bytes, or none at the end.
   std::string_view next_chunk();
 
+  /// For a reader that takes no lines: if the start has colour codes or timestamps, all that follows is without them.
+  void drop_noise();
+
   /// Ends the source here, with this failure.
   void give_up(std::string cause);
   void give_up_on_long_line(int64_t line);

@@ -6,6 +6,17 @@
 
 namespace convrig::formats::json {
 
+namespace {
+
+constexpr size_t kLongestOpening = 256;
+
+bool opens_document(std::string_view text) {
+  const std::string_view inside = trim(text.substr(std::min<size_t>(text.size(), 1), kLongestOpening));
+  return text.starts_with('{') || (text.starts_with('[') && (inside.empty() || contains("{[]", inside.substr(0, 1))));
+}
+
+}  // namespace
+
 char Stream::peek() {
   for (std::string_view text = input_.peek_at_least(1); !text.empty(); text = input_.peek_at_least(1)) {
     size_t i = 0;
@@ -16,6 +27,15 @@ char Stream::peek() {
     if (i < text.size()) return text[i];
   }
   return 0;
+}
+
+bool Stream::find_document() {
+  while (peek() != 0) {
+    if (opens_document(input_.peek(kLongestOpening))) return true;
+    const std::string_view text = input_.peek_at_least(1);
+    input_.consume(std::min(text.find('\n'), text.size()));
+  }
+  return false;
 }
 
 bool Stream::take(char bracket) {
@@ -59,7 +79,7 @@ std::optional<std::string_view> Stream::next_before(char closer) {
 }
 
 void for_each_item(Input& input, const std::function<void(std::string_view, int64_t)>& take) {
-  for (Stream stream(input); stream.peek() != 0;) {
+  for (Stream stream(input); stream.find_document();) {
     if (stream.take('[')) {
       while (const auto item = stream.next_before(']')) take(*item, stream.line());
     } else if (const auto item = stream.next()) {
@@ -69,10 +89,13 @@ void for_each_item(Input& input, const std::function<void(std::string_view, int6
 }
 
 std::string_view document_in(std::string_view text) {
-  text = trim(text);
-  const std::string_view inside = trim(text.substr(std::min<size_t>(text.size(), 1)));
-  return (text.starts_with('{') && inside.starts_with('"')) || (text.starts_with('[') && inside.starts_with('{')) ? text
-                                                                                                                  : "";
+  constexpr int kMostLinesAbove = 10;
+  for (int i = 0; i <= kMostLinesAbove; ++i) {
+    text = trim(text);
+    if (opens_document(text)) return text;
+    text.remove_prefix(std::min(text.find('\n'), text.size()));
+  }
+  return {};
 }
 
 }  // namespace convrig::formats::json

@@ -10,8 +10,10 @@ namespace convrig::formats::json {
 /// process can spoil them. Where the document is cut off or past a limit, the input gives up and the stream ends.
 class Stream {
  public:
-  explicit Stream(Input& input) : input_(input) {}
+  explicit Stream(Input& input) : input_(input) { input.drop_noise(); }
 
+  /// Outside any value: passes over titles, comments and code fences. False if no object or array follows.
+  bool find_document();
   /// The first character of what comes next, or 0 at the end.
   char peek();
   /// Passes over this bracket if it comes next.
@@ -32,7 +34,7 @@ class Stream {
 /// Gives each item of the input's array, with its line. Several arrays, or items without one, will do too.
 void for_each_item(Input& input, const std::function<void(std::string_view item, int64_t line)>& take);
 
-/// The text from its first character on, if that opens a JSON object or array. Otherwise empty.
+/// The text from the bracket on, if one of its first lines opens a JSON object or array. Otherwise empty.
 std::string_view document_in(std::string_view text);
 
 }  // namespace convrig::formats::json

@@ -16,9 +16,13 @@ namespace {
 
 constexpr size_t kBlock = 64;
 
-[[noreturn]] void refuse_depth() { throw Refusal("the JSON is nested deeper than the limit of {}", kMaxDepth); }
+[[noreturn, gnu::noinline]] void refuse_depth() {
+  throw Refusal("the JSON is nested deeper than the limit of {}", kMaxDepth);
+}
 
-[[noreturn]] void refuse_syntax(std::string_view text) { throw Refusal("not valid JSON at {}", in_quotes(text)); }
+[[noreturn, gnu::noinline]] void refuse_syntax(std::string_view text) {
+  throw Refusal("not valid JSON at {}", in_quotes(text));
+}
 
 #ifdef __SSE2__
 // A bit for each of a block's bytes that is `c`.
@@ -39,7 +43,7 @@ int64_t bits_set(uint64_t bits) {
 }
 #endif
 
-size_t string_length(std::string_view text) {
+inline size_t string_length(std::string_view text) {
   size_t i = 1;
 #ifdef __SSE2__
   for (; i + 16 <= text.size(); i += 16) {
@@ -57,6 +61,8 @@ size_t string_length(std::string_view text) {
   }
   return 0;
 }
+
+[[gnu::noinline]] size_t container_length(std::string_view text) { return Extent(text[0]).find_end(text); }
 
 void skip_past(char separator, std::string_view& text) {
   size_t i = 0;
@@ -116,7 +122,7 @@ inline bool Extent::scan_block(std::string_view text) {
   return scan_bytes(text, position_ + kBlock);
 }
 
-size_t Extent::find_end(std::string_view text) {
+[[gnu::flatten]] size_t Extent::find_end(std::string_view text) {
   while (position_ + kBlock <= text.size()) {
     if (scan_block(text)) return position_;
   }
@@ -126,7 +132,7 @@ size_t Extent::find_end(std::string_view text) {
 size_t value_length(std::string_view text) {
   if (text.empty()) return 0;
   if (text[0] == '"') return string_length(text);
-  if (text[0] == '{' || text[0] == '[') return Extent(text[0]).find_end(text);
+  if (text[0] == '{' || text[0] == '[') return container_length(text);
   for (size_t i = 0; i < text.size(); ++i) {
     if (text[i] <= ' ' || text[i] == ',' || text[i] == '}' || text[i] == ']') return i;
   }
@@ -137,7 +143,7 @@ Cursor::Cursor(std::string_view container) : is_object_(container.starts_with('{
   if (is_object_ || container.starts_with('[')) rest_ = container.substr(1);
 }
 
-bool Cursor::next() {
+[[gnu::flatten]] bool Cursor::next() {
   if (at_value_) rest_.remove_prefix(value().size());
   value_length_ = 0;
   skip_past(',', rest_);
@@ -151,7 +157,7 @@ bool Cursor::next() {
   return true;
 }
 
-std::string_view Cursor::value() {
+[[gnu::flatten]] std::string_view Cursor::value() {
   if (value_length_ == 0) value_length_ = value_length(rest_);
   if (value_length_ == 0) refuse_syntax(rest_);
   return {rest_.data(), value_length_};

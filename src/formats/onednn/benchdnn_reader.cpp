@@ -191,11 +191,12 @@ class BatchReader {
 }  // namespace
 
 bool recognises_benchdnn(std::string_view text) {
-  for (const std::string_view line : split(text, '\n')) {
-    const std::vector<std::string_view> words = split_words(line);
+  Input input("", open_text(std::string(text)));
+  for (ContinuedLines lines(input, ""); const auto line = lines.next();) {
+    const std::vector<std::string_view> words = split_words(*line);
     for (const std::string_view word : words) {
       if (word.starts_with('#')) break;
-      const bool is_batch_line = words[0].starts_with("--") || contains(line, "benchdnn");
+      const bool is_batch_line = words[0].starts_with("--") || contains(*line, "benchdnn");
       const std::string lower = to_lower(word);
       const bool has_filter = contains(lower, "kh") || contains(lower, "kw") || contains(lower, "kd");
       if (word.starts_with("--batch=") ? is_batch_line

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "formats/io/csv_table.h"
+#include "formats/io/json_text.h"
+
 namespace convrig::formats::pytorch {
 namespace {
 
@@ -189,7 +192,7 @@ std::vector<int64_t> values_in(std::string_view text) {
   if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
   std::vector<int64_t> values;
   for (std::string_view word : split(text, ',')) {
-    word = trim(word);
+    word = without_zero_fraction(json::unquoted(trim(word)));
     const auto value = equal_ignoring_case(word, "true")    ? 1
                        : equal_ignoring_case(word, "false") ? 0
                                                             : to_integer(word);

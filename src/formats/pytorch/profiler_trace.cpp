@@ -88,7 +88,7 @@ struct ProfilerTrace::Event {
   json::Cursor args{""};
 
   /// False, as soon as that shows, for an event of no interest.
-  bool read(std::string_view json) {
+  [[gnu::flatten]] bool read(std::string_view json) {
     constexpr int kWanted = 8;
     bool is_complete = false;
     int found = 0;

@@ -40,14 +40,12 @@ bool recognises_trace(std::string_view text) {
 void read_trace(Input& input, Reading& reading) {
   ProfilerTrace events(input, reading);
   ExecutionTrace nodes(input, reading);
-  for (json::Stream stream(input); stream.peek() != 0;) {
+  for (json::Stream stream(input); stream.find_document();) {
     if (stream.peek() == '[') {
       read_member("traceEvents", stream, events, nodes);
     } else if (stream.take('{')) {
       while (const auto key = stream.next_before('}'))
         read_member(std::string(json::unquoted(*key)), stream, events, nodes);
-    } else if (stream.next()) {
-      input.give_up(fmt::format("line {}: expected a JSON object or array", stream.line()));
     }
   }
   std::move(events).finish();
