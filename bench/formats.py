@@ -98,8 +98,8 @@ def steps_of(events: list[dict[str, Any]]) -> Iterator[str]:
 def write_trace(path: Path, megabytes: float, real: Path | None = None) -> Path:
     events = made_up_step()
     if real is not None:
-        events = json.loads(gzip.decompress(real.read_bytes()) if real.suffix == ".gz" else real.read_bytes())
-        events = events["traceEvents"]  # type: ignore[call-overload]
+        text = gzip.decompress(real.read_bytes()) if real.suffix == ".gz" else real.read_bytes()
+        events = json.loads(text)["traceEvents"]
     head = '{"deviceProperties": [{"computeMajor": 9}], "traceEvents": [\n'
     return fill(path, megabytes, steps_of(events), head, '{"ph": "M"}]}\n')
 
@@ -132,8 +132,9 @@ def write_model(path: Path, megabytes: float) -> Path:
 import onnx, onnx.helper as h
 nodes = []
 for i in range({int(200 * megabytes)}):
-    nodes += [h.make_node("Shape", [f"x{{i}}"], [f"s{{i}}"]), h.make_node("Reshape", [f"x{{i}}", f"s{{i}}"], [f"r{{i}}"])]
-    nodes += [h.make_node("Conv", [f"r{{i}}", "w"], [f"x{{i + 1}}"])]
+    x, s, r = (name + str(i) for name in "xsr")
+    nodes += [h.make_node("Shape", [x], [s]), h.make_node("Reshape", [x, s], [r])]
+    nodes += [h.make_node("Conv", [r, "w"], ["x" + str(i + 1)])]
 inputs = [h.make_tensor_value_info("x0", 1, [1, 4, 8, 8]), h.make_tensor_value_info("w", 1, [4, 4, 1, 1])]
 onnx.save(h.make_model(h.make_graph(nodes, "g", inputs, [])), {str(path)!r}, format="protobuf")
 """
