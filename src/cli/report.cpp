@@ -1,7 +1,54 @@
 #include "cli/report.h"
 
-namespace convrig::cli {
+#include "cli/answer_options.h"
+#include "cli/results_source.h"
+#include "core/output_file.h"
+#include "report/answers/errata.h"
 
-std::unique_ptr<Command> make_report() { return nullptr; }
+namespace convrig::cli {
+namespace {
+
+class Report final : public Command {
+ public:
+  void declare(Options& options) override {
+    options.each(
+        "RESULTS", "", [this](const std::string& path) { paths_.push_back(path); },
+        "A store, run's JSON Lines or CSV, a folder of those, or a trace or log with times");
+    options.each(
+        "--only", "TEXT", [this](const std::string& word) { only_.push_back(word); },
+        "Keep the results of this back end, device, library or cache mode");
+    output_.declare(options);
+    options.heading("Banning cuDNN's engines in PyTorch");
+    options.text("--errata", "FILE", errata_path_, "Write rules that ban the wrong plans, for CUDNN_ERRATA_JSON_FILE");
+    options.flag("--ban-imprecise", errata_.imprecise, "Ban the plans that are only close, too");
+    options.value(
+        "--ban-slow", "FACTOR",
+        [this](const std::string& text) { errata_.slow_factor = report::parse_slow_factor(text); },
+        "Ban defaults that take over FACTOR times the best plan's time, too");
+  }
+
+  int run(Messages& messages) override {
+    if (paths_.empty()) throw Error("name the results: a store, or the JSON Lines or CSV that 'convrig run' wrote");
+    if (errata_path_.empty() && (errata_.imprecise || errata_.slow_factor))
+      throw Error("--ban-imprecise and --ban-slow need --errata FILE");
+    refuse_to_overwrite(errata_path_, paths_);
+    const report::AnswerFormat format = output_.format(paths_);
+    const std::vector<report::Run> runs = load_runs(paths_, only_, messages);
+    if (!errata_path_.empty()) write_output(errata_path_, report::write_errata(runs, errata_, messages));
+    if (errata_path_.empty() || output_.to_file()) output_.write(report::write_report(runs, format, output_.colour()));
+    return static_cast<int>(report::holds_wrong_result(runs) ? ExitCode::wrong : messages.exit_code());
+  }
+
+ private:
+  std::vector<std::string> paths_;
+  std::vector<std::string> only_;
+  AnswerOptions output_;
+  std::string errata_path_;
+  report::ErrataOptions errata_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_report() { return std::make_unique<Report>(); }
 
 }  // namespace convrig::cli

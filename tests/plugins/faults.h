@@ -7,11 +7,12 @@
 // A direct convolution, with one fault planted in each of its kernels but the first. It tests the checker.
 namespace faults {
 
-#define FAULTS(X)                                                                                                   \
-  X(good)                                                                                                           \
-  X(rounds_partial_sums) X(drops_a_term) X(drops_a_term_and_rounds) X(wrong_border) X(swaps_groups) X(flips_filter) \
-      X(leaves_one_unwritten) X(writes_before) X(writes_after) X(overruns_workspace) X(changes_input)               \
-          X(needs_zeroed_output) X(uses_tf32) X(goes_wrong_later) X(crashes) X(crashes_in_build) X(hangs)
+#define FAULTS(X)                                                                                                    \
+  X(good)                                                                                                            \
+  X(rounds_partial_sums)                                                                                             \
+  X(drops_a_term) X(drops_a_term_and_rounds) X(wrong_border) X(swaps_groups) X(flips_filter) X(leaves_one_unwritten) \
+      X(writes_before) X(writes_after) X(overruns_workspace) X(changes_input) X(needs_zeroed_output) X(uses_tf32)    \
+          X(goes_wrong_later) X(crashes) X(crashes_in_build) X(hangs)
 #define AS_VALUE(name) name,
 #define AS_TEXT(name) #name,
 enum class Fault { FAULTS(AS_VALUE) };

@@ -70,18 +70,18 @@ void choose_kernel(Side& side, CompareBy by) {
 }
 
 bool covers_both_gradients(const Side& side) {
-  return side.timing && weight_of(side.outcome->entry, *side.result) < static_cast<double>(side.outcome->entry.count);
+  return side.timing && is_half_of_both_gradients(side.outcome->entry, *side.result);
 }
 
-// Makes a side's time that of both gradients, or takes it away if the other gradient's is not known.
-void add_other_gradient(Side& side, const OutcomeIndex& index, CompareBy by) {
+// Makes a side's time the mean of both gradients', or takes it away if the other's is not known.
+void average_gradients(Side& side, const OutcomeIndex& index, CompareBy by) {
   Problem problem = side.outcome->entry.problem;
   problem.dir = problem.dir == Direction::bwd_data ? Direction::bwd_weight : Direction::bwd_data;
   const auto found = index.find(problem);
   Side other{found != index.end() ? found->second : nullptr};
   choose_kernel(other, by);
   const bool known = other.timing && !covers_both_gradients(other);
-  side.timing = known ? std::optional(Timing{side.timing->time_us + other.timing->time_us}) : std::nullopt;
+  side.timing = known ? std::optional(Timing{(side.timing->time_us + other.timing->time_us) / 2}) : std::nullopt;
 }
 
 Change change_of(const ComparedProblem& problem, double threshold, double drift) {
@@ -170,7 +170,7 @@ std::optional<double> ComparedProblem::ratio() const {
   return b.timing->time_us / a.timing->time_us;
 }
 
-double ComparedProblem::added_us() const { return ratio() ? weight * (b.timing->time_us - a.timing->time_us) : 0; }
+double ComparedProblem::added_us() const { return ratio() ? weight() * (b.timing->time_us - a.timing->time_us) : 0; }
 
 bool ComparedProblem::kernel_changed() const {
   return is_paired() && !a.result->kernel.empty() && !b.result->kernel.empty() && a.result->kernel != b.result->kernel;
@@ -194,7 +194,7 @@ int64_t Comparison::new_wrong_count() const {
 double Comparison::total_us(Side ComparedProblem::*side) const {
   double total = 0;
   for (const ComparedProblem& problem : problems) {
-    if (problem.ratio()) total += problem.weight * (problem.*side).timing->time_us;
+    if (problem.ratio()) total += problem.weight() * (problem.*side).timing->time_us;
   }
   return total;
 }
@@ -219,8 +219,8 @@ Comparison compare_runs(const Run* a, const Run* b, const CompareOptions& option
     if (!problem.ratio()) continue;
     const bool both_in_a = covers_both_gradients(problem.a);
     const bool both_in_b = covers_both_gradients(problem.b);
-    if (both_in_a != both_in_b) add_other_gradient(both_in_a ? problem.b : problem.a, both_in_a ? in_b : in_a, by);
-    problem.weight = static_cast<double>(problem.entry().count) * (both_in_a || both_in_b ? 0.5 : 1);
+    if (both_in_a != both_in_b) average_gradients(both_in_a ? problem.b : problem.a, both_in_a ? in_b : in_a, by);
+
     problem.threshold_only = problem.ratio() && !(has_quartiles(*problem.a.timing) && has_quartiles(*problem.b.timing));
   }
   comparison.drift = drift_between(comparison);

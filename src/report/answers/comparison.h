@@ -23,7 +23,7 @@ struct CompareOptions {
 struct Side {
   const Outcome* outcome = nullptr;  ///< Null if the problem is on the other side only.
   const Result* result = nullptr;    ///< The kernel that stands for it.
-  /// That kernel's, unless it failed. With both gradients' time where the other side knows only their sum.
+  /// That kernel's, unless it failed. The mean of both gradients' where either side knows only their sum.
   std::optional<Timing> timing;
 };
 
@@ -31,12 +31,12 @@ struct ComparedProblem {
   Side a;
   Side b;
   Change change = Change::same;
-  /// How often it counts in the totals. It is the same for both sides, so that only times move them.
-  double weight = 0;
   bool threshold_only = false;  ///< A side has no quartiles.
   bool lacks_default = false;   ///< A side names no default kernel, so the fastest of each were compared.
 
   const Entry& entry() const { return (a.outcome != nullptr ? a : b).outcome->entry; }
+  /// How often it counts in the totals. It is the same for both sides, so that only times move them.
+  double weight() const { return static_cast<double>(entry().count); }
   bool is_paired() const { return a.outcome != nullptr && b.outcome != nullptr; }
   /// B's time over A's.
   std::optional<double> ratio() const;

@@ -74,7 +74,7 @@ double common_count_ratio(const Comparison& comparison) {
 double time_in_convolutions(const Run& run) {
   double total = 0;
   for (const Outcome& outcome : run.outcomes) {
-    if (const Result* best = outcome.best()) total += weight_of(outcome.entry, *best) * best->timing->time_us;
+    if (const Result* best = outcome.best()) total += static_cast<double>(outcome.entry.count) * best->timing->time_us;
   }
   return total;
 }
@@ -160,6 +160,13 @@ void report_caveats(const Comparison& comparison, double count_ratio, std::vecto
           " without quartiles, judged by the threshold alone: noise may pass for a change.");
   note_if(&ComparedProblem::lacks_default, "No default kernel is recorded for ",
           ", so there the fastest kernels are compared.");
+  const auto is_halved = [](const Side& side) {
+    return side.timing && is_half_of_both_gradients(side.outcome->entry, *side.result);
+  };
+  if (std::any_of(comparison.problems.begin(), comparison.problems.end(),
+                  [&](const ComparedProblem& problem) { return is_halved(problem.a) || is_halved(problem.b); })) {
+    findings.push_back({Tone::muted, std::string(kHalvedGradients)});
+  }
   if (count_ratio != 1) findings.push_back({Tone::muted, "The counts differ between the two; both totals use A's."});
   if (comparison.drift > comparison.options.threshold) {
     findings.push_back(

@@ -137,8 +137,8 @@ Plot largest_changes_plot(const std::vector<const ComparedProblem*>& problems) {
   for (const size_t row : rows) {
     const ComparedProblem& problem = *problems[row];
     plot.bar_labels.push_back(describe_layer(problem.entry()));
-    plot.series[0].points.push_back({problem.weight * problem.a.timing->time_us, 0, row});
-    plot.series[1].points.push_back({problem.weight * problem.b.timing->time_us, 0, row});
+    plot.series[0].points.push_back({problem.weight() * problem.a.timing->time_us, 0, row});
+    plot.series[1].points.push_back({problem.weight() * problem.b.timing->time_us, 0, row});
   }
   return plot;
 }

@@ -26,10 +26,10 @@ struct PlanPattern {
 // As cuDNN sees it when PyTorch asks.
 Problem as_cudnn_sees(const Problem& problem) { return with_two_axes_or_more(without_transposition(problem)); }
 
-// Reads "eng28_k2=1_k3=0". Throws a Refusal.
+// Reads "eng28_k2=1_k3=0", which may end in "@" and the form that it ran in. Throws a Refusal.
 PlanPattern pattern_of(const Problem& problem, const std::string& kernel) {
   constexpr std::string_view kOperations[] = {"ConvFwd", "ConvBwdData", "ConvBwdFilter"};
-  const std::vector<std::string_view> parts = split(kernel, '_');
+  const std::vector<std::string_view> parts = split(split(kernel, '@')[0], '_');
   const auto engine = parts[0].starts_with("eng") ? to_integer(parts[0].substr(3)) : std::nullopt;
   if (!engine) throw Refusal("{} is not the name of a cuDNN plan", in_quotes(kernel));
   PlanPattern pattern{kOperations[static_cast<size_t>(as_cudnn_sees(problem).dir)], *engine};
@@ -144,8 +144,8 @@ void warn_of_side_effects(const Run& run, const std::set<PlanPattern>& banned, M
     moved += next != plans.begin() ? 1 : 0;
     stranded += next == plans.end() ? 1 : 0;
     if (next == plans.end() || !(*next)->timing || !plans[0]->timing) continue;
-    before_us += weight_of(outcome.entry, *plans[0]) * plans[0]->timing->time_us;
-    after_us += weight_of(outcome.entry, **next) * (*next)->timing->time_us;
+    before_us += static_cast<double>(outcome.entry.count) * plans[0]->timing->time_us;
+    after_us += static_cast<double>(outcome.entry.count) * (*next)->timing->time_us;
   }
   messages.warn(fmt::format(
       "PyTorch (2.11 at least) does not read a rule's shapes, and bans the plan on every layer. Here that changes the "

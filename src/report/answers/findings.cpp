@@ -122,7 +122,7 @@ Finding where_time_goes(const Run& run, const Timed& timed) {
                                       run.is_observed() ? "" : " with the best kernels")};
   if (run.other_time_us) finding.text += fmt::format(", and everything else {}", format_time(*run.other_time_us));
   finding.text += timed.size() == 1 ? "."
-                                    : fmt::format(". Of {} problems, {} {} {} of that time.", timed.size(), leaders,
+                                    : fmt::format(". Of {} problems, {} {} {} of their time.", timed.size(), leaders,
                                                   leaders == 1 ? "takes" : "take", format_percent(leaders_us / total));
   for (size_t i = 0; i < std::min<size_t>(timed.size(), 5); ++i) {
     finding.cases.push_back(fmt::format("{}: {}, as {} x {}", describe_layer(*timed[i].entry),
@@ -253,7 +253,8 @@ std::vector<TimedProblem> timed_problems(const Run& run) {
     const Outcome& outcome = run.outcomes[row];
     const Result* best = outcome.best();
     if (best == nullptr) continue;
-    TimedProblem problem{.row = row, .entry = &outcome.entry, .best = best, .weight = weight_of(outcome.entry, *best)};
+    TimedProblem problem{
+        .row = row, .entry = &outcome.entry, .best = best, .weight = static_cast<double>(outcome.entry.count)};
     for (const Setup& setup : run.setups) {
       const Result* by_default = outcome.default_of(setup.backend);
       if (problem.by_default == nullptr && by_default != nullptr && by_default->may_be_best())
@@ -277,6 +278,11 @@ std::vector<Finding> find_out(const Run& run) {
   if (run.setups.size() > 1) report_backends(timed, findings);
   report_roofline(timed, findings);
   report_variants(timed, findings);
+  if (std::any_of(timed.begin(), timed.end(), [](const TimedProblem& problem) {
+        return is_half_of_both_gradients(*problem.entry, *problem.best);
+      })) {
+    findings.push_back({Tone::muted, std::string(kHalvedGradients)});
+  }
   return findings;
 }
 

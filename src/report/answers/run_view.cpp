@@ -12,6 +12,8 @@ namespace convrig::report {
 namespace {
 
 constexpr size_t kLayerBars = 10;
+// Among more dots than this, nobody could tell whose dash is whose.
+constexpr size_t kMostOwnRoofs = 400;
 
 std::optional<double> time_of(const Result* result) {
   return result != nullptr && result->timing ? std::optional(result->timing->time_us) : std::nullopt;
@@ -109,7 +111,7 @@ PlotSeries roof_above(const std::vector<PlotPoint>& roofs) {
 
 Plot roofline_plot(const std::vector<TimedProblem>& timed) {
   Plot plot{.title = "Roofline",
-            .caption = "Each dot is a problem's best kernel.",
+            .caption = "Each dot is a problem at its best time.",
             .x = {"FLOPs per byte", Scale::logarithmic},
             .y = {"TFLOP/s", Scale::logarithmic}};
   constexpr const char* kColours[] = {"first", "second", "third"};
@@ -129,10 +131,15 @@ Plot roofline_plot(const std::vector<TimedProblem>& timed) {
     plot.caption += " These results do not hold the device's ceilings, so there is no roof.";
     return plot;
   }
-  plot.caption +=
-      " The dash above it is its own roof, which depends on its dtype and on whether its data fits in cache.";
   plot.series.push_back(roof_above(roofs.points));
-  plot.series.push_back(std::move(roofs));
+  if (roofs.points.size() > kMostOwnRoofs) {
+    plot.caption +=
+        " The line is the highest of their roofs, which depend on dtype and on whether the data fits in cache.";
+  } else {
+    plot.caption +=
+        " The dash above it is its own roof, which depends on its dtype and on whether its data fits in cache.";
+    plot.series.push_back(std::move(roofs));
+  }
   return plot;
 }
 
@@ -249,7 +256,7 @@ std::string describe_quartiles(const std::optional<Timing>& timing) {
 
 View run_view(const Run& run) {
   const std::vector<TimedProblem> timed = timed_problems(run);
-  View view{.title = run.is_observed() ? run.source : run.device,
+  View view{.title = run.is_observed() ? "Observed times" : run.device,
             .subtitles = {run.is_observed() ? describe(run) : fmt::format("{}; from {}", describe(run), run.source)},
             .tiles = run_tiles(run, timed),
             .findings = find_out(run),

@@ -89,7 +89,7 @@ Run observed_run(const std::string& source, const Workload& workload, std::optio
     result.is_default = true;
     if (entry.observed && entry.observed->time_us > 0) {
       result.kernel = entry.observed->kernel;
-      result.timing = {.time_us = entry.observed->time_us};
+      result.timing = {.time_us = entry.observed->time_us / (entry.observed->covers_both_gradients ? 2 : 1)};
       result.is_best = any_time = true;
     }
     run.outcomes.push_back({entry, {result}});
@@ -114,9 +114,8 @@ std::vector<Run> split_by_backend(const std::vector<Run>& runs) {
   return parts;
 }
 
-double weight_of(const Entry& entry, const Result& result) {
-  const bool shared = result.backend == kObservedBackend && entry.observed && entry.observed->covers_both_gradients;
-  return static_cast<double>(entry.count) * (shared ? 0.5 : 1);
+bool is_half_of_both_gradients(const Entry& entry, const Result& result) {
+  return result.backend == kObservedBackend && entry.observed && entry.observed->covers_both_gradients;
 }
 
 std::string describe_layer(const Entry& entry) {

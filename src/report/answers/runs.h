@@ -58,8 +58,10 @@ Run observed_run(const std::string& source, const Workload& workload, std::optio
 /// A run for each back end of each run.
 std::vector<Run> split_by_backend(const std::vector<Run>& runs);
 
-/// How often an entry's time counts in a total. An observed time that covers both gradients counts half for each.
-double weight_of(const Entry& entry, const Result& result);
+/// A trace saw one time for a layer's two gradients, and each was given half of it.
+bool is_half_of_both_gradients(const Entry& entry, const Result& result);
+inline constexpr std::string_view kHalvedGradients =
+    "Where one operation computed both gradients, each is given half of its time.";
 
 /// The layer's name, if it has one, and the problem.
 std::string describe_layer(const Entry& entry);

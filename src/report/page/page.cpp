@@ -1,15 +1,19 @@
 #include "report/page/page.h"
 
 #include <fmt/format.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "core/record.h"
 #include "report/page/assets.h"
 
 namespace convrig::report {
 namespace {
+
+constexpr size_t kRowsInPack = 50;
 
 // JSON that is safe inside a script element, where "</script" and "<!--" would mean something.
 std::string js(std::string_view text) {
@@ -78,11 +82,57 @@ std::string js(const Plot& plot) {
                      plot.stacked);
 }
 
+std::string js(const Reproduction& reproduction) {
+  return fmt::format(R"({{"tool":{},"text":{},"remark":{}}})", js(reproduction.tool), js(reproduction.text),
+                     js(reproduction.remark));
+}
+
+std::string js(RowDetail detail) {
+  for (auto& cells : detail.grid.rows) {
+    for (GridCell& cell : cells) cell.value.reset();  // This grid is not sorted.
+  }
+  return fmt::format(R"({{"notes":{},"grid":{},"reproductions":{}}})", js(detail.notes), js(detail.grid),
+                     js(detail.reproductions));
+}
+
+std::string base64(std::span<const Bytef> bytes) {
+  constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text;
+  for (size_t i = 0; i < bytes.size(); i += 3) {
+    const size_t present = std::min<size_t>(3, bytes.size() - i);
+    uint32_t group = 0;
+    for (size_t j = 0; j < present; ++j) group |= uint32_t{bytes[i + j]} << (16 - 8 * j);
+    for (size_t j = 0; j < 4; ++j) text += j <= present ? kDigits[group >> (18 - 6 * j) & 63] : '=';
+  }
+  return text;
+}
+
+std::string deflated(const std::string& text) {
+  uLongf size = compressBound(text.size());
+  std::vector<Bytef> bytes(size);
+  constexpr int kQuickLevel = 4;
+  if (compress2(bytes.data(), &size, reinterpret_cast<const Bytef*>(text.data()), text.size(), kQuickLevel) != Z_OK)
+    throw std::bad_alloc();
+  return base64({bytes.data(), size});
+}
+
+// Every kernel and script of every row would be most of the page, and of the time that it takes to open. So they are
+// compressed, a few rows to a pack, and the page unpacks those that are asked for.
+std::vector<std::string> detail_packs(const View& view) {
+  std::vector<std::string> packs;
+  for (size_t first = 0; first < view.details.size(); first += kRowsInPack) {
+    const auto begin = view.details.begin() + static_cast<ptrdiff_t>(first);
+    packs.push_back(
+        deflated(js(std::vector(begin, begin + std::min<ptrdiff_t>(kRowsInPack, view.details.end() - begin)))));
+  }
+  return packs;
+}
+
 std::string js(const View& view) {
-  return fmt::format(
-      R"({{"title":{},"subtitles":{},"tiles":{},"findings":{},"plots":{},"gridTitle":{},"grid":{},"opens":{}}})",
-      js(view.title), js(view.subtitles), js(view.tiles), js(view.findings), js(view.plots), js(view.grid_title),
-      js(view.grid), !view.details.empty());
+  return fmt::format(R"({{"title":{},"subtitles":{},"tiles":{},"findings":{},"plots":{},"gridTitle":{},"grid":{},)"
+                     R"("rowsInPack":{},"packs":{}}})",
+                     js(view.title), js(view.subtitles), js(view.tiles), js(view.findings), js(view.plots),
+                     js(view.grid_title), js(view.grid), kRowsInPack, js(detail_packs(view)));
 }
 
 template <typename Item>
@@ -95,37 +145,12 @@ std::string js(const std::vector<Item>& items) {
   return list + ']';
 }
 
-// Scripts for different problems differ only at their ends, so each has just a reference to the paragraphs before its
-// last. These go into `preambles`.
-std::string detail_line(const RowDetail& detail, std::vector<std::string>& preambles) {
-  std::vector<std::string> reproductions;
-  for (const auto& [tool, text, remark] : detail.reproductions) {
-    const size_t last_break = text.rfind("\n\n");
-    const std::string_view preamble =
-        std::string_view(text).substr(0, last_break == std::string::npos ? 0 : last_break);
-    const auto index = std::find(preambles.begin(), preambles.end(), preamble) - preambles.begin();
-    if (index == std::ssize(preambles)) preambles.emplace_back(preamble);
-    reproductions.push_back(fmt::format(R"({{"tool":{},"preamble":{},"rest":{},"remark":{}}})", js(tool), index,
-                                        js(text.substr(preamble.size())), js(remark)));
-  }
-  return fmt::format(R"({{"notes":{},"grid":{},"reproductions":[{}]}})", js(detail.notes), js(detail.grid),
-                     join(reproductions, ","));
-}
-
 }  // namespace
 
 std::string to_page(const std::vector<View>& views) {
-  // A line for each row, so that the page parses only those that are opened.
-  std::string details;
-  std::vector<std::string> preambles;
-  for (const View& view : views) {
-    details += R"(<script type="application/jsonl" class="details">)";
-    for (const RowDetail& detail : view.details) details += detail_line(detail, preambles) + '\n';
-    details += "</script>\n";
-  }
   return fmt::format(fmt::runtime(assets::kHtml), fmt::arg("version", CONVRIG_VERSION),
                      fmt::arg("style", assets::kStyle), fmt::arg("views", js(views)),
-                     fmt::arg("preambles", js(preambles)), fmt::arg("details", details),
+
                      fmt::arg("chart_library", assets::kChartLibrary), fmt::arg("script", assets::kScript));
 }
 

@@ -5,7 +5,6 @@ const LONG_WORD = /\S{28}/;
 
 const byId = (id) => document.getElementById(id);
 const views = JSON.parse(byId("views").textContent);
-const preambles = JSON.parse(byId("preambles").textContent);
 const narrow = matchMedia("(max-width: 760px)");
 const textOf = (cell) => (Array.isArray(cell) ? cell[0] : cell);
 const valueOf = (cell) => (Array.isArray(cell) ? cell[1] : null);
@@ -49,8 +48,7 @@ async function copy(source, button) {
   setTimeout(() => (button.textContent = "Copy"), 1500);
 }
 
-function reproductionElement({ tool, preamble, rest, remark }) {
-  const text = preambles[preamble] + rest;
+function reproductionElement({ tool, text, remark }) {
   const body = element("div", {});
   const line = element("div", { className: "reproduction" }, element("span", {}, tool), body);
   if (text) {
@@ -63,16 +61,25 @@ function reproductionElement({ tool, preamble, rest, remark }) {
   return line;
 }
 
-function detailElement(row) {
-  view.details ??= document.querySelectorAll("script.details")[views.indexOf(view)].textContent.split("\n");
-  const { notes, grid, reproductions } = JSON.parse(view.details[row]);
-  const content = element("div", {}, notes.map(paragraph));
+async function unpackDetail({ packs, rowsInPack }, row) {
+  const bytes = Uint8Array.from(atob(packs[Math.floor(row / rowsInPack)]), (character) => character.charCodeAt(0));
+  const details = await new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"))).json();
+  return details[row % rowsInPack];
+}
+
+function fillDetail(content, { notes, grid, reproductions }) {
+  content.append(...notes.map(paragraph));
   if (grid.rows.length > 0) {
     const headers = grid.columns.map((column) => element("th", { className: columnClasses(column) }, column.title));
     const rows = grid.rows.map((cells) => rowElement(grid.columns, cells));
     content.append(element("div", { className: "scroll" }, tableElement(headers, rows)));
   }
   content.append(...reproductions.map(reproductionElement));
+}
+
+function detailElement(row) {
+  const content = element("div", {});
+  unpackDetail(view, row).then((detail) => fillDetail(content, detail));
   // A cell that spanned hidden columns too would bring them back as empty ones.
   const colSpan = view.grid.columns.filter((column) => !(column.minor && narrow.matches)).length;
   return element("tr", { className: "detail" }, element("td", { colSpan }, content));
@@ -90,7 +97,7 @@ function toggleRow(line, row) {
 
 function rowElements(row) {
   const line = rowElement(view.grid.columns, view.grid.rows[row]);
-  if (!view.opens) return [line];
+  if (view.packs.length === 0) return [line];
   line.dataset.row = row;
   line.tabIndex = 0;
   line.ariaExpanded = table.open.has(row);
