@@ -16,6 +16,9 @@ class SourceOptions {
   /// The value of --python.
   const std::string& python() const { return python_; }
 
+  /// The sources as they were given, without --cmd.
+  const std::vector<std::string>& named() const { return sources_; }
+
  private:
   void declare_selection(Options& options);
   void read_source(const std::string& source, formats::Reading& reading) const;

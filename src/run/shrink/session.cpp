@@ -1,0 +1,103 @@
+#include "run/shrink/session.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "process/interrupt.h"
+#include "process/shell_words.h"
+#include "report/totals.h"
+#include "run/shrink/shrinking.h"
+
+namespace convrig::shrink {
+namespace {
+
+bool is_asked_for(const Result& result, const run::Request& request) {
+  const auto& backends = request.backends;
+  if (!backends.empty() && std::find(backends.begin(), backends.end(), result.backend) == backends.end()) return false;
+  const std::string& pattern = request.settings.kernel;
+  if (pattern == "default") return result.is_default;
+  return pattern == "all" || pattern == result.kernel || ::fnmatch(pattern.c_str(), result.kernel.c_str(), 0) == 0;
+}
+
+std::vector<Outcome> outcomes_of(const Workload& workload, const std::vector<Outcome>& recorded,
+                                 const run::Request& request, Messages& messages) {
+  std::unordered_multimap<Problem, const Outcome*, ProblemHash> known;
+  for (const Outcome& outcome : recorded) known.emplace(outcome.entry.problem, &outcome);
+  std::vector<Outcome> outcomes;
+  run::Lane lane;
+  for (const Entry& entry : workload) {
+    Outcome& outcome = outcomes.emplace_back(Outcome{entry});
+    for (auto [one, end] = known.equal_range(entry.problem); one != end; ++one) {
+      std::copy_if(one->second->results.begin(), one->second->results.end(), std::back_inserter(outcome.results),
+                   [&](const Result& result) { return is_asked_for(result, request); });
+    }
+    if (known.contains(entry.problem)) continue;
+    if (lane.empty()) lane = run::open_lane(request, messages);
+    for (const auto& runner : lane) {
+      for (Result& result : runner->run(entry.problem)) outcome.results.push_back(std::move(result));
+    }
+  }
+  return outcomes;
+}
+
+run::Request request_for(const Result& failed, run::Request request) {
+  request.backends = {failed.backend};
+  // A back end can fail before it has named a kernel.
+  request.settings.kernel = failed.kernel.empty() ? "all" : failed.kernel;
+  request.settings.cache = failed.cache;
+  return request;
+}
+
+std::string as_run_options(const run::Request& request) {
+  std::vector<std::string> words{"--backend", request.backends[0], "--kernel", request.settings.kernel};
+  const auto add_if_given = [&](const char* option, const std::string& value) {
+    if (!value.empty()) words.insert(words.end(), {option, value});
+  };
+  for (const std::string& plugin : request.plugins) add_if_given("--plugin", plugin);
+  add_if_given("--device", request.device);
+  add_if_given("--cudnn", request.cudnn_path);
+  add_if_given("--python", request.python);
+  add_if_given("--cache", request.settings.cache == CacheMode::cold ? "cold" : "");
+  add_if_given("--timeout", request.settings.timeout ? fmt::format("{:g}", request.settings.timeout->count()) : "");
+  if (request.settings.exhaustive) words.emplace_back("--exhaustive");
+  return process::shell_line(words);
+}
+
+void say_that_nothing_failed(const std::vector<Outcome>& outcomes, Messages& messages) {
+  int64_t checked = 0;
+  for (const Outcome& outcome : outcomes) {
+    checked += std::count_if(outcome.results.begin(), outcome.results.end(),
+                             [](const Result& result) { return result.verdict != Verdict::unchecked; });
+  }
+  if (checked == 0)
+    return messages.left_out("the search", "no kernel was checked; see --kernel, --backend and --no-verification");
+  messages.say(fmt::format("nothing to shrink: {} passed on {}", counted(checked, "kernel"),
+                           counted(std::ssize(outcomes), "problem")));
+}
+
+}  // namespace
+
+std::vector<report::BugReport> shrink_all(const Workload& workload, const std::vector<Outcome>& recorded,
+                                          const run::Request& request, Messages& messages) {
+  std::vector<report::BugReport> bugs;
+  try {
+    const std::vector<Outcome> outcomes = outcomes_of(workload, recorded, request, messages);
+    const std::vector<Failure> failures = distinct_failures(outcomes);
+    if (failures.empty()) say_that_nothing_failed(outcomes, messages);
+    for (size_t i = 0; i < failures.size() && process::interrupted() == 0; ++i) {
+      const run::Request alone = request_for(failures[i].result, request);
+      const run::Lane lane = run::open_lane(alone, messages);
+      auto bug = shrink_failure(failures[i], *lane.front(), messages);
+      if (!bug) continue;
+      bug->run_options = as_run_options(alone);
+      report::name_failures({{.problem = bug->smallest}, {bug->result}}, messages);
+      bugs.push_back(*std::move(bug));
+    }
+  } catch (const runners::Interrupted&) {
+    messages.say("interrupted");
+  }
+  return bugs;
+}
+
+}  // namespace convrig::shrink
