@@ -36,9 +36,23 @@ std::vector<char*> pointers_to(std::vector<std::string>& strings) {
   return pointers;
 }
 
+// The parent keeps both ends of a pipe, and each is told to report the other's closing to our group, by SIGKILL. So the
+// kernel kills the whole group when the parent ends, whereas a death signal reaches only its own child.
+void tie_group_to(const Lifeline& lifeline) {
+  for (const Descriptor& end : lifeline) {
+    ::fcntl(end.number(), F_SETOWN, -::getpid());
+    ::fcntl(end.number(), F_SETSIG, SIGKILL);
+    ::fcntl(end.number(), F_SETFL, O_ASYNC);
+  }
+}
+
 // Between fork and exec, so nothing here may allocate. Returns only on failure.
-void become(const std::string& path, char** arguments, char** environment, Launch& launch, pid_t parent) {
-  if (launch.own_group) ::setpgid(0, 0);
+void become(const std::string& path, char** arguments, char** environment, Launch& launch, pid_t parent,
+            const Lifeline& lifeline) {
+  if (launch.own_group) {
+    ::setpgid(0, 0);
+    tie_group_to(lifeline);
+  }
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (::getppid() != parent) return;
   sigset_t none;
@@ -85,11 +99,15 @@ Child::Child(const Launch& launch) : own_group_(launch.own_group) {
   if (::pipe2(ends, O_CLOEXEC) != 0) fail(errno);
   const Descriptor report_in(ends[0]);
   Descriptor report_out(::fcntl(Descriptor(ends[1]).number(), F_DUPFD_CLOEXEC, kSpareDescriptors));
+  if (own_group_) {
+    if (::pipe2(ends, O_CLOEXEC) != 0) fail(errno);
+    lifeline_ = {Descriptor(ends[0]), Descriptor(ends[1])};
+  }
   const pid_t parent = ::getpid();
   pid_ = ::fork();
   if (pid_ < 0) fail(errno);
   if (pid_ == 0) {
-    become(path, arguments.data(), environment.data(), own, parent);
+    become(path, arguments.data(), environment.data(), own, parent, lifeline_);
     const int cause = errno;
     ::_exit(::write(report_out.number(), &cause, sizeof cause) > 0 ? 127 : 126);
   }

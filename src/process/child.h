@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <chrono>
 #include <optional>
 #include <string>
@@ -27,6 +28,9 @@ class Descriptor {
   int number_ = -1;
 };
 
+/// Both ends of a pipe whose closing kills a process group.
+using Lifeline = std::array<Descriptor, 2>;
+
 /// How to start a program. No shell is involved.
 struct Launch {
   std::vector<std::string> arguments;  ///< The first is looked up on PATH unless it holds a slash.
@@ -47,6 +51,7 @@ struct Ending {
 };
 
 /// A running program. It is killed when this object goes, and when the thread that started it ends, however that ends.
+/// The rest of its own group is killed when this process ends, even by SIGKILL.
 class Child {
  public:
   /// Throws std::system_error if the program cannot be started.
@@ -68,6 +73,7 @@ class Child {
 
   pid_t pid_ = -1;
   bool own_group_;
+  Lifeline lifeline_;
   std::optional<Ending> ending_;
 };
 
