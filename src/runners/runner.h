@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fnmatch.h>
+
 #include <chrono>
 #include <optional>
 #include <string>
@@ -19,6 +21,12 @@ struct Settings {
   std::optional<std::chrono::duration<double>> timeout;  ///< Without it, the runner's own default.
 };
 
+/// Whether --kernel's value, as "all", a name or a shell pattern, takes in this kernel.
+inline bool is_chosen(const Settings& settings, const std::string& kernel) {
+  const std::string& choice = settings.kernel;
+  return choice == "all" || choice == kernel || ::fnmatch(choice.c_str(), kernel.c_str(), 0) == 0;
+}
+
 /// Thrown by a runner that sees process::interrupted() before it has finished a problem.
 struct Interrupted {};
 
@@ -34,6 +42,8 @@ class Runner {
   virtual size_t lookahead() const { return 0; }
   /// This problem will be run after those announced before it.
   virtual void announce(const Problem& /*problem*/) {}
+  /// The problem last announced needs no results from this back end, and any that it gives are dropped.
+  virtual void excuse(const std::string& /*backend*/) {}
   /// At least one result for each back end. A kernel's failure is a result, not an exception.
   /// The caller sets `is_best`.
   virtual std::vector<Result> run(const Problem& problem) = 0;

@@ -1,0 +1,79 @@
+"""One convolution in one direction, through the operators that a PyTorch layer and its autograd call."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+Request = dict[str, Any]
+
+ROLES = ("input", "weight", "output")
+RESULTS = {"fwd": "output", "bwd_data": "input", "bwd_weight": "weight"}
+DTYPES = {"f32": torch.float32, "tf32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
+
+
+def shaped(flat: torch.Tensor, request: Request, role: str) -> torch.Tensor:
+    outer, channels, *axes = request[f"{role}_shape"]
+    if request[f"{role}_channels_last"]:
+        return flat.view(outer, *axes, channels).movedim(-1, 1)
+    return flat.view(outer, channels, *axes)
+
+
+def views_of(block: torch.Tensor, request: Request) -> dict[str, torch.Tensor]:
+    """The three tensors, where convrig has put them in a block of bytes."""
+    dtype = DTYPES[request["dtype"]]
+    views = {}
+    for role in ROLES:
+        first = request[f"{role}_offset"]
+        size = math.prod(request[f"{role}_shape"]) * torch.finfo(dtype).bits // 8
+        views[role] = shaped(block[first : first + size].view(dtype), request, role)
+    return views
+
+
+def random_tensors(request: Request, device: torch.device) -> dict[str, torch.Tensor]:
+    def flat(role: str) -> torch.Tensor:
+        return torch.empty(math.prod(request[f"{role}_shape"]), dtype=DTYPES[request["dtype"]], device=device)
+
+    return {role: shaped(flat(role).uniform_(-1, 1), request, role) for role in ROLES}
+
+
+def operation(request: Request, tensors: dict[str, torch.Tensor]) -> Callable[[], torch.Tensor]:
+    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = request["dtype"] == "tf32"
+    x, w, y = (tensors[role] for role in ROLES)
+    geometry = [request[key] for key in ("stride", "padding", "dilation", "transposed", "output_padding", "groups")]
+    backward = torch.ops.aten.convolution_backward.default
+
+    # What an asymmetric pad has beyond the symmetric part is added by F.pad, as for padding="same".
+    extra = list(zip(request["extra_begin"], request["extra_end"], strict=False))
+    amounts = [amount for pair in reversed(extra) for amount in pair]
+
+    def padded() -> torch.Tensor:
+        return torch.nn.functional.pad(x, amounts) if any(amounts) else x
+
+    if request["dir"] == "fwd":
+        return lambda: torch.convolution(padded(), w, None, *geometry)
+    saved = padded()  # The forward pass has left this for autograd.
+    if request["dir"] == "bwd_weight":
+        return lambda: backward(y, saved, w, None, *geometry, [False, True, False])[1]
+    if not any(amounts):
+        return lambda: backward(y, x, w, None, *geometry, [True, False, False])[0]
+    inside = (..., *(slice(begin, begin + size) for (begin, _), size in zip(extra, x.shape[2:], strict=False)))
+    return lambda: backward(y, saved, w, None, *geometry, [True, False, False])[0][inside]
+
+
+class Layer:
+    """Calling it gives the result in the problem's layout. Making it runs it once, which gives `first`."""
+
+    def __init__(self, request: Request, tensors: dict[str, torch.Tensor]) -> None:
+        self.result_role = RESULTS[request["dir"]]
+        run = operation(request, tensors)
+        self.first = run()
+        channel_axis = -1 if request[f"{self.result_role}_channels_last"] else 1
+        self.call = run
+        self.ran_as = ""
+        if not self.first.movedim(1, channel_axis).is_contiguous():
+            self.call = lambda: run().movedim(1, channel_axis).contiguous().movedim(channel_axis, 1)
+            strides = self.first.stride()
+            if (strides[1] < strides[-1]) != (channel_axis == -1):
+                self.ran_as = "nchw" if channel_axis == -1 else "nhwc"

@@ -1,0 +1,107 @@
+"""The requests that convrig makes of PyTorch."""
+
+from typing import Any
+
+import torch
+
+from .layer import Layer, Request, random_tensors, views_of
+from .shared_block import SharedBlock
+from .timing import measure
+
+Reply = dict[str, Any]
+
+OUT_OF_MEMORY = ("out of memory", "can't allocate memory")
+UNSUPPORTED = ("not implemented for", "unable to find an engine", "not supported")
+
+
+def open_device(kind: str, index: int) -> torch.device:
+    if kind == "cpu":
+        return torch.device("cpu")
+    built_for = torch.version.hip if kind == "hip" else torch.version.cuda
+    if built_for is None:
+        platform = "ROCm" if kind == "hip" else "CUDA"
+        raise RuntimeError(f"PyTorch {torch.__version__} was built without {platform}; choose another with --python")
+    torch.cuda.init()
+    if index >= torch.cuda.device_count():
+        raise RuntimeError(f"PyTorch sees {torch.cuda.device_count()} GPUs, so there is no {kind}:{index}")
+    torch.cuda.set_device(index)
+    torch.cuda.set_stream(torch.cuda.Stream())  # The default stream cannot be captured in a graph.
+    return torch.device("cuda", index)
+
+
+class Worker:
+    def __init__(self, kind: str, index: int, threads: int, benchmark: bool) -> None:
+        torch.set_grad_enabled(False)
+        torch.set_num_threads(threads)
+        torch.backends.cudnn.benchmark = benchmark
+        self.device = open_device(kind, index)
+        self.block: SharedBlock | None = None
+
+    def describe(self) -> Reply:
+        reply = {"library": f"PyTorch {torch.__version__}", "commit": torch.version.git_version}
+        if self.device.type == "cuda":
+            reply["device"] = torch.cuda.get_device_name(self.device)
+            reply["miopen" if torch.version.hip else "cudnn"] = str(torch.backends.cudnn.version())
+        return reply
+
+    def answer(self, request: Request) -> Reply:
+        try:
+            reply: Reply = getattr(self, request["op"])(request)
+            self.wait()
+            return reply
+        except Exception as error:
+            message = (str(error).strip() or repr(error)).splitlines()[0]
+        status = "error"
+        if any(text in message for text in OUT_OF_MEMORY):
+            status = "out_of_memory"
+        elif any(text in message for text in UNSUPPORTED):
+            status = "unsupported"
+        try:
+            self.wait()
+        except RuntimeError:
+            return {"status": "crashed", "message": message, "lost": True}
+        return {"status": status, "message": message}
+
+    def wait(self) -> None:
+        if self.device.type == "cuda":
+            torch.cuda.synchronize()
+
+    def shared(self, request: Request) -> torch.Tensor:
+        if self.block is None:
+            self.block = SharedBlock(request, self.device)
+        return self.block.bytes
+
+    def peek(self, request: Request) -> Reply:
+        try:
+            return {"byte": int(self.shared(request)[request["offset"]])}
+        finally:
+            self.release(request)
+
+    def prepare(self, request: Request) -> Reply:
+        """A first call is slow, since it builds and chooses plans. Later calls find the choice in PyTorch's cache."""
+        Layer(request, random_tensors(request, self.device))
+        return self.release(request)
+
+    def run(self, request: Request) -> Reply:
+        views = views_of(self.shared(request), request)
+        layer = Layer(request, {role: view.to(self.device) for role, view in views.items()})
+        views[layer.result_role].copy_(layer.first)
+        return {"ran_as": layer.ran_as}
+
+    def time(self, request: Request) -> Reply:
+        views = views_of(self.shared(request), request)
+        # In PyTorch's own memory, whose pages may be larger than those of a shared file.
+        layer = Layer(request, {role: view.to(self.device, copy=True) for role, view in views.items()})
+        del layer.first
+        samples, result = measure(layer.call, self.device, request)
+        views[layer.result_role].copy_(result)
+        return {"picoseconds": [round(sample * 1e6) for sample in samples]}
+
+    def release(self, _: Request) -> Reply:
+        self.wait()
+        if self.block is not None:
+            self.block.close()
+            self.block = None
+        if self.device.type == "cuda":
+            torch.cuda.empty_cache()
+        return {}

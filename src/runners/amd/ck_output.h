@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace convrig::runners::amd {
+
+/// One instance at one split-K value.
+struct CkTrial {
+  /// The instance's name, then its split as printed, then " #2" if another trial has both the same.
+  std::string kernel;
+  double ms = 0;
+  std::string failure;  ///< What a failed check said.
+  /// A check comes after the time, so a trial has been checked only once the output has gone on to something else.
+  bool is_over = false;
+};
+
+struct CkReport {
+  std::vector<CkTrial> trials;
+  /// Each instance that declined the problem, at any split-K value.
+  std::vector<std::string> declined;
+  bool is_complete = false;
+  bool has_unassigned_failure = false;
+};
+
+/// Reads ckProfiler's stdout and stderr, interleaved and without colours. Unknown lines are skipped.
+CkReport read_ck_output(const std::vector<std::string>& lines);
+
+}  // namespace convrig::runners::amd
