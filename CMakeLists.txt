@@ -19,6 +19,8 @@ foreach(folder IN LISTS folders)
   add_subdirectory(${folder})
 endforeach()
 
+include(cmake/install.cmake)
+
 file(GLOB parts CONFIGURE_DEPENDS fuzz/CMakeLists.txt)
 if(parts)
   add_subdirectory(fuzz)
