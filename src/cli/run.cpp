@@ -2,9 +2,13 @@
 
 #include "cli/run_options.h"
 #include "cli/source_options.h"
+#include "cli/store_options.h"
+#include "core/output_file.h"
 #include "process/interrupt.h"
 #include "report/progress.h"
 #include "run/supervisor.h"
+#include "run/sweep/dry_run.h"
+#include "run/sweep/shared_workload.h"
 
 namespace convrig::cli {
 namespace {
@@ -14,6 +18,8 @@ class Run final : public Command {
   void declare(Options& options) override {
     sources_.declare(options);
     declare_run_options(options, request_);
+    options.flag("--dry-run", dry_run_, "Only print the programs' commands");
+    store_.declare(options);
     options.heading("Output");
     options.value(
         "--format", "FORMAT",
@@ -22,31 +28,40 @@ class Run final : public Command {
   }
 
   int run(Messages& messages) override {
-    const Workload workload = sources_.load(messages);
+    const Workload workload =
+        store_.task() ? run::load_for_task(store_.path(), *store_.task(), messages) : sources_.load(messages);
     request_.python = sources_.python();
-    sweep(workload, messages);
+    request_.problems = std::ssize(workload.entries());
+    if (dry_run_) {
+      write_output("-", run::dry_run(workload, request_, messages));
+    } else if (store_.submits()) {
+      return store_.submit(messages, "", [&] { run::save_for_tasks(workload, store_.path()); });
+    } else {
+      sweep(workload, messages);
+    }
     process::end_if_interrupted();
     return static_cast<int>(messages.exit_code());
   }
 
  private:
   void sweep(const Workload& workload, Messages& messages) const {
-    const run::Lane lane = run::open_lane(request_, messages);
+    const std::unique_ptr<store::Store> store = store_.open();
+    std::vector<run::LanePlan> lanes = run::plan_lanes(request_, messages);
     process::catch_interrupts();
-    report::TableLayout layout{.entries = workload.entries()};
-    for (const auto& runner : lane) {
-      for (const Setup& setup : runner->setups()) {
-        messages.say(run::describe(setup));
-        layout.backends.push_back(setup.backend);
-      }
-    }
-    report::LiveOutput output(format_, std::move(layout), messages);
-    run::supervise(workload, lane, [&](const Outcome& outcome) { output.add(outcome); });
-    output.finish();
+    std::optional<report::LiveOutput> output;
+    const auto begin = [&](const run::Outset& outset) {
+      for (const std::string& line : outset.describe(store_.path())) messages.say(line);
+      output.emplace(format_, report::TableLayout{workload.entries(), outset.backends()}, messages);
+    };
+    const auto show = [&](const Outcome& outcome, bool is_new) { output->add(outcome, is_new); };
+    run::supervise({workload, std::move(lanes), request_.settings, store.get(), begin, show}, messages);
+    if (output) output->finish();
   }
 
   SourceOptions sources_;
+  StoreOptions store_;
   run::Request request_;
+  bool dry_run_ = false;
   report::ResultFormat format_ = report::ResultFormat::table;
 };
 

@@ -1,6 +1,31 @@
 #include "cli/run_options.h"
 
+#include <limits>
+
+#include "core/output_file.h"
+
 namespace convrig::cli {
+namespace {
+
+void declare_amd_options(Options& options, runners::amd::Options& amd) {
+  options.heading("ckProfiler and MIOpenDriver");
+  options.text("--profiler-path", "PATH", amd.profiler_path, "ckProfiler, or its folder (default: on PATH)");
+  options.text("--driver-path", "PATH", amd.driver_path, "MIOpenDriver, or its folder (default: on PATH)");
+  const auto take_split = [&amd](const std::string& text) {
+    const int64_t split = text == "all" ? 1 : to_integer(text).value_or(0);
+    if ((split < 1 && split != -1) || split > std::numeric_limits<int32_t>::max()) {
+      throw Error("--split-k is {}; expected a number from 1, all, or ckProfiler's own -1", in_quotes(text));
+    }
+    amd.split_k = text == "all" ? "" : std::to_string(split);
+  };
+  options.value("--split-k", "N", take_split, "ckProfiler's split-K (default: all)");
+  options.text("--profiler-output", "FILE", amd.profiler_output, "CK_PROFILER_OUTPUT_FILE, for builds that read it");
+  const auto echo = [](const std::string& line) { write_output("-", line + '\n'); };
+  options.flag(
+      "--log-to-stdout", [&amd, echo] { amd.echo = echo; }, "Pass the programs' output through");
+}
+
+}  // namespace
 
 void declare_run_options(Options& options, run::Request& request) {
   runners::Settings& settings = request.settings;
@@ -8,7 +33,8 @@ void declare_run_options(Options& options, run::Request& request) {
   options.list(
       "--backend", [&request](const std::string& name) { request.backends.push_back(name); },
       "Back ends, as 'convrig info' lists them (default: the device's own)");
-  options.text("--device", "DEVICE", request.device, "cpu, cuda or cuda:N (default: a GPU where there is one)");
+  options.text("--device", "DEVICE", request.device,
+               "cpu, cuda[:N], hip[:N], a list, or all (default: a GPU where there is one)");
   options.each(
       "--plugin", "FILE", [&request](const std::string& path) { request.plugins.push_back(path); },
       "A shared library with kernels of your own");
@@ -25,6 +51,10 @@ void declare_run_options(Options& options, run::Request& request) {
       "The limit for one kernel (default: 60) or outside program (600)");
   options.text("--cudnn", "PATH", request.cudnn_path,
                "libcudnn.so.9 or its folder (default: that of --python, else the system's)");
+  options.integer(
+      "--torch-workers", 1, [&request](int64_t workers) { request.torch_workers = workers; },
+      "How many PyTorch processes build plans at once");
+  declare_amd_options(options, request.amd);
 }
 
 }  // namespace convrig::cli

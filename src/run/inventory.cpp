@@ -3,8 +3,11 @@
 #include <filesystem>
 
 #include "formats/format.h"
+#include "process/python.h"
 #include "run/cudnn_search.h"
 #include "run/worker_process.h"
+#include "runners/amd/ck_runner.h"
+#include "runners/amd/miopen_runner.h"
 
 namespace convrig::run {
 namespace {
@@ -58,12 +61,33 @@ void add_devices_of(devices::Kind kind, const Request& request, Sections& sectio
   }
 }
 
+void add_outside_backends(const Request& request, Sections& sections) {
+  namespace amd = runners::amd;
+  const std::vector<amd::Card> cards = amd::find_cards();
+  for (size_t i = 0; i < cards.size(); ++i) sections.devices += line_of(fmt::format("hip:{}", i), cards[i].name);
+  if (const std::string why = amd::why_cards_are_unusable(); cards.empty()) {
+    sections.devices += line_of("hip", "missing: " + (why.empty() ? "this machine has no AMD GPU" : why));
+  }
+  for (const auto& [backend, program] : {std::pair{"miopen", amd::kDriverName}, {"ck", amd::kProfilerName}}) {
+    sections.backends +=
+        line_of(backend, amd::find_installed(program).value_or(fmt::format("missing: {} is not on PATH", program)));
+  }
+  try {
+    const process::Python python(request.python);
+    python.require({"torch"});
+    sections.backends += line_of("torch", "the PyTorch of " + python.interpreter());
+  } catch (const std::runtime_error& error) {
+    sections.backends += line_of("torch", fmt::format("missing: {}", error.what()));
+  }
+}
+
 }  // namespace
 
 std::string inventory(const Request& request) {
   Sections sections;
   add_devices_of(devices::Kind::cpu, request, sections);
   add_devices_of(devices::Kind::cuda, request, sections);
+  add_outside_backends(request, sections);
   std::string formats = "Formats\n";
   for (const formats::Format& format : formats::all_formats()) {
     formats += line_of(format.name, fmt::format("{:<5}{:<7}{}", format.read != nullptr ? "read" : "",

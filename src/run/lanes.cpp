@@ -4,13 +4,19 @@
 #include <filesystem>
 
 #include "run/cudnn_search.h"
+#include "run/sweep/placement.h"
 #include "run/worker_runner.h"
+#include "runners/amd/ck_runner.h"
+#include "runners/amd/miopen_runner.h"
+#include "runners/pytorch/runner.h"
 
 namespace convrig::run {
 namespace {
 
 using devices::DeviceId;
 using devices::Kind;
+using runners::Platform;
+namespace amd = runners::amd;
 
 // A plug-in is for another kind of device than the one tried.
 class OtherDevice : public Error {
@@ -18,35 +24,18 @@ class OtherDevice : public Error {
   using Error::Error;
 };
 
-DeviceId parse_device(const std::string& text) {
-  const std::string lower = to_lower(text);
-  if (lower == "cpu") return {Kind::cpu, 0};
-  const auto index = lower == "cuda" ? 0 : lower.starts_with("cuda:") ? to_integer(lower.substr(5)) : std::nullopt;
-  if (!index || *index < 0 || *index > 9999)
-    throw Error("--device is {}; expected cpu, cuda or cuda:N", in_quotes(text));
-  return {Kind::cuda, static_cast<int>(*index)};
+bool names(const std::vector<std::string>& backends, std::string_view backend) {
+  return std::find(backends.begin(), backends.end(), backend) != backends.end();
 }
 
-std::optional<Kind> kind_of_module(std::string_view backend) {
-  for (const auto& [name, kind] : kModules) {
-    if (name == backend) return kind;
-  }
-  return std::nullopt;
-}
-
-bool names(const Request& request, std::string_view backend) {
-  return std::find(request.backends.begin(), request.backends.end(), backend) != request.backends.end();
-}
-
-std::unique_ptr<WorkerRunner> open_worker(const Request& request, DeviceId device, bool with_plugins,
-                                          Messages& messages) {
+std::unique_ptr<WorkerRunner> open_worker(const Request& request, DeviceId device, Messages& messages) {
   WorkerSettings settings{.device = device, .run = request.settings};
   for (const auto& [name, kind] : kModules) {
-    if (kind != device.kind || !(request.backends.empty() || names(request, name))) continue;
+    if (kind != device.kind || !(request.backends.empty() || names(request.backends, name))) continue;
     settings.modules.push_back(devices::module_path(name));
     if (name == "cudnn") settings.cudnn_path = find_cudnn(request.cudnn_path, request.python);
   }
-  if (with_plugins) settings.modules.insert(settings.modules.end(), request.plugins.begin(), request.plugins.end());
+  settings.modules.insert(settings.modules.end(), request.plugins.begin(), request.plugins.end());
 
   auto runner = std::make_unique<WorkerRunner>(settings);
   for (const auto& [module, why, wrong_device] : runner->introduction().unavailable) {
@@ -58,19 +47,13 @@ std::unique_ptr<WorkerRunner> open_worker(const Request& request, DeviceId devic
   return runner;
 }
 
-// On a GPU if one can be used, unless a plug-in is for the CPU.
-std::unique_ptr<WorkerRunner> open_default_worker(const Request& request, Messages& messages) {
-  if (devices::nvidia_gpu_present()) {
-    try {
-      return open_worker(request, {Kind::cuda, 0}, true, messages);
-    } catch (const OtherDevice&) {
-      return open_worker(request, {Kind::cpu, 0}, true, messages);
-    } catch (const Error& error) {
-      if (!request.cudnn_path.empty()) throw;
-      messages.warn(fmt::format("this machine's NVIDIA GPU cannot be used, so these are CPU times: {}", error.what()));
-    }
-  }
-  return open_worker(request, {Kind::cpu, 0}, true, messages);
+std::unique_ptr<runners::Runner> open_outside(const Request& request, const std::string& backend, DeviceName device,
+                                              int lanes, Messages& messages) {
+  if (backend == "ck") return amd::make_ck_runner(amd::card_at(device.index), request.settings, request.amd);
+  if (backend == "miopen") return amd::make_miopen_runner(amd::card_at(device.index), request.settings, request.amd);
+  return runners::pytorch::make_runner(device.platform, device.index, request.settings,
+                                       {request.python, request.torch_workers, request.problems / lanes, lanes,
+                                        [&messages](const std::string& text) { messages.warn(text); }});
 }
 
 void require_known_backends(const Request& request, const Lane& lane) {
@@ -85,26 +68,63 @@ void require_known_backends(const Request& request, const Lane& lane) {
   }
   for (const std::string& backend : request.backends) {
     if (std::count(opened.begin(), opened.end(), backend) > 0) continue;
-    if (kind_of_module(backend)) throw Error("{} does not run on --device {}", backend, request.device);
     throw Error("there is no back end {}; 'convrig info' lists them", in_quotes(backend));
+  }
+}
+
+Lane open_on(const Request& request, DeviceName device, int lanes, Messages& messages) {
+  Lane lane;
+  const auto is_module = [](const std::string& backend) { return !is_outside_backend(backend); };
+  if (request.backends.empty() || !request.plugins.empty() ||
+      std::any_of(request.backends.begin(), request.backends.end(), is_module)) {
+    if (device.platform == Platform::hip)
+      throw Error("plug-ins run on the CPU or an NVIDIA GPU, not on {}", device.text());
+    lane.push_back(
+        open_worker(request, {device.platform == Platform::cpu ? Kind::cpu : Kind::cuda, device.index}, messages));
+  }
+  for (auto backend = request.backends.begin(); backend != request.backends.end(); ++backend) {
+    if (is_module(*backend) || std::find(request.backends.begin(), backend, *backend) != backend) continue;
+    lane.push_back(open_outside(request, *backend, device, lanes, messages));
+  }
+  require_known_backends(request, lane);
+  return lane;
+}
+
+// For a GPU that convrig chose by itself. The CPU stands in if a plug-in is for that, or if the GPU cannot be used.
+Lane open_gpu_or_cpu(const Request& on_gpu, const Request& request, DeviceName gpu, Messages& messages) {
+  try {
+    return open_on(on_gpu, gpu, 1, messages);
+  } catch (const OtherDevice&) {
+    return open_on(request, {}, 1, messages);
+  } catch (const Error& error) {
+    if (!request.cudnn_path.empty()) throw;
+    // First, since a mistake that has nothing to do with the GPU fails here too.
+    Lane lane = open_on(request, {}, 1, messages);
+    messages.warn(fmt::format("this machine's GPU cannot be used, so these are CPU times: {}", error.what()));
+    return lane;
   }
 }
 
 }  // namespace
 
-Lane open_lane(const Request& request, Messages& messages) {
-  Lane lane;
-  if (!request.device.empty()) {
-    lane.push_back(open_worker(request, parse_device(request.device), true, messages));
-  } else {
-    for (const auto& [name, kind] : kModules) {
-      if (names(request, name)) lane.push_back(open_worker(request, {kind, 0}, lane.empty(), messages));
-    }
-    if (lane.empty()) lane.push_back(open_default_worker(request, messages));
+std::vector<LanePlan> plan_lanes(const Request& request, Messages& messages) {
+  const Placement placement = place(request, messages);
+  Request placed = request;
+  placed.backends = placement.backends;
+  std::vector<LanePlan> plans;
+  for (const DeviceName& device : placement.devices) {
+    const auto sharers = static_cast<int>(std::count(placement.devices.begin(), placement.devices.end(), device));
+    if (sharers > 1)
+      messages.warn(fmt::format("the {} workers on {} disturb each other's times", sharers, device.text()));
+    plans.push_back({device.text(), sharers, [placed, placement, device, &request, &messages] {
+                       if (placement.may_use_cpu) return open_gpu_or_cpu(placed, request, device, messages);
+                       return open_on(placed, device, static_cast<int>(placement.devices.size()), messages);
+                     }});
   }
-  require_known_backends(request, lane);
-  return lane;
+  return plans;
 }
+
+Lane open_lane(const Request& request, Messages& messages) { return plan_lanes(request, messages).front().open(); }
 
 std::string describe(const Setup& setup) {
   const auto detail = [&](const char* key, fmt::format_string<const std::string&> text) {

@@ -4,17 +4,21 @@
 
 #include "core/messages.h"
 #include "run/protocol.h"
+#include "runners/amd/program.h"
 
 namespace convrig::run {
 
 /// Where and how to run, as the user asked.
 struct Request {
-  std::string device;                 ///< Empty to use a GPU where there is one.
+  std::string device;                 ///< "all", or names with commas between. Empty to use a GPU where there is one.
   std::vector<std::string> backends;  ///< Empty for the device's own.
   std::vector<std::string> plugins;
   std::string cudnn_path;
   std::string python;
   runners::Settings settings;
+  runners::amd::Options amd;
+  std::optional<int64_t> torch_workers;
+  int64_t problems = 1;  ///< About how many will be run.
 };
 
 /// Our own modules, and the kind of device that each serves.
@@ -24,7 +28,17 @@ inline constexpr std::pair<std::string_view, devices::Kind> kModules[] = {{"oned
 /// Runners that take turns at each problem.
 using Lane = std::vector<std::unique_ptr<runners::Runner>>;
 
-/// Starts the runners that the request calls for. Throws an Error that names the cure if one of them cannot work.
+/// A lane that is yet to be opened, by the thread that will use it.
+struct LanePlan {
+  std::string device;
+  int sharers = 1;  ///< How many lanes are on that device.
+  /// Starts the runners. Throws an Error that names the cure if one of them cannot work.
+  std::function<Lane()> open;
+};
+
+/// A lane for each device that the request calls for. Both arguments must outlive the plans. Throws an Error.
+std::vector<LanePlan> plan_lanes(const Request& request, Messages& messages);
+/// Opens the first of those.
 Lane open_lane(const Request& request, Messages& messages);
 
 /// "NVIDIA H100 (driver 580.1): cudnn with cuDNN 9.19.0 (/usr/lib/libcudnn.so.9)".

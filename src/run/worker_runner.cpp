@@ -24,6 +24,11 @@ void WorkerRunner::lose_worker() {
 
 void WorkerRunner::announce(const Problem& problem) { jobs_.push_back({next_id_++, problem}); }
 
+// A worker leaves a back end alone whose listing is blamed.
+void WorkerRunner::excuse(const std::string& backend) {
+  jobs_.back().blamed.push_back({.backend = backend, .status = Status::unsupported, .message = "not asked for"});
+}
+
 std::vector<Result> WorkerRunner::run(const Problem& problem) {
   if (jobs_.empty()) announce(problem);
   if (jobs_.front().problem != problem)

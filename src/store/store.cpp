@@ -3,6 +3,7 @@
 #include <sys/vfs.h>
 
 #include <algorithm>
+#include <csignal>
 #include <filesystem>
 
 #include "store/schema.h"
@@ -63,6 +64,8 @@ std::optional<std::string> find_damage(const std::string& path) {
 }
 
 Store::Store(const std::string& path, Reuse reuse) : connection_(open_to_write(path)), reuse_(std::move(reuse)) {
+  // So that a limit on file sizes is an error like a full disk, and not our sudden end.
+  std::signal(SIGXFSZ, [](int) {});
   if (!reuse_.earlier_store.empty()) earlier_.emplace(open_to_read(reuse_.earlier_store));
   // With a log, a commit waits neither for the disk nor for someone who is reading the store.
   has_log_ = is_on_local_disk(path) && connection_.try_execute("PRAGMA journal_mode = WAL");
