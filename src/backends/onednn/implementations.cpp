@@ -61,16 +61,19 @@ std::string layout_name(const Shape& shape, const dnnl::memory::desc& chosen, in
   return "blocked";
 }
 
-// oneDNN 2 makes a primitive's description from an operation's; oneDNN 3 takes the operation's arguments itself.
-template <typename Primitive, typename... Hint, typename... Arguments>
-typename Primitive::primitive_desc describe(const dnnl::engine& engine, const dnnl::primitive_attr& attributes,
-                                            const std::tuple<Hint...>& hint, const Arguments&... arguments) {
+// Calls `visit` on a description of the primitive at each of its implementations in turn.
+template <typename Primitive, typename Visit, typename... Hint, typename... Arguments>
+void walk(const dnnl::engine& engine, const dnnl::primitive_attr& attributes, const Visit& visit,
+          const std::tuple<Hint...>& hint, const Arguments&... arguments) {
   constexpr bool kAllowEmpty = true;
 #if DNNL_VERSION_MAJOR >= 3
-  return typename Primitive::primitive_desc(engine, arguments..., std::get<Hint>(hint)..., attributes, kAllowEmpty);
+  typename Primitive::primitive_desc current(engine, arguments..., std::get<Hint>(hint)..., attributes, kAllowEmpty);
 #else
-  return typename Primitive::primitive_desc({arguments...}, attributes, engine, std::get<Hint>(hint)..., kAllowEmpty);
+  // The description points to the operation and to the hint, and reads them again whenever it advances.
+  const typename Primitive::desc operation(arguments...);
+  typename Primitive::primitive_desc current(operation, attributes, engine, std::get<Hint>(hint)..., kAllowEmpty);
 #endif
+  for (bool more = static_cast<bool>(current); more;) more = visit(current) && current.next_impl();
 }
 
 dnnl::primitive_attr attributes_of([[maybe_unused]] const convrig_problem& problem) {
@@ -84,52 +87,36 @@ dnnl::primitive_attr attributes_of([[maybe_unused]] const convrig_problem& probl
   return attributes;
 }
 
-using Forward = dnnl::convolution_forward::primitive_desc;
+// `visit` returns whether to go on.
+template <typename Visit>
+void walk_implementations(const convrig_problem& p, const dnnl::engine& engine, dnnl::algorithm algorithm,
+                          const Descriptions& tensors, const Visit& visit) {
+  const auto stride = dimensions(p, {}, p.stride);
+  auto gaps = dimensions(p, {}, p.dilation);
+  for (int64_t& gap : gaps) --gap;
+  const auto begin = dimensions(p, {}, p.pad_begin);
+  const auto end = dimensions(p, {}, p.pad_end);
+  const auto attributes = attributes_of(p);
+  const auto forward = [&](dnnl::algorithm how, const Descriptions& t, const auto& take) {
+    walk<dnnl::convolution_forward>(engine, attributes, take, std::tuple(), dnnl::prop_kind::forward_training, how,
+                                    t[0], t[1], t[2], stride, gaps, begin, end);
+  };
+  if (p.direction == CONVRIG_FWD) return forward(algorithm, tensors, visit);
 
-// Makes descriptions of one problem. Each is at its first implementation, or empty if there is none.
-class Describer {
- public:
-  Describer(const convrig_problem& problem, const dnnl::engine& engine)
-      : direction_(problem.direction),
-        engine_(engine),
-        attributes_(attributes_of(problem)),
-        stride_(dimensions(problem, {}, problem.stride)),
-        gaps_(dimensions(problem, {}, problem.dilation)),
-        begin_(dimensions(problem, {}, problem.pad_begin)),
-        end_(dimensions(problem, {}, problem.pad_end)) {
-    for (int64_t& gap : gaps_) --gap;
-    if (direction_ == CONVRIG_FWD) return;
-    const auto in_f32 = [&](size_t i) { return Shape{shapes_of(problem)[i].sizes, Type::f32}.in(Tag::any); };
-    hint_ = forward(dnnl::algorithm::convolution_direct, {in_f32(0), in_f32(1), in_f32(2)});
-  }
-
-  dnnl::primitive_desc first(dnnl::algorithm algorithm, const Descriptions& tensors) const {
-    if (direction_ == CONVRIG_FWD) return forward(algorithm, tensors);
-    if (!hint_) return {};
-    if (direction_ == CONVRIG_BWD_DATA) return backward<dnnl::convolution_backward_data>(algorithm, tensors);
-    return backward<dnnl::convolution_backward_weights>(algorithm, tensors);
-  }
-
- private:
-  Forward forward(dnnl::algorithm algorithm, const Descriptions& t) const {
-    return describe<dnnl::convolution_forward>(engine_, attributes_, std::tuple(), dnnl::prop_kind::forward_training,
-                                               algorithm, t[0], t[1], t[2], stride_, gaps_, begin_, end_);
-  }
-
-  template <typename Primitive>
-  dnnl::primitive_desc backward(dnnl::algorithm algorithm, const Descriptions& t) const {
-    return describe<Primitive>(engine_, attributes_, std::tuple(hint_), algorithm, t[0], t[1], t[2], stride_, gaps_,
-                               begin_, end_);
-  }
-
-  convrig_direction direction_;
-  const dnnl::engine& engine_;
-  dnnl::primitive_attr attributes_;
-  dnnl::memory::dims stride_, gaps_, begin_, end_;
-  // A backward description must be given a forward one, and points to it for as long as it is advanced. No CPU kernel's
-  // choice depends on it, and one in f32 always exists.
-  Forward hint_;
-};
+  // A backward pass must be given a forward one as a hint. No CPU kernel depends on it, and one in f32 always exists.
+  const auto in_f32 = [&](size_t i) { return Shape{shapes_of(p)[i].sizes, Type::f32}.in(Tag::any); };
+  forward(dnnl::algorithm::convolution_direct, {in_f32(0), in_f32(1), in_f32(2)}, [&](const auto& hint) {
+    const auto& t = tensors;
+    if (p.direction == CONVRIG_BWD_DATA) {
+      walk<dnnl::convolution_backward_data>(engine, attributes, visit, std::tuple(hint), algorithm, t[0], t[1], t[2],
+                                            stride, gaps, begin, end);
+    } else {
+      walk<dnnl::convolution_backward_weights>(engine, attributes, visit, std::tuple(hint), algorithm, t[0], t[1], t[2],
+                                               stride, gaps, begin, end);
+    }
+    return false;
+  });
+}
 
 Implementation snapshot(const convrig_problem& p, const dnnl::primitive_desc& current) {
   Implementation found{.name = current.impl_info_str(), .scratchpad = current.scratchpad_desc()};
@@ -172,16 +159,15 @@ std::vector<Implementation> implementations_of(const convrig_problem& problem, c
   // As frameworks use oneDNN: channels-last tensors stay as they are, and for any others it chooses the layout.
   if (problem.x.layout != CONVRIG_NHWC || problem.y.layout != CONVRIG_NHWC) std::swap(choices[0], choices[1]);
 
-  const Describer describer(problem, engine);
   std::vector<Implementation> all;
   for (const auto algorithm : {dnnl::algorithm::convolution_direct, dnnl::algorithm::convolution_winograd}) {
     for (const Descriptions& tensors : choices) {
-      dnnl::primitive_desc current = describer.first(algorithm, tensors);
-      for (bool more = static_cast<bool>(current); more; more = current.next_impl()) {
+      walk_implementations(problem, engine, algorithm, tensors, [&](const dnnl::primitive_desc& current) {
         Implementation found = snapshot(problem, current);
         const auto same = [&](const Implementation& other) { return other.name == found.name; };
         if (std::none_of(all.begin(), all.end(), same)) all.push_back(std::move(found));
-      }
+        return true;
+      });
     }
   }
   return all;
