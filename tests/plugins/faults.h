@@ -7,16 +7,44 @@
 // A direct convolution, with one fault planted in each of its kernels but the first. It tests the checker.
 namespace faults {
 
-#define FAULTS(X)                                                                                                    \
-  X(good)                                                                                                            \
-  X(rounds_partial_sums)                                                                                             \
-  X(drops_a_term) X(drops_a_term_and_rounds) X(wrong_border) X(swaps_groups) X(flips_filter) X(leaves_one_unwritten) \
-      X(writes_before) X(writes_after) X(overruns_workspace) X(changes_input) X(needs_zeroed_output) X(uses_tf32)    \
-          X(goes_wrong_later) X(crashes) X(crashes_in_build) X(hangs)
-#define AS_VALUE(name) name,
-#define AS_TEXT(name) #name,
-enum class Fault { FAULTS(AS_VALUE) };
-constexpr const char* kNames[] = {FAULTS(AS_TEXT)};
+enum class Fault {
+  good,
+  rounds_partial_sums,
+  drops_a_term,
+  drops_a_term_and_rounds,
+  wrong_border,
+  swaps_groups,
+  flips_filter,
+  leaves_one_unwritten,
+  writes_before,
+  writes_after,
+  overruns_workspace,
+  changes_input,
+  needs_zeroed_output,
+  uses_tf32,
+  goes_wrong_later,
+  crashes,
+  crashes_in_build,
+  hangs
+};
+constexpr const char* kNames[] = {"good",
+                                  "rounds_partial_sums",
+                                  "drops_a_term",
+                                  "drops_a_term_and_rounds",
+                                  "wrong_border",
+                                  "swaps_groups",
+                                  "flips_filter",
+                                  "leaves_one_unwritten",
+                                  "writes_before",
+                                  "writes_after",
+                                  "overruns_workspace",
+                                  "changes_input",
+                                  "needs_zeroed_output",
+                                  "uses_tf32",
+                                  "goes_wrong_later",
+                                  "crashes",
+                                  "crashes_in_build",
+                                  "hangs"};
 
 constexpr size_t kWorkspace = 100;
 
