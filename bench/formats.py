@@ -1,5 +1,7 @@
 """Measures the readers: speed beside a peer on 1 GB files, growth with ten times the input, and start-up.
 
+Times are processor time, user and system, which other work on the machine disturbs least. No program here has threads.
+
 bench/formats.py [--megabytes 1000] [--only trace miopen growth startup] [--trace FILE]
 """
 
@@ -12,7 +14,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -29,13 +30,12 @@ class Cost(NamedTuple):
 
 
 def cost_of(command: Command) -> Cost:
-    start = time.perf_counter()
     child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
     child.returncode = status
     if status != 0:
         sys.exit(f"failed: {command}")
-    return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6)
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
 
 
 def best_of(repeats: int, command: Command) -> Cost:
@@ -57,11 +57,12 @@ def made_up_step() -> list[dict[str, Any]]:
     for i in range(200):
         c = 16 * (1 + i // 4 % 20)
         sizes = [[32, c, 28, 28], [c, c, 3, 3]] + [[]] * 11
+        strides = [[784 * c, 784, 28, 1], [9 * c, 9, 3, 1]] + [[]] * 11
         values = ["", "", "", "[1, 1]", "[1, 1]", "[1, 1]", "False", "[0, 0]", "1", "False", "False", "True", "True"]
         names = ["aten::conv2d", "aten::convolution", "aten::_convolution", "aten::cudnn_convolution", "aten::empty"]
         count = 13 if i % 4 == 0 else 2
         args = {"External id": i, "Record function id": 0, "Concrete Inputs": values[:count], "Ev Idx": i}
-        args |= {"Input type": ["c10::Half"] * count, "Input Dims": sizes[:count], "Input Strides": [[]] * count}
+        args |= {"Input type": ["c10::Half"] * count, "Input Dims": sizes[:count], "Input Strides": strides[:count]}
         where = {"ph": "X", "pid": 4244, "tid": 4244}
         for depth, name in enumerate(names if i % 4 == 0 else ["aten::relu", "aten::clamp_min", "aten::empty"]):
             op = {"cat": "cpu_op", "name": name, "ts": 100 * i + depth, "dur": 60.125 - 2 * depth, "args": args}
@@ -121,17 +122,17 @@ def write_repeats(name: str, path: Path, megabytes: float) -> Path:
     elif name in ("ck-json", "replay-ir", "torch-trace"):
         start, end = sample.index("[") + 1, sample.rindex("]")
         head, sample, tail = sample[:start], sample[start:end] + ",", sample[end:]
-    batch = r'(?:(?<=-n )|(?<="n":)|(?<="N": )|(?<=mb)|(?<=nchw,)|(?<=^2,1,)|(?<=-8-8-)|(?<=1 2 1 )|(?<=\[))2(?=[-,_ ])'
+    batch = r'(?:(?<=-n )|(?<="n":)|(?<="N": )|(?<=mb)|(?<=nchw,)|(?<=^2,1,)|(?<=-8-8-)|(?<=1 2 1 )|(?<=\[)(?=2, ?[46],))2(?=[-,_ ])'
     pieces = re.split(batch, sample, flags=re.MULTILINE) if name != "torch-trace" else [sample]
     return fill(path, megabytes, (str(1 + i % 10_000).join(pieces) for i in range(sys.maxsize)), head, tail)
 
 
 def write_model(path: Path, megabytes: float) -> Path:
-    """A chain of convolutions, each after a Reshape whose shape has to be folded. It has 200 layers per megabyte."""
+    """A chain of convolutions, each after a Reshape whose shape has to be folded. It has 500 layers per megabyte."""
     script = f"""
 import onnx, onnx.helper as h
 nodes = []
-for i in range({int(200 * megabytes)}):
+for i in range({int(500 * megabytes)}):
     x, s, r = (name + str(i) for name in "xsr")
     nodes += [h.make_node("Shape", [x], [s]), h.make_node("Reshape", [x, s], [r])]
     nodes += [h.make_node("Conv", [r, "w"], ["x" + str(i + 1)])]
@@ -158,7 +159,7 @@ def growth(path: Path) -> None:
     for folder in sorted(SAMPLES.iterdir()):
         writers.setdefault(folder.name, lambda path, size, name=folder.name: write_repeats(name, path, size))  # type: ignore[misc]
     for name, write in writers.items():
-        small, large = (best_of(3, [PROGRAM, "convert", write(path, size)]) for size in (10, 100))
+        small, large = (best_of(2, [PROGRAM, "convert", write(path, size)]) for size in (3, 30))
         ratio = large.seconds / small.seconds
         print(f"{name:24} {small.seconds:6.3f} s, and {large.seconds:6.3f} s for ten times the input: {ratio:.1f}x")
 

@@ -93,6 +93,7 @@ def test_a_benchdnn_file_is_for_one_driver():
     ("folder", "observed"),
     [
         ("onednn-log", [(12.5, "jit:avx2"), (250, "ocl:ref")]),
+        ("cudnn-log", [(None, "eng28_k2=1_k3=0"), (None, "eng19")]),
         ("miopen-db", [(12.5, "ConvWinoFuryRxS<2-3>"), (250, "GemmWrwUniversal")]),
     ],
 )

@@ -99,6 +99,7 @@ class ApiLogReader {
         if (problem.dtype == Dtype::f32 && allows_tf32) problem.dtype = Dtype::tf32;
         key += describe(problem) + block_.kernel() + ';';
         execution.entries.push_back({.problem = std::move(problem), .origin = input_.place(line_)});
+        if (!block_.kernel().empty()) execution.entries.back().observed = {.kernel = block_.kernel()};
       }
     } catch (const Refusal& refusal) {
       key = execution.refusal = refusal.what();
