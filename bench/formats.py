@@ -122,7 +122,8 @@ def write_repeats(name: str, path: Path, megabytes: float) -> Path:
     elif name in ("ck-json", "replay-ir", "torch-trace"):
         start, end = sample.index("[") + 1, sample.rindex("]")
         head, sample, tail = sample[:start], sample[start:end] + ",", sample[end:]
-    batch = r'(?:(?<=-n )|(?<="n":)|(?<="N": )|(?<=mb)|(?<=nchw,)|(?<=^2,1,)|(?<=-8-8-)|(?<=1 2 1 )|(?<=\[)(?=2, ?[46],))2(?=[-,_ ])'
+    before = ["-n ", '"n":', '"N": ', "mb", "nchw,", "^2,1,", "-8-8-", "1 2 1 ", r"\[(?=2, ?[46],)"]
+    batch = "(?:" + "|".join(f"(?<={text})" for text in before) + ")2(?=[-,_ ])"
     pieces = re.split(batch, sample, flags=re.MULTILINE) if name != "torch-trace" else [sample]
     return fill(path, megabytes, (str(1 + i % 10_000).join(pieces) for i in range(sys.maxsize)), head, tail)
 

@@ -86,6 +86,14 @@ def test_json_that_is_cut_off_says_so(sample):
     assert "cut off" in done.stderr
 
 
+def test_what_the_fuzzer_found():
+    # A word that was just "#" was read past its end. `make fuzz` replays the file under the sanitizers.
+    assert (
+        "lone-hash.csv:"
+        in convrig("convert", FOLDER / "shape-csv" / "lone-hash.csv", "--from", "shape-csv", status=2).stderr
+    )
+
+
 def test_an_error_cell_is_no_comment():
     text = (FOLDER / "ck-dataset" / "layers.csv").read_text().replace("\n2,1,", "\n#N/A,1,")
     assert "stdin:2: NDim is '#N/A'" in convrig("convert", "-", stdin=text, status=3).stderr

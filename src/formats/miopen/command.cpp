@@ -112,7 +112,7 @@ class Words {
     const auto end = static_cast<size_t>(std::find_if(word.begin(), word.end(), ends_command) - word.begin());
     if (end < word.size() || word.starts_with('#')) {
       text_ = {};
-      const bool is_redirection = end == 1 && word[1] == '>' && (word[0] == '1' || word[0] == '2') && expects_flag;
+      const bool is_redirection = (word.starts_with("1>") || word.starts_with("2>")) && expects_flag;
       word = word.substr(0, is_redirection || word.starts_with('#') ? 0 : end);
       if (word.ends_with('\\')) word.remove_suffix(1);
     }
