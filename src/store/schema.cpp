@@ -36,8 +36,8 @@ CREATE VIEW latest_trials AS
 )";
 
 std::string view_column(std::string_view key) {
-  if (key == "tflops") return "json_extract(p.fields, '$.flops') / json_extract(r.value, '$.time_us') / 1e6 AS tflops";
-  if (key == "gbps") return "json_extract(p.fields, '$.bytes') / json_extract(r.value, '$.time_us') / 1e3 AS gbps";
+  if (key == "tflops") return "json_extract(p.fields, '$.flops') / 1e6 / json_extract(r.value, '$.time_us') AS tflops";
+  if (key == "gbps") return "json_extract(p.fields, '$.bytes') / 1e3 / json_extract(r.value, '$.time_us') AS gbps";
   return fmt::format("json_extract(r.value, '$.{0}') AS \"{0}\"", key);
 }
 
