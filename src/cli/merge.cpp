@@ -1,5 +1,6 @@
 #include "cli/merge.h"
 
+#include "cli/results_source.h"
 #include "core/error.h"
 #include "store/merge.h"
 
@@ -10,14 +11,16 @@ class Merge final : public Command {
  public:
   void declare(Options& options) override {
     options.each(
-        "RESULTS", "", [this](const std::string& path) { inputs_.push_back(path); }, "A store, or a folder of them");
+        "RESULTS", "", [this](const std::string& path) { inputs_.push_back(path); },
+        "A store, a folder of them, or run's JSON Lines or CSV");
     options.text("-o,--output", "FILE", output_, "The store to add them to; it is made if need be");
   }
 
   int run(Messages& messages) override {
     if (inputs_.empty()) throw Error("name the stores to merge");
     if (output_.empty()) throw Error("name the store to merge into, with -o FILE");
-    store::merge_stores(inputs_, output_, messages);
+    const auto read_rows = [&](const std::string& path) { return recorded_outcomes({path}, messages); };
+    store::merge_stores(inputs_, output_, read_rows, messages);
     return static_cast<int>(messages.exit_code());
   }
 

@@ -41,9 +41,18 @@ std::string fields_of(const Entry& entry) {
   return to_json(record);
 }
 
-bool is_failure(const Result& result) {
-  return (result.status != Status::ok && result.status != Status::unsupported) || result.verdict == Verdict::wrong;
-}
+// One trial's.
+struct Rows {
+  std::vector<std::string> json;
+  bool failed = false;
+
+  void add(const Result& result) {
+    json.push_back(to_json(to_record(result)));
+    failed = failed || (result.status != Status::ok && result.status != Status::unsupported) ||
+             result.verdict == Verdict::wrong;
+  }
+  std::string records() const { return "[" + join(json, ",") + "]"; }
+};
 
 }  // namespace
 
@@ -102,14 +111,11 @@ void Store::put(const Entry& entry, std::span<const Setup> setups, std::span<con
     int64_t subject = connection_.integer("SELECT id FROM subjects WHERE kind = ? AND key = ?", kProblemKind, key);
     if (subject == 0) subject = subject_id(kProblemKind, key, fields_of(entry), now());
     for (const Setup& setup : setups) {
-      std::vector<std::string> rows;
-      bool failed = false;
+      Rows rows;
       for (const Result& result : results) {
-        if (result.backend != setup.backend) continue;
-        rows.push_back(to_json(to_record(result)));
-        failed = failed || is_failure(result);
+        if (result.backend == setup.backend) rows.add(result);
       }
-      if (!rows.empty()) put_trial(subject, setup, rows, failed);
+      if (!rows.json.empty()) put_trial(subject, setup, rows.records(), rows.failed);
     }
   });
 }
@@ -121,7 +127,7 @@ std::optional<Record> Store::find_model(const std::string& model, const Setup& s
 }
 
 void Store::put_model(const std::string& model, const Setup& setup, const Record& result, bool failed) {
-  write([&] { put_trial(subject_id(kModelKind, model, "{}", now()), setup, {to_json(result)}, failed); });
+  write([&] { put_trial(subject_id(kModelKind, model, "{}", now()), setup, "[" + to_json(result) + "]", failed); });
 }
 
 int64_t Store::merge(const std::string& path) {
@@ -141,13 +147,25 @@ int64_t Store::merge(const std::string& path) {
       for (Query trial =
                other.query("SELECT setup, finished, failed, records FROM trials WHERE subject = ?", subject.integer(0));
            trial.next();) {
-        taken += connection_.integer(
-            "INSERT INTO trials (subject, setup, finished, failed, records) VALUES (?, ?, ?, ?, ?)"
-            " ON CONFLICT (subject, setup) DO UPDATE"
-            " SET finished = excluded.finished, failed = excluded.failed, records = excluded.records"
-            " WHERE excluded.finished > finished RETURNING 1",
-            ours, setups[trial.integer(0)], trial.integer(1), trial.integer(2), trial.text(3));
+        taken += keep_later(ours, setups[trial.integer(0)], trial.integer(1), trial.integer(2) != 0, trial.text(3));
       }
+    }
+  });
+  return taken;
+}
+
+int64_t Store::merge(const std::vector<Outcome>& outcomes, int64_t finished) {
+  int64_t taken = 0;
+  write([&] {
+    for (const auto& [entry, results] : outcomes) {
+      const int64_t subject = subject_id(kProblemKind, key_of(entry.problem), fields_of(entry), finished);
+      std::map<int64_t, Rows> by_setup;
+      for (const Result& result : results) {
+        const Setup printed{.details = {{"cache", std::string(name(result.cache))}, {"convrig", "unknown"}}};
+        by_setup[setup_id(result.backend, result.device, result.library, details_json(printed))].add(result);
+      }
+      for (const auto& [setup, rows] : by_setup)
+        taken += keep_later(subject, setup, finished, rows.failed, rows.records());
     }
   });
   return taken;
@@ -187,14 +205,23 @@ int64_t Store::setup_id(std::string_view backend, std::string_view device, std::
                              backend, device, library, details);
 }
 
-void Store::put_trial(int64_t subject, const Setup& setup, const std::vector<std::string>& rows, bool failed) {
+void Store::put_trial(int64_t subject, const Setup& setup, std::string_view records, bool failed) {
   // Later than what it replaces, even if that came from a machine whose clock is ahead of ours.
   connection_.integer(
       "INSERT INTO trials (subject, setup, finished, failed, records) VALUES (?, ?, ?, ?, ?)"
       " ON CONFLICT (subject, setup) DO UPDATE"
       " SET finished = max(excluded.finished, finished + 1), failed = excluded.failed, records = excluded.records",
       subject, setup_id(setup.backend, setup.device, setup.library, details_json(setup)), now(), int64_t{failed},
-      "[" + join(rows, ",") + "]");
+      records);
+}
+
+int64_t Store::keep_later(int64_t subject, int64_t setup, int64_t finished, bool failed, std::string_view records) {
+  return connection_.integer(
+      "INSERT INTO trials (subject, setup, finished, failed, records) VALUES (?, ?, ?, ?, ?)"
+      " ON CONFLICT (subject, setup) DO UPDATE"
+      " SET finished = excluded.finished, failed = excluded.failed, records = excluded.records"
+      " WHERE excluded.finished > finished RETURNING 1",
+      subject, setup, finished, int64_t{failed}, records);
 }
 
 void Store::write(const std::function<void()>& body) {

@@ -51,6 +51,9 @@ class Store {
   /// Takes in another store. Where both have a result for one subject and setup, the later stands; so neither the order
   /// of merges nor a repeat changes the results. Returns how many it took.
   int64_t merge(const std::string& path);
+  /// The same for rows that a run printed, as of the time `finished`. They lack the conditions that they were measured
+  /// under, so no later run takes them for its own.
+  int64_t merge(const std::vector<Outcome>& outcomes, int64_t finished);
   /// Waits until all that was committed is on the disk.
   void flush();
 
@@ -64,7 +67,8 @@ class Store {
   int64_t subject_id(std::string_view kind, std::string_view key, std::string_view fields, int64_t planned);
   int64_t setup_id(std::string_view backend, std::string_view device, std::string_view library,
                    std::string_view details);
-  void put_trial(int64_t subject, const Setup& setup, const std::vector<std::string>& rows, bool failed);
+  void put_trial(int64_t subject, const Setup& setup, std::string_view records, bool failed);
+  int64_t keep_later(int64_t subject, int64_t setup, int64_t finished, bool failed, std::string_view records);
   void write(const std::function<void()>& body);
 
   Connection connection_;
