@@ -137,6 +137,17 @@ def test_a_programs_own_children_end_with_the_supervisor(tmp_path, how):
         family.assert_gone()
 
 
+def test_a_program_that_is_killed_from_outside_is_started_again(tmp_path):
+    env = {"STAND_IN_SECONDS": "2", "STAND_IN_CALLS": str(tmp_path / "calls")}
+    with Family() as family:
+        supervisor = family.start("run", workload(tmp_path, [record()]), *MIOPEN, "--format", "jsonl", env=env)
+        wait_for((tmp_path / "calls").exists)
+        (driver,) = family.members("MIOpenDriver\0conv")
+        os.kill(driver, signal.SIGKILL)
+        assert [row["verdict"] for row in rows(supervisor.communicate(timeout=60)[0])] == ["passed"]
+    assert len(calls_in(tmp_path / "calls")) == 2
+
+
 @pytest.mark.parametrize(
     ("text", "ending", "status"),
     [
@@ -269,3 +280,17 @@ def test_devices_pick_cards_and_share_one_queue(tmp_path, device, variables, car
 def test_a_card_that_is_not_there_is_an_error(tmp_path):
     done = convrig("run", "-", *CK, "--device", "hip:2", stdin=jsonl(record()), env=amd_machine(tmp_path, 2), status=2)
     assert "this machine has 2 AMD GPUs" in done.stderr
+
+
+def test_the_other_cards_take_over_from_one_that_cannot_be_used(tmp_path):
+    arguments = ("run", workload(tmp_path, small_problems(4)), *MIOPEN, "--device", "hip:0,hip:5", "--format", "jsonl")
+    done = convrig(*arguments, env=amd_machine(tmp_path, 1))
+    assert "going on without hip:5" in done.stderr
+    assert len(rows(done.stdout)) == 4
+
+
+def test_a_gpu_that_cannot_be_opened_gets_a_warning(tmp_path):
+    machine = amd_machine(tmp_path, 1)
+    (tmp_path / "dev/kfd").unlink()
+    done = convrig("run", "-", "--device", "all", "--kernel", "default", stdin=jsonl(record()), env=machine)
+    assert "these are CPU times: the AMD Instinct MI300X (gfx942, 304 CUs) cannot be opened" in done.stderr

@@ -1,6 +1,7 @@
 #include "runners/amd/program.h"
 
 #include <algorithm>
+#include <csignal>
 #include <filesystem>
 #include <mutex>
 
@@ -100,7 +101,12 @@ Words ProgramRunner::commands(const Problem& problem) {
   return lines;
 }
 
-Output ProgramRunner::execute(const Words& arguments) const { return run_program(launch_, arguments, true); }
+Output ProgramRunner::execute(const Words& arguments) const {
+  Output output = run_program(launch_, arguments, true);
+  // These come from outside, as when a scheduler signals a job's processes one by one, and are no kernel's fault.
+  const bool was_killed = !output.timed_out && (output.ending.signal == SIGKILL || output.ending.signal == SIGTERM);
+  return was_killed ? run_program(launch_, arguments, true) : output;
+}
 
 std::optional<Output> ProgramRunner::ask(const Words& arguments) const {
   if (!exists_) return std::nullopt;

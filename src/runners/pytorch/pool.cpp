@@ -15,6 +15,10 @@ void Pool::wait_until_started() {
   for (Worker& worker : workers_) worker.greeting();
 }
 
+void Pool::dismiss() const {
+  for (const Worker& worker : workers_) worker.dismiss();
+}
+
 Worker& Pool::worker_for(const Problem& problem) {
   for (const Prepared& prepared : prepared_) {
     if (prepared.problem != problem) continue;

@@ -18,6 +18,7 @@ class Pool {
   size_t size() const { return workers_.size(); }
   Worker& first() { return workers_.front(); }
   void wait_until_started();
+  void dismiss() const;
   /// Throws the check::KernelFailure of a first call that timed out, which is not worth waiting for twice.
   Worker& worker_for(const Problem& problem);
 

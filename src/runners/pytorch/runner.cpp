@@ -46,6 +46,10 @@ class TorchRunner final : public Runner {
     arena_.emplace(executor);
   }
 
+  ~TorchRunner() override {
+    for (const Pool& pool : pools_) pool.dismiss();
+  }
+
   std::vector<Setup> setups() const override { return {setup_}; }
   size_t lookahead() const override { return pools_.back().size() > 1 ? kProblemsPerWorker * pools_.back().size() : 0; }
   void announce(const Problem& problem) override { announced_.push_back(problem); }

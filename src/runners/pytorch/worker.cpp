@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <csignal>
+
 #include "check/subject.h"
 #include "process/interrupt.h"
 #include "runners/runner.h"
@@ -31,6 +33,10 @@ const Record& Worker::greeting() {
     running_->greeting = std::move(greeting);
   }
   return *running_->greeting;
+}
+
+void Worker::dismiss() const {
+  if (running_) running_->child->send(SIGKILL);
 }
 
 Record Worker::ask(const Record& request) {

@@ -18,6 +18,8 @@ class Worker {
   /// What it says of itself, once it has started.
   const Record& greeting();
   bool is_running() const { return running_ != nullptr; }
+  /// Kills it without waiting. Giving up a GPU takes a process a while, which several can spend together.
+  void dismiss() const;
 
   Record ask(const Record& request);
   /// The two halves of ask, for keeping several workers busy. The reply is nothing while it is still to come.
