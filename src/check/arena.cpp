@@ -8,12 +8,18 @@
 namespace convrig::check {
 
 int64_t Arena::capacity() {
-  // Libraries need some memory of their own.
-  return (executor_.free_bytes() + main_.bytes + scratch_.bytes) / 16 * 15;
+  // Asking a GPU takes longer than a small problem does, and the answer changes slowly.
+  const auto now = std::chrono::steady_clock::now();
+  if (capacity_ == 0 || now - capacity_asked_ > std::chrono::seconds(1)) {
+    // Libraries need some memory of their own.
+    capacity_ = (executor_.free_bytes() + main_.bytes + scratch_.bytes) / 16 * 15;
+    capacity_asked_ = now;
+  }
+  return capacity_;
 }
 
 char* Arena::main_block(int64_t bytes) {
-  if (bytes > main_.bytes) scratch_ = {};
+  if (bytes > main_.bytes && 2 * bytes + scratch_.bytes > capacity() / 2) scratch_ = {};
   return at_least(main_, bytes);
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+
 #include "check/executor.h"
 
 namespace convrig::check {
@@ -31,6 +33,8 @@ class Arena {
   Executor& executor_;
   Block main_;
   Block scratch_;
+  int64_t capacity_ = 0;
+  std::chrono::steady_clock::time_point capacity_asked_;
 };
 
 /// "512 bytes", "1.5 GiB".

@@ -10,8 +10,10 @@
 namespace convrig::check {
 namespace {
 
-// So many sparse rounds run whatever they cost: all of most forward and bwd_data sums, and the ends of any other.
-constexpr int64_t kLeastSparseRounds = 8;
+// Sums up to this long, which is most but those of bwd_weight, are covered whatever that costs.
+constexpr int64_t kShortSum = 8 * Stage::kSparseTerms;
+// Of longer ones, at least the two ends and the last borders are.
+constexpr int64_t kLeastSparseRounds = 2;
 
 // What is known of an entrant so far.
 struct Dossier : Entrant {
@@ -93,7 +95,8 @@ void on_sparse_integers(Stage& stage, std::vector<Dossier*> doubted, bool exhaus
   const auto start = std::chrono::steady_clock::now();
   CoverageOrder order(stage.term_box());
   for (int64_t round = 0; !doubted.empty() && order.dealt() < order.total(); ++round) {
-    if (!exhaustive && round >= kLeastSparseRounds && std::chrono::steady_clock::now() - start > allowed) {
+    if (!exhaustive && order.total() > kShortSum && round >= kLeastSparseRounds &&
+        std::chrono::steady_clock::now() - start > allowed) {
       const std::string note =
           fmt::format("indexing checked on {} of each sum's terms, {}", percentage(order.dealt(), order.total()),
                       order.borders_done() ? "with both ends and all borders" : "ends and borders first");

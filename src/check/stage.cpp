@@ -278,7 +278,8 @@ Evidence Stage::examine(const Subject& subject, const std::function<void()>& run
     const Tally& tally = findings.tallies[i];
     const Comparison& comparison = inspection.comparisons[i];
     if (tally.unwritten > 0) {
-      evidence.misconduct = "unwritten output, or one made from unwritten memory: " + diagnose(executor(), problem_, result, comparison);
+      evidence.misconduct =
+          "unwritten output, or one made from unwritten memory: " + diagnose(executor(), problem_, result, comparison);
     } else if (comparison.rule == Rule::written && tally.misses > 0) {
       evidence.misconduct = "wrong values: " + diagnose(executor(), problem_, result, comparison);
     }

@@ -112,7 +112,9 @@ class Cpu final : public Device {
             .least_final_samples = 5,
             .most_final_samples = 15,
             .final_us = 20'000,
-            .long_call_us = 500};
+            .long_call_us = 500,
+            .least_share_of_first = 0,
+            .most_share_of_first = 1.2};
   }
 
   Ceilings measure_ceilings() override {

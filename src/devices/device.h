@@ -43,8 +43,11 @@ struct Pace {
   int least_final_samples = 0;
   int most_final_samples = 0;
   double final_us = 0;
-  /// A single call of at least this long, timed by run_once, is as good as a warm sample.
+  /// A second call of at least this long, timed by run_once, is as good as a warm sample, unless a stall lengthened it.
+  /// The sign that none did is that it took between these shares of the first call's time.
   double long_call_us = 0;
+  double least_share_of_first = 0;
+  double most_share_of_first = 0;
 };
 
 /// Owns the memory, the reference and the clock, so that no back end marks its own work.

@@ -9,7 +9,8 @@ WorkerRunner::WorkerRunner(WorkerSettings settings)
 
 size_t WorkerRunner::lookahead() const {
   // Enough problems that the builder threads stay busy while one waits for a slow compilation.
-  return settings_.device.kind == devices::Kind::cpu ? 0 : 32;
+  if (settings_.device.kind == devices::Kind::cpu) return 0;
+  return settings_.run.kernel == "all" ? 32 : 128;
 }
 
 WorkerProcess& WorkerRunner::worker() {

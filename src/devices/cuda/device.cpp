@@ -73,7 +73,9 @@ class Gpu final : public Device {
             .least_final_samples = 7,
             .most_final_samples = 21,
             .final_us = 5'000,
-            .long_call_us = std::numeric_limits<double>::infinity()};
+            .long_call_us = 500,
+            .least_share_of_first = 0.97,
+            .most_share_of_first = 1.03};
   }
 
   Ceilings measure_ceilings() override {

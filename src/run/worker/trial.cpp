@@ -33,11 +33,14 @@ class Competitor {
     estimate_us_ = *std::min_element(checked_runs_us_.begin(), checked_runs_us_.end());
     measure::Contender contender{[this](measure::Heat heat) { return try_sample(heat); }};
     contender.always_final = result().is_default;
-    // The second checked run was on real data, with everything loaded; but a stall may have lengthened it.
-    constexpr double kUndisturbed = 1.2;
-    if (bench_.settings.cache == CacheMode::warm && checked_runs_us_.size() >= 2 &&
-        estimate_us_ >= bench_.device.pace().long_call_us && checked_runs_us_[1] <= kUndisturbed * estimate_us_) {
-      contender.first_sample = checked_runs_us_[1];
+    // The second checked run was on real data, with everything loaded.
+    if (bench_.settings.cache == CacheMode::warm && checked_runs_us_.size() >= 2) {
+      const devices::Pace pace = bench_.device.pace();
+      const double share = checked_runs_us_[1] / checked_runs_us_[0];
+      if (estimate_us_ >= pace.long_call_us && share >= pace.least_share_of_first &&
+          share <= pace.most_share_of_first) {
+        contender.first_sample = checked_runs_us_[1];
+      }
     }
     return contender;
   }

@@ -98,8 +98,7 @@ class Worker {
     Pending& pending = pending_[job.id];
     try {
       pending.problem = check::lowered(job.problem);
-      if (capacity_ == 0) capacity_ = arena_.capacity();
-      check::Stage::require_room(pending.problem, capacity_, arena_.executor().allowance().guard_bytes);
+      check::Stage::require_room(pending.problem, arena_.capacity(), arena_.executor().allowance().guard_bytes);
     } catch (const Refusal& refusal) {
       pending.obstacle.emplace(Status::unsupported, refusal.what());
     } catch (const check::OutOfMemory& shortage) {
@@ -182,7 +181,6 @@ class Worker {
   check::Arena arena_;
   BuildPool pool_;
   std::deque<Module> modules_;
-  int64_t capacity_ = 0;
   std::optional<devices::Ceilings> ceilings_;
   std::map<int64_t, Pending> pending_;
 };
@@ -214,7 +212,7 @@ void be_worker() {
     Worker::give_up(channel, error.what());
   }
   std::fflush(nullptr);
-  ::_exit(0);
+  std::quick_exit(0);  // Builder threads may still be running, so static objects must not be destroyed.
 }
 
 }  // namespace convrig::run

@@ -1,0 +1,149 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include <numeric>
+
+#include "check/checker.h"
+#include "check/coverage_order.h"
+#include "check/host/executor.h"
+#include "check/verdict.h"
+#include "devices/ceilings.h"
+#include "problems.h"
+
+namespace convrig::check {
+namespace {
+
+using testing::HasSubstr;
+using testing::StartsWith;
+
+template <typename Type>
+void expect_rounding_to_nearest_even(uint16_t largest_finite) {
+  for (uint16_t bits = 0; bits < largest_finite; ++bits) {
+    const auto next = static_cast<uint16_t>(bits + 1);
+    const float middle = Type::read(bits) / 2 + Type::read(next) / 2;
+    ASSERT_EQ(Type::write(Type::read(bits)), bits);
+    ASSERT_EQ(Type::write(std::nextafter(middle, 0.0F)), bits);
+    ASSERT_EQ(Type::write(middle), bits % 2 == 0 ? bits : next);
+    ASSERT_EQ(Type::write(-std::nextafter(middle, HUGE_VALF)), next | 0x8000);
+  }
+}
+
+TEST(Element, NarrowTypesRoundToNearestEven) {
+  expect_rounding_to_nearest_even<F16>(0x7BFF);
+  expect_rounding_to_nearest_even<Bf16>(0x7F7F);
+  EXPECT_EQ(F16::read(0x7BFF), 65504);
+  EXPECT_EQ(F16::read(F16::write(65520)), HUGE_VALF);
+  EXPECT_TRUE(std::isnan(F16::read(0xFFFF)));
+}
+
+TEST(Pattern, DoesNotRepeatPastThirtyTwoBits) {
+  const Pattern pattern{.kind = Pattern::Kind::reals};
+  EXPECT_NE(pattern.at(5), pattern.at(5 + (int64_t{1} << 32)));
+}
+
+TEST(Excess, IsTheErrorBeyondOneRoundingOverSigma) {
+  EXPECT_EQ(excess_of<Bf16>(258, 257, 4), 0);
+  EXPECT_EQ(excess_of<Bf16>(260, 257, 4), 1);
+  EXPECT_EQ(excess_of<F32>(0, 0, 0), 0);
+  EXPECT_EQ(excess_of<F32>(1e-30, 0, 0), HUGE_VAL);
+  EXPECT_EQ(excess_of<F32>(NAN, 1, 1), HUGE_VAL);
+}
+
+TEST(Verdict, FollowsTheLimits) {
+  EXPECT_EQ(exact_limit(Dtype::f32, 64), 72 * 0x1p-24);
+  EXPECT_EQ(verdict_on_precision(Dtype::bf16, 64, true, 1e-6), Verdict::exact);
+  EXPECT_EQ(verdict_on_precision(Dtype::bf16, 64, false, 1e-6), Verdict::close);
+  EXPECT_EQ(verdict_on_precision(Dtype::tf32, 64, true, 3e-3), Verdict::exact);
+  EXPECT_EQ(verdict_on_precision(Dtype::f32, 64, true, 0.016), Verdict::wrong);
+  EXPECT_EQ(verdict_on_precision(Dtype::i8, 64, false, 0), Verdict::wrong);
+}
+
+RC_GTEST_PROP(CoverageOrder, DealsEachIndexOnce, ()) {
+  CoverageOrder order({pick(1, 20), pick(1, 4), pick(1, 12), pick(1, 12)});
+  std::vector<int64_t> dealt;
+  for (const int64_t count = pick(1, 700); order.dealt() < order.total();) {
+    for (const int64_t index : order.take(count)) dealt.push_back(index);
+  }
+  std::sort(dealt.begin(), dealt.end());
+  std::vector<int64_t> all(static_cast<size_t>(order.total()));
+  std::iota(all.begin(), all.end(), 0);
+  RC_ASSERT(dealt == all);
+}
+
+// Can afford only part of a reference, and only the first sparse rounds.
+class FrugalExecutor : public HostExecutor {
+ public:
+  Allowance allowance() const override { return {.reference_flops = 20'000, .sparse_seconds = 0, .guard_bytes = 256}; }
+};
+
+// A 1x1 layer of one channel, y = w x, whose kernel spoils its output with `spoil`.
+Result judged_on_a_sample(const std::function<void(float* y)>& spoil) {
+  FrugalExecutor executor;
+  Arena arena(executor);
+  Stage stage(arena, square_problem(1, 1, 1, {.input = 300}), true);
+  const Subject subject{.launch = [&](const Operands& operands, std::span<void* const>) {
+    auto* y = static_cast<float*>(operands[kY].data);
+    for (int i = 0; i < 300 * 300; ++i)
+      y[i] = load(operands[kX].data, Element::f32, i) * load(operands[kW].data, Element::f32, 0);
+    spoil(y);
+  }};
+  Result result;
+  const Entrant entrants[] = {{&subject, &result}};
+  admit(stage, entrants);
+  verify(stage, entrants, false);
+  return result;
+}
+
+TEST(SampledReference, SaysSoAndStillSeesBordersAndUnwrittenOutputs) {
+  const Result good = judged_on_a_sample([](float*) {});
+  EXPECT_EQ(good.verdict, Verdict::exact);
+  EXPECT_EQ(good.coverage, "values checked in 11% of the outputs, with all borders");
+  EXPECT_THAT(judged_on_a_sample([](float* y) { y[45'000] += 1; }).message, HasSubstr("h=150 w=0]"));
+  const auto poison_one = [](float* y) { std::memcpy(y + 45'150, y - 1, sizeof *y); };
+  EXPECT_THAT(judged_on_a_sample(poison_one).message, StartsWith("unwritten output"));
+}
+
+// The gradient of a 1x1 filter of one channel over 40,000 positions, a little imprecise, and without the term
+// `dropped`.
+Result judged_on_a_long_sum(int dropped, bool exhaustive) {
+  FrugalExecutor executor;
+  Arena arena(executor);
+  Stage stage(arena, square_problem(1, 1, 1, {.input = 200}, Direction::bwd_weight), true);
+  const Subject subject{.launch = [&](const Operands& operands, std::span<void* const>) {
+    double sum = 0.25;
+    for (int i = 0; i < 40'000; ++i) {
+      if (i != dropped) sum += load(operands[kX].data, Element::f32, i) * load(operands[kY].data, Element::f32, i);
+    }
+    store(operands[kW].data, Element::f32, 0, static_cast<float>(sum));
+  }};
+  Result result;
+  const Entrant entrants[] = {{&subject, &result}};
+  admit(stage, entrants);
+  verify(stage, entrants, exhaustive);
+  return result;
+}
+
+TEST(SparseRounds, CoverEndsAndBordersFirstAndSayHowMuch) {
+  const Result partly = judged_on_a_long_sum(-1, false);
+  EXPECT_EQ(partly.verdict, Verdict::close);
+  EXPECT_EQ(partly.coverage, "indexing checked on 5% of each sum's terms, with both ends and all borders");
+  EXPECT_EQ(judged_on_a_long_sum(39'990, false).verdict, Verdict::wrong);
+  EXPECT_EQ(judged_on_a_long_sum(20'000, false).verdict, Verdict::wrong);
+  EXPECT_EQ(judged_on_a_long_sum(-1, true).coverage, "");
+  EXPECT_EQ(judged_on_a_long_sum(20'101, true).verdict, Verdict::wrong);
+}
+
+TEST(Roofline, TakesTheLongerOfArithmeticAndTheLevelThatHoldsTheData) {
+  devices::Ceilings ceilings{.caches = {{1 << 20, 100}}, .memory_gbps = 10};
+  ceilings.peak(Dtype::f32) = 1;
+  const Problem small = square_problem(1, 1, 1, {.input = 100});
+  EXPECT_DOUBLE_EQ(devices::floor_us(small, ceilings, false), 80'004 / 100e3);
+  EXPECT_DOUBLE_EQ(devices::floor_us(small, ceilings, true), 80'004 / 10e3);
+  // Of a padded 3x3 filter's 9 x 16 products on 4x4 pixels, 100 have an input.
+  const Problem deep = square_problem(64, 512, 512, {.input = 4, .filter = 3, .pad_begin = 1, .pad_end = 1});
+  EXPECT_DOUBLE_EQ(devices::floor_us(deep, ceilings, false), 2.0 * 64 * 512 * 512 * 100 / 1e6);
+}
+
+}  // namespace
+}  // namespace convrig::check
