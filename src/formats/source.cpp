@@ -125,6 +125,10 @@ void read_path(const std::string& path, Reading& reading) {
   read_input(Input(path == "-" ? "stdin" : path, open_file(path)), reading);
 }
 
+bool looks_like_command(std::string_view text) {
+  return contains(text, " -") || format_showing_in(text, false) != nullptr;
+}
+
 void read_text(const std::string& name, std::string text, Reading& reading) {
   // With its newline, typed text is not taken for a file that was cut off.
   read_input(Input(name, open_text(std::move(text) + '\n')), reading);
