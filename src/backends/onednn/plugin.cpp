@@ -27,7 +27,7 @@ convrig_status translated(convrig_text* why, const Work& work) {
 
 convrig_status open(const convrig_device* /*device*/, convrig_opened* opened, convrig_text* why) {
   return translated(why, [&] {
-    // Each kernel is built once; and oneDNN 2.6's cache can hand one implementation the primitive of another.
+    // Each kernel is built once, so a cache would only make memory grow.
     dnnl::set_primitive_cache_capacity(0);
     const dnnl_version_t& version = *dnnl_version();
     set_text(opened->library, "oneDNN " + std::to_string(version.major) + "." + std::to_string(version.minor) + "." +
