@@ -15,6 +15,7 @@ import random
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -61,10 +62,21 @@ def measure(arguments: argparse.Namespace) -> list[list[Row]]:
             neighbour.wait()
 
 
+def kept_runs(folder: Path) -> list[list[Row]]:
+    return [list(map(json.loads, path.read_text().splitlines())) for path in sorted(folder.glob("run-*.jsonl"))]
+
+
 def slowed(rows: list[Row], victims: set[str], factor: float) -> list[Row]:
     return [
         row | {key: row[key] * factor for key in TIMES if key in row and problem_of(row) in victims} for row in rows
     ]
+
+
+def sides(runs: list[list[Row]], repeats: int) -> Iterator[tuple[list[Row], list[Row]]]:
+    """Every way to give each side this many runs in turns, in both orders."""
+    for chosen in itertools.combinations(runs, 2 * repeats):
+        a, b = (list(itertools.chain(*chosen[first::2])) for first in (0, 1))
+        yield from ((a, b), (b, a))
 
 
 def describe(changes: collections.Counter[str]) -> str:
@@ -76,13 +88,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--convrig", default=str(Path(__file__).resolve().parents[1] / "build/bin/convrig"))
     parser.add_argument("--runs", type=int, default=4)
+    parser.add_argument("--repeats", type=int, default=1, help="how many of the runs make one side")
     parser.add_argument("--plant", type=float, default=10, metavar="PERCENT")
     parser.add_argument("--busy", type=int, default=0, metavar="N", help="processes that compete for the CPU")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="where to keep the runs")
-    parser.add_argument("run", nargs="+")
+    parser.add_argument("run", nargs="*", help="without these, the runs in the --keep folder are used again")
     arguments = parser.parse_args()
 
-    runs = measure(arguments)
+    runs = measure(arguments) if arguments.run else kept_runs(arguments.keep)
     problems = sorted({problem_of(row) for row in runs[0]})
     alike: collections.Counter[str] = collections.Counter()
     planted: collections.Counter[str] = collections.Counter()
@@ -90,12 +103,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
-        paths = [save(rows, folder / f"run-{number}.jsonl") for number, rows in enumerate(runs, 1)]
-        for a, b in itertools.permutations(range(len(runs)), 2):
-            compare = [arguments.convrig, "compare", "--format", "jsonl", paths[a]]
-            alike.update(row["change"] for row in rows_from([*compare, paths[b]]))
+        for number, rows in enumerate(runs, 1):
+            save(rows, folder / f"run-{number:02}.jsonl")
+        for a, b in sides(runs, arguments.repeats):
+            before, after = save(a, Path(scratch) / "a.jsonl"), Path(scratch) / "b.jsonl"
+            compare = [arguments.convrig, "compare", "--format", "jsonl", before]
+            alike.update(row["change"] for row in rows_from([*compare, save(b, after)]))
             victims = set(dice.sample(problems, max(1, len(problems) // 10)))
-            slower = save(slowed(runs[b], victims, 1 + arguments.plant / 100), Path(scratch) / "slower.jsonl")
+            slower = save(slowed(b, victims, 1 + arguments.plant / 100), after)
             planted.update(row["change"] for row in rows_from([*compare, slower]) if problem_of(row) in victims)
 
     print(f"{runs[0][0]['device']}, {runs[0][0]['library']}: {len(runs)} runs of {len(problems)} problems")

@@ -78,6 +78,25 @@ def test_many_real_slow_downs_do_not_pass_for_noise(compare):
     assert "20 slower, 10 faster, 10 the same, 0 too noisy" in compare(map(row, problems), b, status=1).stdout
 
 
+def test_a_slow_spell_of_a_busy_machine_is_noise_and_a_lone_slow_down_is_not(compare):
+    problems = [record(k=k) for k in range(1, 41)]
+    times = [[100, 140, 85, 120][i // 10] + i % 3 for i in range(40)]
+    times[4] = 135
+    a, b = (
+        [row(p, spread=0.05) for p in problems],
+        [row(p, time_us=t, spread=0.05) for p, t in zip(problems, times, strict=True)],
+    )
+    found = rows(compare(a, b, "--format", "jsonl", status=1).stdout)
+    assert [r["change"] for r in found[12:18]] == ["noisy"] * 6
+    assert found[4]["change"] == "slower"
+
+
+def test_of_repeated_runs_the_fastest_stands_unless_one_failed(compare):
+    done = compare([row(time_us=150), row(), row(time_us=120)], [row(), row(time_us=170)], "--format", "jsonl")
+    assert (rows(done.stdout)[0]["ratio"], "repeated runs" in done.stderr) == (1, True)
+    compare([row()], [row(), wrong(kernel="first", default=True), row()], status=1)
+
+
 def test_a_new_wrong_result_fails_and_an_old_one_does_not(compare):
     text = flowing(compare([row(), other(kernel="bad")], [row(), wrong()], status=1).stdout)
     assert "B has 1 new wrong result. - bad on fwd f32 nchw n2 4>6 8x8 f3x3 p1: exact in A, wrong in B (wrong" in text

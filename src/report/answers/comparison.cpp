@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <functional>
 
+#include "measure/statistics.h"
+
 namespace convrig::report {
 namespace {
 
@@ -84,26 +86,32 @@ void average_gradients(Side& side, const OutcomeIndex& index, CompareBy by) {
   side.timing = known ? std::optional(Timing{(side.timing->time_us + other.timing->time_us) / 2}) : std::nullopt;
 }
 
-Change change_of(const ComparedProblem& problem, double threshold, double drift) {
+Change change_of(const ComparedProblem& problem, double threshold) {
   if (!problem.is_paired()) return problem.a.outcome != nullptr ? Change::only_a : Change::only_b;
   const bool fails_now = has_failed(*problem.b.result);
   if (fails_now != has_failed(*problem.a.result)) return fails_now ? Change::broken : Change::fixed;
   if (!problem.ratio()) return Change::untimed;
   constexpr Change kOfShift[] = {Change::same, Change::faster, Change::slower, Change::noisy};
-  return kOfShift[static_cast<size_t>(judge_shift(*problem.a.timing, *problem.b.timing, threshold, drift))];
+  return kOfShift[static_cast<size_t>(judge_shift(*problem.a.timing, *problem.b.timing, threshold, problem.drift))];
 }
 
-// Only the same kernels of the same library on the same device have no cause to move apart.
-double drift_between(const Comparison& comparison) {
-  if (comparison.a == nullptr || comparison.b == nullptr || describe(*comparison.a) != describe(*comparison.b))
-    return 0;
+// Only the same kernels of the same library on the same device have no cause to move apart. The rest get the usual
+// drift of those.
+void find_drifts(Comparison& comparison) {
+  if (comparison.a == nullptr || comparison.b == nullptr || describe(*comparison.a) != describe(*comparison.b)) return;
+  std::vector<ComparedProblem*> alike;
   std::vector<std::pair<Timing, Timing>> pairs;
-  for (const ComparedProblem& problem : comparison.problems) {
+  for (ComparedProblem& problem : comparison.problems) {
     if (!problem.ratio() || problem.threshold_only || problem.kernel_changed()) continue;
-    if (problem.a.outcome->entry.problem == problem.b.outcome->entry.problem)
-      pairs.emplace_back(*problem.a.timing, *problem.b.timing);
+    if (problem.a.outcome->entry.problem != problem.b.outcome->entry.problem) continue;
+    alike.push_back(&problem);
+    pairs.emplace_back(*problem.a.timing, *problem.b.timing);
   }
-  return estimate_drift(pairs);
+  if (pairs.empty()) return;
+  const std::vector<double> drifts = estimate_drifts(pairs);
+  comparison.drift = measure::median(drifts);
+  for (ComparedProblem& problem : comparison.problems) problem.drift = comparison.drift;
+  for (size_t i = 0; i < alike.size(); ++i) alike[i]->drift = drifts[i];
 }
 
 void find_verdict_changes(const ComparedProblem& problem, std::vector<VerdictChange>& changes) {
@@ -223,9 +231,9 @@ Comparison compare_runs(const Run* a, const Run* b, const CompareOptions& option
 
     problem.threshold_only = problem.ratio() && !(has_quartiles(*problem.a.timing) && has_quartiles(*problem.b.timing));
   }
-  comparison.drift = drift_between(comparison);
+  find_drifts(comparison);
   for (ComparedProblem& problem : comparison.problems) {
-    problem.change = change_of(problem, options.threshold, comparison.drift);
+    problem.change = change_of(problem, options.threshold);
   }
   return comparison;
 }

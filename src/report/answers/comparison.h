@@ -31,6 +31,7 @@ struct ComparedProblem {
   Side a;
   Side b;
   Change change = Change::same;
+  double drift = 0;             ///< The fraction by which its time could move for no reason.
   bool threshold_only = false;  ///< A side has no quartiles.
   bool lacks_default = false;   ///< A side names no default kernel, so the fastest of each were compared.
 
@@ -61,7 +62,7 @@ struct Comparison {
   const Run* a = nullptr;  ///< Null, like `b`, for a back end that the other file lacks.
   const Run* b = nullptr;
   CompareOptions options;
-  double drift = 0;
+  double drift = 0;  ///< The problems' usual one.
   std::vector<ComparedProblem> problems;
   std::vector<VerdictChange> verdict_changes;
 

@@ -169,9 +169,9 @@ void report_caveats(const Comparison& comparison, double count_ratio, std::vecto
   }
   if (count_ratio != 1) findings.push_back({Tone::muted, "The counts differ between the two; both totals use A's."});
   if (comparison.drift > comparison.options.threshold) {
-    findings.push_back(
-        {Tone::caution, fmt::format("The machine was not quiet, so a change under {} is too noisy to tell.",
-                                    format_percent(comparison.drift))});
+    findings.push_back({Tone::caution, fmt::format("The machine was not quiet, so a change under about {} is too noisy "
+                                                   "to tell. Several runs of each side, in a folder each, narrow that.",
+                                                   format_percent(comparison.drift))});
   }
 }
 

@@ -1,6 +1,7 @@
 #include "report/answers/runs.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace convrig::report {
 namespace {
@@ -13,6 +14,13 @@ std::string describe_origin(const Result& result) {
 bool comes_from(const Result& result, std::string_view word) {
   return equal_ignoring_case(result.backend, word) || equal_ignoring_case(name(result.cache), word) ||
          contains(to_lower(result.device), to_lower(word)) || contains(to_lower(result.library), to_lower(word));
+}
+
+// Noise only ever adds time, so the fastest of a kernel's full measurements is the truest. But one failure is a fault.
+auto rank_among_repeats(const Result& result) {
+  const Timing timing = result.timing.value_or(Timing{.time_us = HUGE_VAL, .raced_out = true});
+  return std::tuple(result.verdict != Verdict::wrong, !broke_down(result), result.verdict == Verdict::unchecked,
+                    timing.raced_out, timing.time_us);
 }
 
 }  // namespace
@@ -57,13 +65,10 @@ void RunCollector::add(const Entry& entry, Result result) {
   if (is_new) outcomes.push_back({.entry = entry});
   std::vector<Result>& results = outcomes[position->second].results;
   for (Result& earlier : results) {
-    if (result.is_default && earlier.backend == result.backend) earlier.is_default = false;
-  }
-  for (Result& earlier : results) {
     if (earlier.kernel != result.kernel || earlier.backend != result.backend || earlier.ran_as != result.ran_as)
       continue;
-    messages_.warn(fmt::format("{} holds some kernels more than once; the last row of each stands", source_));
-    earlier = std::move(result);
+    messages_.warn(fmt::format("{} holds repeated runs; each kernel's fastest stands, unless it ever failed", source_));
+    if (rank_among_repeats(result) < rank_among_repeats(earlier)) earlier = std::move(result);
     return;
   }
   results.push_back(std::move(result));

@@ -36,7 +36,7 @@ class RunCollector {
   RunCollector(std::string source, std::vector<std::string> only, Messages& messages)
       : source_(std::move(source)), only_(std::move(only)), messages_(messages) {}
 
-  /// A later row for the same problem and kernel replaces the earlier one.
+  /// Of several rows for the same problem and kernel, a failed one stands, or else the fastest.
   void add(const Entry& entry, Result result);
   /// Throws an Error if there is none.
   std::vector<Run> take();

@@ -1,5 +1,6 @@
 #include "report/answers/significance.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "measure/statistics.h"
@@ -12,6 +13,26 @@ constexpr double kLeastGap = 0.005;
 // Fewer samples than this have quartiles that say nothing.
 constexpr int64_t kLeastSamples = 3;
 constexpr size_t kLeastRatios = 8;
+// These hold false changes under 1% on a loaded virtual machine (bench/compare_noise.py). Its noise has long tails.
+constexpr double kDeviations = 9;
+constexpr double kSteps = 5;
+constexpr size_t kNeighbours = 2;
+constexpr double kQuietSpread = 0.03;
+constexpr double kDriftPerSpread = 12;
+
+double median_deviation(std::vector<double> values) {
+  const double centre = measure::median(values);
+  for (double& value : values) value = std::abs(value - centre);
+  return measure::median(values);
+}
+
+double median_beside(const std::vector<double>& values, size_t middle) {
+  std::vector<double> beside;
+  for (size_t i = middle - std::min(middle, kNeighbours); i <= middle + kNeighbours && i < values.size(); ++i) {
+    if (i != middle) beside.push_back(values[i]);
+  }
+  return measure::median(beside);
+}
 
 // Half the width of a median's 95% interval, as a fraction of it: a box plot's notch.
 double median_uncertainty(const Timing& timing) {
@@ -37,18 +58,29 @@ Shift judge_shift(const Timing& before, const Timing& after, double threshold, d
   return apart && change > drift ? direction : Shift::noisy;
 }
 
-double estimate_drift(const std::vector<std::pair<Timing, Timing>>& pairs) {
-  if (pairs.size() < kLeastRatios) return 0;
+std::vector<double> estimate_drifts(const std::vector<std::pair<Timing, Timing>>& pairs) {
+  std::vector<double> drifts(pairs.size());
+  if (pairs.size() < kLeastRatios) return drifts;
   std::vector<double> logs;
+  std::vector<double> steps;
   std::vector<double> spreads;
   for (const auto& [before, after] : pairs) {
-    logs.push_back(std::log(after.time_us / before.time_us));
+    const double log = std::log(after.time_us / before.time_us);
+    if (!logs.empty()) steps.push_back(std::abs(log - logs.back()));
+    logs.push_back(log);
     for (const Timing* timing : {&before, &after})
       spreads.push_back((*timing->q3_us - *timing->q1_us) / timing->time_us);
   }
-  const double centre = measure::median(logs);
-  for (double& value : logs) value = std::abs(value - centre);
-  return std::min(std::expm1(4.5 * measure::median(logs)), 4 * measure::quantile(spreads, 0.9));
+  // Ratios also scatter when many kernels really changed. Only unsteady samples put that down to the machine.
+  const double most = kDriftPerSpread * std::max(0.0, measure::quantile(spreads, 0.9) - kQuietSpread);
+  const double anywhere = kDeviations * median_deviation(logs);
+  const double step = measure::median(steps);
+  for (size_t i = 0; i < logs.size(); ++i) {
+    // A slow spell lasts for several problems, so one that stands out from those beside it was not merely in one.
+    const double shared = std::max(0.0, std::copysign(1.0, logs[i]) * median_beside(logs, i));
+    drifts[i] = std::min(most, std::expm1(std::min(anywhere, shared + kSteps * step)));
+  }
+  return drifts;
 }
 
 }  // namespace convrig::report

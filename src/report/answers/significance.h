@@ -18,8 +18,9 @@ Shift judge_shift(const Timing& before, const Timing& after, double threshold, d
 
 bool has_quartiles(const Timing& timing);
 
-/// Estimates the drift from the two times of each kernel that was measured in both runs. One time's quartiles cannot
-/// show it: a neighbour that takes the cache or a core for a second moves all its samples together.
-double estimate_drift(const std::vector<std::pair<Timing, Timing>>& pairs);
+/// The drift around each of the kernels that both runs measured, given in the order in which they ran. One time's
+/// quartiles cannot show it: a neighbour that takes the cache or half a core for a second moves all its samples
+/// together.
+std::vector<double> estimate_drifts(const std::vector<std::pair<Timing, Timing>>& pairs);
 
 }  // namespace convrig::report
