@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 
 #include "check/coverage_order.h"
 #include "check/diagnosis.h"
@@ -17,6 +18,7 @@ constexpr int64_t kLeastSparseRounds = 2;
 
 // What is known of an entrant so far.
 struct Dossier : Entrant {
+  std::function<void()> run;  // How to run it, if not by its subject's launch.
   bool matches_on_integers = false;
   std::string imprecision;  // Set if its error is beyond any verdict's limit, for use if no round shows a wrong index.
 
@@ -35,15 +37,14 @@ void launch(const Stage& stage, const Subject& subject) {
 }
 
 // Nothing if the kernel failed or misbehaved; its result then says so.
-std::optional<Evidence> examine(Stage& stage, const Entrant& entrant, Rule rule, double limit = 0,
-                                const std::function<void()>& run = nullptr) {
+std::optional<Evidence> examine(Stage& stage, const Dossier& dossier, Rule rule, double limit = 0) {
+  const std::function<void()> by_subject = [&] { launch(stage, *dossier.subject); };
   std::optional<Evidence> evidence;
-  noting_failure(*entrant.result, [&] {
-    evidence = stage.examine(
-        *entrant.subject, run ? run : [&] { launch(stage, *entrant.subject); }, rule, limit);
+  noting_failure(*dossier.result, [&] {
+    evidence = stage.examine(*dossier.subject, dossier.run ? dossier.run : by_subject, rule, limit);
   });
   if (!evidence || evidence->misconduct.empty()) return evidence;
-  condemn(*entrant.result, evidence->misconduct);
+  condemn(*dossier.result, evidence->misconduct);
   return std::nullopt;
 }
 
@@ -89,13 +90,12 @@ void add_coverage(Result& result, const std::string& note) {
 }
 
 // Tells a wrong index from mere imprecision.
-void on_sparse_integers(Stage& stage, std::vector<Dossier*> doubted, bool exhaustive) {
-  using Seconds = std::chrono::duration<double>;
-  const Seconds allowed(stage.executor().allowance().sparse_seconds * static_cast<double>(doubted.size()));
+void on_sparse_integers(Stage& stage, std::vector<Dossier*> doubted, double seconds_each) {
+  const std::chrono::duration<double> allowed(seconds_each * static_cast<double>(doubted.size()));
   const auto start = std::chrono::steady_clock::now();
   CoverageOrder order(stage.term_box());
   for (int64_t round = 0; !doubted.empty() && order.dealt() < order.total(); ++round) {
-    if (!exhaustive && order.total() > kShortSum && round >= kLeastSparseRounds &&
+    if (order.total() > kShortSum && round >= kLeastSparseRounds &&
         std::chrono::steady_clock::now() - start > allowed) {
       const std::string note =
           fmt::format("indexing checked on {} of each sum's terms, {}", percentage(order.dealt(), order.total()),
@@ -167,7 +167,7 @@ void verify(Stage& stage, std::span<const Entrant> entrants, bool exhaustive) {
   }
 
   const auto doubted = in_play(dossiers, [](const Dossier& d) { return d.result->verdict == Verdict::close; });
-  on_sparse_integers(stage, doubted, exhaustive);
+  on_sparse_integers(stage, doubted, exhaustive ? HUGE_VAL : stage.executor().allowance().sparse_seconds);
   const auto suspects = in_play(dossiers, [&](const Dossier& d) { return may_use_tf32(stage, d); });
   probe_for_tf32(stage, suspects);
   for (const Dossier* dossier : in_play(dossiers, [](const Dossier& d) { return !d.imprecision.empty(); })) {
@@ -183,15 +183,25 @@ void run_unchecked(Stage& stage, std::span<const Entrant> entrants) {
   }
 }
 
-void verify_again(Stage& stage, const Entrant& entrant, const std::function<void()>& run) {
+void verify_again(Stage& stage, const Entrant& entrant, const std::function<void()>& run, bool exhaustive) {
+  Dossier dossier{entrant, run};
   Result& result = *entrant.result;
+  const bool was_exact = result.verdict == Verdict::exact;
   stage.restore();
-  if (const auto evidence = examine(stage, entrant, Rule::excess, widest_limit(stage), run)) {
+  if (const auto evidence = examine(stage, dossier, Rule::excess, widest_limit(stage))) {
     result.max_error = std::max(result.max_error.value_or(0), evidence->tally.excess);
     if (evidence->tally.excess > exact_limit(stage.problem().dtype, stage.terms())) result.verdict = Verdict::close;
     if (evidence->tally.misses > 0) condemn(result, "wrong values: " + beyond_limit(stage, *evidence));
   }
-  if (result.verdict == Verdict::wrong) result.message += "; it passed at first, and did this after its timing runs";
+  // Real values cannot tell a dropped term from imprecision, and the winner is worth a long look.
+  if (dossier.in_play() && result.verdict == Verdict::close) {
+    result.coverage = stage.coverage();
+    on_sparse_integers(stage, {&dossier}, exhaustive ? HUGE_VAL : stage.executor().allowance().winner_sparse_seconds);
+    if (dossier.in_play() && may_use_tf32(stage, dossier)) probe_for_tf32(stage, {&dossier});
+    stage.set_reals();
+  }
+  if (was_exact && result.verdict == Verdict::wrong)
+    result.message += "; it passed at first, and did this after its timing runs";
 }
 
 }  // namespace convrig::check

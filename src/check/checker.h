@@ -20,7 +20,8 @@ void verify(Stage& stage, std::span<const Entrant> entrants, bool exhaustive);
 /// Without judging: runs each entrant once on real data.
 void run_unchecked(Stage& stage, std::span<const Entrant> entrants);
 
-/// Judges one more run on real data, which `run` makes. It can only worsen the verdict.
-void verify_again(Stage& stage, const Entrant& entrant, const std::function<void()>& run);
+/// Judges the winner again on real data, as `run` launches it; and one that is not exact, on sparse rounds for much
+/// longer than the others. It can only worsen the verdict.
+void verify_again(Stage& stage, const Entrant& entrant, const std::function<void()>& run, bool exhaustive = false);
 
 }  // namespace convrig::check

@@ -41,7 +41,8 @@ struct Findings {
 struct Allowance {
   double reference_flops = 0;  ///< Past this, a sample of the outputs is checked.
   double sparse_seconds = 0;   ///< For one kernel's sparse rounds after the first few.
-  int64_t guard_bytes = 0;     ///< On each side of every buffer.
+  double winner_sparse_seconds = 0;
+  int64_t guard_bytes = 0;  ///< On each side of every buffer.
 };
 
 /// What the checker needs done in a device's memory. Operations run in order, and may only be queued when they return.

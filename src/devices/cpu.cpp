@@ -111,7 +111,7 @@ class Cpu final : public Device {
             .final_sample_us = 100,
             .least_final_samples = 5,
             .most_final_samples = 15,
-            .final_us = 20'000,
+            .final_us = 15'000,
             .long_call_us = 500,
             .least_share_of_first = 0,
             .most_share_of_first = 1.2};

@@ -27,8 +27,9 @@ struct Lane {
   }
 };
 
-// Returns the lanes that were never ruled out.
-std::vector<Lane*> eliminate(std::vector<Lane*> lanes) {
+// Returns the lanes that were never ruled out. Long calls are steady, so it stops once the leader's have taken
+// `time_us`.
+std::vector<Lane*> eliminate(std::vector<Lane*> lanes, double time_us) {
   for (size_t round = 0; round < std::size(kMargins) && lanes.size() > 1; ++round) {
     for (Lane* lane : lanes) {
       if (lane->samples.size() <= round) lane->take_sample(Heat::racing);
@@ -37,6 +38,7 @@ std::vector<Lane*> eliminate(std::vector<Lane*> lanes) {
     double leader = std::numeric_limits<double>::infinity();
     for (const Lane* lane : lanes) leader = std::min(leader, lane->best());
     std::erase_if(lanes, [&](const Lane* lane) { return lane->best() > leader * kMargins[round]; });
+    if (leader * static_cast<double>(round + 1) >= time_us) break;
   }
   return lanes;
 }
@@ -77,7 +79,7 @@ void race(std::span<Contender> contenders, const FinalHeat& final_heat) {
   std::vector<Lane*> all(lanes.size());
   std::transform(lanes.begin(), lanes.end(), all.begin(), [](Lane& lane) { return &lane; });
 
-  const Lane* winner = fastest_of(eliminate(all));
+  const Lane* winner = fastest_of(eliminate(all, final_heat.time_us / 4));
   std::vector<Lane*> finalists;
   std::copy_if(all.begin(), all.end(), std::back_inserter(finalists),
                [&](const Lane* lane) { return lane == winner || lane->contender->always_final; });

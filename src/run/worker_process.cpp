@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "core/host.h"
 #include "process/interrupt.h"
 
@@ -106,6 +108,16 @@ std::variant<std::vector<Result>, Loss> WorkerProcess::run(int64_t job) {
   return results;
 }
 
+bool WorkerProcess::is_overdue() {
+  // If we were stopped, as by a scheduler's suspend, so was the worker, and that time is not its kernel's.
+  const auto now = process::Clock::now();
+  if (now - std::exchange(last_watched_, now) > 5 * kWatchInterval) watched_since_ = now;
+  const auto activities = board_.activities();
+  return std::any_of(activities.begin(), activities.end(), [&](const ActivityBoard::Activity& activity) {
+    return now - std::max(activity.since, watched_since_) >= timeout_;
+  });
+}
+
 std::variant<Record, Loss> WorkerProcess::receive() {
   Loss loss;
   for (std::string line;;) {
@@ -120,13 +132,11 @@ std::variant<Record, Loss> WorkerProcess::receive() {
     }
     // A process that a kernel forked may keep the channel open after the worker has died.
     if (child_->wait_until(process::Clock::now())) break;
-    for (const ActivityBoard::Activity& activity : board_.activities()) {
-      if (process::Clock::now() - activity.since < timeout_) continue;
-      child_->kill();
-      return Loss{Status::timeout,
-                  fmt::format("it did not finish within {:g} s; --timeout sets the limit", timeout_.count()),
-                  {activity.suspect}};
-    }
+    if (!is_overdue()) continue;
+    loss = {Status::timeout,
+            fmt::format("it did not finish within {:g} s; --timeout sets the limit", timeout_.count())};
+    child_->kill();
+    break;
   }
   child_->wait_until(process::Clock::now() + 1s);
   const process::Ending ending = child_->kill();

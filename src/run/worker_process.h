@@ -11,7 +11,7 @@ namespace convrig::run {
 struct Loss {
   Status status = Status::crashed;
   std::string message;
-  /// After a time-out, only the one that took too long. After a crash, the main thread's first.
+  /// The main thread's first.
   std::vector<Suspect> suspects;
   /// All kernels of the trial that it was in.
   std::vector<Suspect> bystanders;
@@ -45,8 +45,11 @@ class WorkerProcess {
 
  private:
   std::variant<Record, Loss> receive();
+  bool is_overdue();
 
   std::chrono::duration<double> timeout_;
+  process::Clock::time_point last_watched_;
+  process::Clock::time_point watched_since_;
   ActivityBoard board_;
   std::optional<process::Channel> channel_;
   std::optional<process::Child> child_;

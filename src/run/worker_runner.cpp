@@ -51,7 +51,9 @@ std::vector<Result> WorkerRunner::run(const Problem& problem) {
       break;
     }
     lose_worker();
-    if (loss->status == Status::timeout ? blame(loss->suspects[0], *loss) : find_culprit(loss->suspects)) continue;
+    // A hang is not waited for twice, unless another thread may have been holding it up.
+    const bool hung_alone = loss->status == Status::timeout && loss->suspects.size() == 1;
+    if (hung_alone ? blame(loss->suspects[0], *loss) : find_culprit(loss->suspects)) continue;
     ++unexplained_losses;
     if (unexplained_losses == 2 && find_culprit(loss->bystanders)) unexplained_losses = 0;
     if (unexplained_losses == 3 && !loss->suspects.empty()) {

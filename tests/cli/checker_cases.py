@@ -50,9 +50,17 @@ def assert_tf32_is_wrong_only_on_f32(device):
 
 
 def assert_the_winner_is_checked_again(device):
-    [row] = run_faults(device, [record()], "--kernel", "goes_wrong_later")
-    assert (row["verdict"], row["best"]) == ("wrong", False)
-    assert "after its timing runs" in row["message"]
+    # In the second, one term is too small for real values to condemn it.
+    problems = [record(), record(dtype="bf16", c=512, n=1, k=4, input=[4, 4])]
+    found = run_faults(device, problems, "--kernel", "goes_wrong_later")
+    assert [(row["verdict"], row["best"]) for row in found] == [("wrong", False)] * 2
+    assert all("after its timing runs" in row["message"] for row in found)
+
+
+def assert_a_dropped_term_in_a_very_long_sum_cannot_win(device):
+    problem = record(dir="bwd_weight", dtype="bf16", n=8, c=2, k=2, input=[112, 112], filter=[1, 1])
+    found = run_faults(device, [problem], "--kernel", "drops_a_term*")
+    assert [row["verdict"] for row in found] == ["wrong", "wrong"]
 
 
 def varied_problems(count, seed=1):

@@ -17,6 +17,10 @@ def test_tf32_is_wrong_only_on_f32():
     cases.assert_tf32_is_wrong_only_on_f32("cuda")
 
 
+def test_a_dropped_term_in_a_very_long_sum_cannot_win():
+    cases.assert_a_dropped_term_in_a_very_long_sum_cannot_win("cuda")
+
+
 def test_the_winner_is_checked_again_after_its_timing_runs():
     cases.assert_the_winner_is_checked_again("cuda")
 

@@ -1,6 +1,23 @@
 #include "backends/onednn/kernel.h"
 
+#include "backends/support.h"
+
 namespace convrig::backends::onednn {
+namespace {
+
+// Without VNNI, oneDNN halves an i8 filter as it reorders it, so that 16-bit partial sums cannot saturate.
+bool halves_the_filter(const dnnl::memory::desc& plain, const dnnl::memory::desc& wanted, const dnnl::engine& engine) {
+  constexpr int8_t kWeight = 2;
+  std::vector<int8_t> weights(plain.get_size(), kWeight);
+  dnnl::memory from(plain, engine, weights.data());
+  dnnl::memory to(wanted, engine);
+  dnnl::stream stream(engine);
+  dnnl::reorder(from, to).execute(stream, from, to);
+  stream.wait();
+  return *static_cast<const int8_t*>(to.get_data_handle()) != kWeight;
+}
+
+}  // namespace
 
 Kernel::Kernel(const convrig_problem& problem, const Implementation& implementation, const dnnl::engine& engine) {
   // By direction: the names of x, w and y, and which of them is the result.
@@ -13,6 +30,9 @@ Kernel::Kernel(const convrig_problem& problem, const Implementation& implementat
   convolution.arguments[DNNL_ARG_SCRATCHPAD] = in_workspace(implementation.scratchpad, engine);
   std::vector<Step> afterwards;
   const Descriptions plain = plain_descriptions(problem);
+  if (problem.dtype == CONVRIG_I8 && halves_the_filter(plain[1], implementation.tensors[1], engine)) {
+    throw Failure(CONVRIG_UNSUPPORTED, "it halves the weights, and so loses their lowest bit, by design");
+  }
   for (size_t i = 0; i < plain.size(); ++i) {
     dnnl::memory& used = convolution.arguments[kArguments[problem.direction][i]];
     used = plain_[i] = dnnl::memory(plain[i], engine, DNNL_MEMORY_NONE);

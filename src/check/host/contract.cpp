@@ -69,27 +69,48 @@ CONVRIG_VECTORISED void widen_and_square(float* values, double* wide, int64_t co
   }
 }
 
-template <typename Type>
-void gather(const Contraction& contraction, Scratch& scratch, int64_t rows, Range columns, int64_t terms) {
-  // A row that meets both corners of the box around the panel's terms meets them all, and needs no more tests.
-  Step lowest = scratch.terms[0].in_a;
-  Step highest = lowest;
-  for (int64_t t = 1; t < terms; ++t) {
-    for (int axis = 0; axis < 3; ++axis) {
-      lowest.position[axis] = std::min(lowest.position[axis], scratch.terms[t].in_a.position[axis]);
-      highest.position[axis] = std::max(highest.position[axis], scratch.terms[t].in_a.position[axis]);
-    }
+// How many rows from the first lie side by side in one line of a.
+int64_t run_length(const Contraction::Row* rows, int64_t most) {
+  int64_t length = 1;
+  while (length < most && rows[length].in_a.offset == rows[0].in_a.offset + length &&
+         rows[length].in_a.position[2] == rows[0].in_a.position[2] + length &&
+         rows[length].in_a.position[1] == rows[0].in_a.position[1] &&
+         rows[length].in_a.position[0] == rows[0].in_a.position[0]) {
+    ++length;
   }
+  return length;
+}
+
+template <typename Type>
+CONVRIG_VECTORISED void gather_a(const Contraction& contraction, Scratch& scratch, int64_t rows, int64_t terms) {
   const auto* a = static_cast<const typename Type::Bits*>(contraction.a.data);
-  for (int64_t i = 0; i < blocks_of(rows, kStripRows) * kStripRows; ++i) {
-    const Step row = scratch.rows[std::min(i, rows - 1)].in_a;
-    const bool meets_all = contraction.meet(row, lowest) && contraction.meet(row, highest);
+  if (rows % kStripRows != 0) std::fill_n(scratch.singles.a[rows / kStripRows][0], terms * kStripRows, 0.0F);
+  for (int64_t i = 0, length = 0; i < rows; i += length) {
+    const Step row = scratch.rows[i].in_a;
+    length = run_length(scratch.rows + i, std::min(rows - i, kStripRows - i % kStripRows));
     for (int64_t t = 0; t < terms; ++t) {
       const Step& term = scratch.terms[t].in_a;
-      scratch.singles.a[i / kStripRows][t][i % kStripRows] =
-          meets_all || contraction.meet(row, term) ? static_cast<float>(Type::read(a[row.offset + term.offset])) : 0;
+      float* values = &scratch.singles.a[i / kStripRows][t][i % kStripRows];
+      if (length == 1) {
+        *values = contraction.meet(row, term) ? static_cast<float>(Type::read(a[row.offset + term.offset])) : 0;
+        continue;
+      }
+      // The part of the run that meets this term inside a.
+      const int64_t start = row.position[2] + term.position[2];
+      const int64_t first = std::clamp<int64_t>(-start, 0, length);
+      Step first_inside = row;
+      first_inside.position[2] += first;
+      const int64_t end =
+          contraction.meet(first_inside, term) ? std::min(length, contraction.a.size[kWidth] - start) : first;
+      for (int64_t j = 0; j < first; ++j) values[j] = 0;
+      for (int64_t j = first; j < end; ++j) values[j] = static_cast<float>(Type::read(a[row.offset + term.offset + j]));
+      for (int64_t j = end; j < length; ++j) values[j] = 0;
     }
   }
+}
+
+template <typename Type>
+void gather_b(const Contraction& contraction, Scratch& scratch, Range columns, int64_t terms) {
   for (int64_t q = 0; q < columns.count; ++q) {
     const auto* b = static_cast<const typename Type::Bits*>(contraction.b.data) +
                     (columns.first + q) * contraction.b.stride[kOuter];
@@ -115,8 +136,10 @@ class Block {
 
   void add_panel(Range terms) {
     for (int64_t t = 0; t < terms.count; ++t) scratch_.terms[t] = contraction_.term(group_, terms.first + t);
-    with_type(contraction_.a.element,
-              [&](auto type) { gather<decltype(type)>(contraction_, scratch_, rows_.count, columns_, terms.count); });
+    with_type(contraction_.a.element, [&](auto type) {
+      gather_a<decltype(type)>(contraction_, scratch_, rows_.count, terms.count);
+      gather_b<decltype(type)>(contraction_, scratch_, columns_, terms.count);
+    });
     const int64_t strips = blocks_of(rows_.count, kStripRows);
     if (is_real()) {
       for (int64_t s = 0; s < strips; ++s) {

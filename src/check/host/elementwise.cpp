@@ -57,10 +57,15 @@ void HostExecutor::fill(const Tensor& tensor, const Pattern& pattern) {
 }
 
 void HostExecutor::fill_terms(const TermFill& terms, const Pattern& pattern) {
-  in_pieces(terms.elements(), kPiece, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) {
-      const Walk::Offsets offsets = terms.at(i);
-      store(terms.b.data, terms.b.element, offsets.own, pattern.at(offsets.other));
+  const Tensor& b = terms.b;
+  const int64_t lanes = b.size[kGroup] * b.size[kOuter];
+  std::vector<Walk::Offsets> in_first_lane(static_cast<size_t>(terms.terms));
+  for (int64_t t = 0; t < terms.terms; ++t) in_first_lane[static_cast<size_t>(t)] = terms.at(t * lanes);
+  in_pieces(lanes, std::max<int64_t>(kPiece / std::max<int64_t>(terms.terms, 1), 1), [&](int64_t begin, int64_t end) {
+    for (int64_t lane = begin; lane < end; ++lane) {
+      const int64_t shift = terms.at(lane).own - in_first_lane[0].own;
+      for (const auto& [offset, index] : in_first_lane)
+        store(b.data, b.element, offset + shift, pattern.at(index + lane));
     }
   });
 }

@@ -9,7 +9,10 @@ namespace convrig::check {
 
 Allowance HostExecutor::allowance() const {
   // A few seconds of each thread. The kernels under test need about as long, so sampling sooner would save little.
-  return {.reference_flops = 100e9 * omp_get_max_threads(), .sparse_seconds = 1, .guard_bytes = 64 << 10};
+  return {.reference_flops = 100e9 * omp_get_max_threads(),
+          .sparse_seconds = 1,
+          .winner_sparse_seconds = 300,
+          .guard_bytes = 64 << 10};
 }
 
 int64_t HostExecutor::free_bytes() { return host_free_bytes(); }

@@ -21,6 +21,12 @@ const Result* blame_on(const Job& job, const std::string& backend, const std::st
   return found != job.blamed.end() ? &*found : nullptr;
 }
 
+// A library goes on to its next kernel when one fails to build, but not when that takes the process with it.
+bool would_be_chosen(const Candidate& candidate) {
+  const Status status = candidate.result.status;
+  return status == Status::ok || status == Status::crashed || status == Status::timeout;
+}
+
 }  // namespace
 
 Preparation::Preparation(const Module& module, Job job, const Problem& problem, const runners::Settings& settings,
@@ -114,9 +120,10 @@ void Preparation::build_from(size_t first) {
   if (pool_ == nullptr || default_only) {
     for (size_t i = first; i < end; ++i) {
       build(candidates_[i]);
-      if (!default_only || candidates_[i].result.status == Status::unsupported) continue;
+      if (!default_only || !would_be_chosen(candidates_[i])) continue;
       candidates_.erase(candidates_.begin() + static_cast<ptrdiff_t>(i) + 1, candidates_.end());
-      candidates_.erase(candidates_.begin(), candidates_.end() - 1);
+      std::erase_if(candidates_,
+                    [](const Candidate& passed_over) { return passed_over.result.status == Status::unsupported; });
       break;
     }
     return try_next_tier();
@@ -147,7 +154,7 @@ void Preparation::build(Candidate& candidate) {
 void Preparation::conclude() {
   // Among the kernels that a pattern picks, the first is the default only if it was the first of all.
   for (Candidate& candidate : candidates_) {
-    if (candidate.result.status == Status::unsupported) continue;
+    if (!would_be_chosen(candidate)) continue;
     candidate.result.is_default = !by_name() || candidate.result.kernel == first_offered_;
     break;
   }

@@ -103,7 +103,8 @@ void race_one_backend(const Bench& bench, check::Stage& stage, std::vector<Compe
     std::erase_if(field, [](const Competitor* one) { return !one->may_race(); });
     Competitor* winner = race_once(bench, field);
     if (winner == nullptr || !bench.settings.verify) return;
-    check::verify_again(stage, winner->entrant(), [&] { winner->sample(measure::Heat::final); });
+    check::verify_again(
+        stage, winner->entrant(), [&] { winner->sample(measure::Heat::final); }, bench.settings.exhaustive);
     if (winner->may_race()) return;
     winner->result().timing.reset();
   }
