@@ -1,7 +1,8 @@
 """Holds convrig's times of cuDNN's default kernels to a profiler's durations of the same kernels.
 
 One run is timed as usual. A second is traced by CUPTI (kernel_trace.cpp), and the time during which a call's kernels
-were running is taken from the replays of its graph. Arguments are passed on to `convrig run`; no problem may need a conversion.
+were running is taken from the replays of its graph. Arguments are passed on to `convrig run`. No problem may need a
+conversion.
 """
 
 import json

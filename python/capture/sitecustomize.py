@@ -6,6 +6,7 @@ import sys
 
 
 def _watch_for_torch() -> None:
+    loaded_before = set(sys.modules)
     try:
         from convrig_capture import startup
 
@@ -13,6 +14,10 @@ def _watch_for_torch() -> None:
     except Exception:
         # The program must run regardless. convrig reports it if no process could be watched.
         pass
+    # A module that we loaded would otherwise stand in for one of the same name in the program's own folder.
+    for name in set(sys.modules) - loaded_before:
+        if not name.startswith(("convrig_capture", "importlib")):
+            del sys.modules[name]
 
 
 def _run_the_hidden_sitecustomize() -> None:

@@ -20,6 +20,12 @@ void read_model(const zoo::Model& model, const zoo::Grid& grid, formats::Reading
 void reject_misspelt_model(const std::string& source) {
   if (source.find_first_of("/.") != std::string::npos) return;
   const std::string suggestion = zoo::suggest_model(source);
+  if (suggestion.empty() && source != "-") {
+    throw Error(
+        "{}: No such file or built-in model; 'convrig capture --model NAME -o work.jsonl' lists a torchvision or timm "
+        "model",
+        source);
+  }
   if (!suggestion.empty()) throw Error("{} is neither a file nor a built-in model; {}", in_quotes(source), suggestion);
 }
 

@@ -33,6 +33,8 @@ void require_writable(const std::string& path) {
   std::error_code ignored;
   std::filesystem::path target = std::filesystem::absolute(path);
   if (!target.has_filename()) target = target.parent_path();
+  // A folder is made with all its parents.
+  while (names_folder(path) && !std::filesystem::exists(target.parent_path(), ignored)) target = target.parent_path();
   if (!std::filesystem::exists(target, ignored)) target = target.parent_path() / ".";
   if (::access(target.c_str(), W_OK) != 0) throw Error("cannot write {}: {}", path, std::strerror(errno));
 }

@@ -106,7 +106,8 @@ void conclude(const std::vector<Journal>& journals, const Watched& watched, cons
   report_gaps(journals, messages);
   const Workload workload = merge_journals(journals);
   // A mistyped command line must not wipe out an earlier capture.
-  if (workload.empty() && failed) return;
+  if (std::error_code ignored; workload.empty() && (failed || std::filesystem::exists(request.output_path, ignored)))
+    return;
   if (!workload.empty()) messages.say(summarise(journals));
   write_or_rescue(workload, request, messages);
 }

@@ -51,6 +51,9 @@ class Capture final : public Command {
     capture::require_writable(output_.path());
     if (program_) return run_program(messages);
     if (duration_s_) throw Error("--duration is for a program, which follows --");
+    if (models_.preset && format.name == "csv") {
+      messages.warn("this is convrig's own CSV; for CK's, give -o FOLDER/ or --to ck-dataset");
+    }
     const Workload workload = capture::capture_models(models_, messages);
     write(workload, messages);
     capture::log_like_miopen(workload, format, output_.path());

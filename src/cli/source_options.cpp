@@ -98,7 +98,7 @@ void SourceOptions::read_source(const std::string& source, formats::Reading& rea
   if (zoo::find_model(source) != nullptr) {
     reading.messages().warn(fmt::format("{0} is read as ./{0}, which hides the built-in model", source));
   } else if (!path_exists(source)) {
-    if (contains(source, " -")) return formats::read_text("command", source, reading);
+    if (formats::looks_like_command(source)) return formats::read_text("command", source, reading);
     capture::reject_misspelt_model(source);
   }
   if (models::is_sample_source(source, read_)) return models::read_samples(source, python_, reading);

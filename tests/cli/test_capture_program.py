@@ -198,6 +198,15 @@ def test_missing_pytorch_names_the_interpreter_and_spares_an_earlier_capture(tmp
     assert output.read_text() == "earlier"
 
 
+def test_a_program_keeps_its_own_modules_and_an_empty_capture_spares_an_earlier_one(tmp_path):
+    (tmp_path / "json.py").write_text("OWNER = 'the program'")
+    (tmp_path / "main.py").write_text("import json; print(json.OWNER)")
+    (tmp_path / "work.jsonl").write_text("earlier")
+    done = convrig("capture", "-o", "work.jsonl", "--", PYTHON, "main.py", cwd=tmp_path)
+    assert done.stdout == "the program\n"
+    assert (tmp_path / "work.jsonl").read_text() == "earlier"
+
+
 def test_a_pytorch_that_cannot_be_hooked_is_reported_and_still_imports(tmp_path):
     (tmp_path / "torch.py").write_text("__version__ = '1.0'")
     done = convrig("capture", "--", PYTHON, "-c", "import torch; print(torch.__version__)", cwd=tmp_path)

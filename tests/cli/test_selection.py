@@ -77,3 +77,8 @@ def test_a_folder_is_read_in_name_order(tmp_path):
     (tmp_path / "a.jsonl").write_text(jsonl(record(k=1)))
     (tmp_path / "notes.md").write_text("Not a workload.\n")
     assert records(convrig("convert", tmp_path).stdout) == [record(k=1), record(k=2)]
+
+
+def test_any_tools_command_is_a_source_when_quoted():
+    command = "ckProfiler grouped_conv_fwd 1 1 0 2 2 0 1 2 1 2 6 4 3 3 8 8 1 1 1 1 1 1 1 1"
+    assert records(convrig("convert", command).stdout) == [record(dtype="f16", layout="nhwc")]

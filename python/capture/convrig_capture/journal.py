@@ -6,12 +6,12 @@ such call. It is mapped into memory, so counting costs no system call, and yet t
 
 from __future__ import annotations
 
+import _thread
 import contextlib
 import json
 import mmap
 import os
 import sys
-import threading
 import time
 from collections.abc import Callable, Hashable
 from typing import Any
@@ -35,7 +35,7 @@ class Journal:
 
     def _start(self) -> None:
         self._name = os.path.join(self._folder, f"{time.time_ns()}-{os.getpid()}")
-        self._lock = threading.RLock()
+        self._lock = _thread.RLock()
         self._counters: dict[Hashable, tuple[memoryview, int]] = {}
         self._block = memoryview(b"")
         self._failures: set[str] = set()
