@@ -137,3 +137,12 @@ def test_what_cannot_be_banned_is_named(errata):
     assert "cudnn back end" in errata([row(backend="onednn")], status=2)[1]
     assert "not the name of a cuDNN plan" in errata([wrong(kernel="odd")], status=1)[1]
     assert "above 1" in errata([row()], "--ban-slow", 0.5, status=2)[1]
+
+
+def test_a_store_gives_back_what_run_printed(tmp_path):
+    store, problems = tmp_path / "results.db", jsonl(record(count=3, name="a"), record(dir="bwd_data"))
+    printed = convrig("run", "-", "--device", "cpu", "--db", store, "--format", "jsonl", stdin=problems).stdout
+    assert convrig("report", store, "--format", "jsonl").stdout == printed
+    text = flowing(convrig("compare", store, "-", stdin=printed).stdout)
+    assert "0 slower, 0 faster" in text
+    assert "agree bit for bit on 2 problems" in text

@@ -57,11 +57,13 @@ def test_the_report_has_versions_and_a_line_that_fails_again():
     assert "swaps_groups" in convrig(*shlex.split(line), status=1).stderr
 
 
-@pytest.mark.parametrize("name", ["hunt.jsonl", "hunt.csv"])
+@pytest.mark.parametrize("name", ["hunt.jsonl", "hunt.csv", "hunt.db"])
 def test_a_hunts_results_give_one_report_for_each_kind_of_failure(tmp_path, name):
     problems = jsonl(record(), LARGE, record(groups=2), {**LARGE, "dir": "bwd_data"})
-    options = ("--kernel", "swaps_groups", "--format", name.split(".")[1])
-    (tmp_path / name).write_text(convrig("run", "-", *PLUGIN, *options, stdin=problems, status=1).stdout)
+    hunt = ("run", "-", *PLUGIN, "--kernel", "swaps_groups", "--db", tmp_path / "hunt.db")
+    convrig(*hunt, stdin=problems, status=1)
+    if name != "hunt.db":
+        convrig("report", tmp_path / "hunt.db", "-o", tmp_path / name, status=1)
     done = convrig("shrink", tmp_path / name, *PLUGIN, "--jsonl", status=1)
     assert [row["dir"] for row in rows(done.stdout)] == ["fwd", "bwd_data"]
     assert "shrinking swaps_groups on fwd f32 nchw n2 4>6 8x8 f3x3 p1 g2" in done.stderr

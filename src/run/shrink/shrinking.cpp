@@ -13,10 +13,12 @@ namespace {
 constexpr int kTriesToReproduce = 3;
 constexpr int kRepeats = 3;
 
-std::optional<Result> failure_on(const Problem& problem, const Result& like, runners::Runner& runner) {
+// The kernel's result on the problem, if `aspect` of it is as in `like`.
+template <typename Aspect>
+std::optional<Result> failure_on(const Problem& problem, const Result& like, Aspect aspect, runners::Runner& runner) {
   for (Result& result : runner.run(problem)) {
     const bool same_kernel = result.backend == like.backend && result.kernel == like.kernel;
-    if (same_kernel && kind_of_failure(result) == kind_of_failure(like)) return std::move(result);
+    if (same_kernel && aspect(result) == aspect(like)) return std::move(result);
   }
   return std::nullopt;
 }
@@ -54,7 +56,8 @@ std::optional<report::BugReport> shrink_failure(const Failure& failure, runners:
   std::optional<report::BugReport> bug;
   try {
     for (int tries = 0; !bug && tries < kTriesToReproduce; ++tries) {
-      if (const auto result = failure_on(failure.problem, failure.result, runner)) {
+      // A recorded message may be another version's, so the kind of failure is taken from this run.
+      if (const auto result = failure_on(failure.problem, failure.result, report::standing_of, runner)) {
         bug = {.first = failure.problem, .first_result = *result, .smallest = failure.problem, .result = *result};
       }
     }
@@ -68,7 +71,7 @@ std::optional<report::BugReport> shrink_failure(const Failure& failure, runners:
     }
     messages.say(fmt::format("shrinking {}: {}", subject, counted(total_elements(failure.problem), "element")));
     minimise(failure.problem, [&](const Problem& candidate) {
-      const auto result = failure_on(candidate, failure.result, runner);
+      const auto result = failure_on(candidate, bug->first_result, kind_of_failure, runner);
       ++bug->trials;
       if (!result) return false;
       bug->smallest = candidate;
@@ -79,7 +82,7 @@ std::optional<report::BugReport> shrink_failure(const Failure& failure, runners:
     bug->finished = true;
     // Each repeat of a hang would cost a whole timeout.
     for (; bug->repeats < kRepeats && failure.result.status != Status::timeout; ++bug->repeats) {
-      if (failure_on(bug->smallest, failure.result, runner)) ++bug->repeats_failed;
+      if (failure_on(bug->smallest, bug->first_result, kind_of_failure, runner)) ++bug->repeats_failed;
     }
   } catch (const runners::Interrupted&) {
     return bug;

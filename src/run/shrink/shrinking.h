@@ -23,7 +23,7 @@ std::string kind_of_failure(const Result& result);
 std::vector<Failure> distinct_failures(const std::vector<Outcome>& outcomes);
 
 /// Shrinks the problem for as long as the kernel fails in the same way, or until an interrupt. The runner should run
-/// that kernel alone. Nothing, and a message, if it does not fail so on the problem itself.
+/// that kernel alone. Nothing, and a message, if it does not fail on the problem itself.
 std::optional<report::BugReport> shrink_failure(const Failure& failure, runners::Runner& runner, Messages& messages);
 
 }  // namespace convrig::shrink
