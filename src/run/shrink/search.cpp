@@ -30,6 +30,16 @@ void add_channel_dials(std::vector<Dial>& dials) {
   }
 }
 
+// Sets the least input that gives this output. Where the pads alone would give more, they make room.
+void fit_to_output(Axis& axis, int64_t output) {
+  const int64_t padded = (output - 1) * axis.stride + axis.span();
+  if (axis.pad_begin + axis.pad_end >= padded) {
+    axis.pad_begin = std::min(axis.pad_begin, (padded - 1) / 2);
+    axis.pad_end = std::min(axis.pad_end, padded - 1 - axis.pad_begin);
+  }
+  axis.input = padded - axis.pad_begin - axis.pad_end;
+}
+
 // Lowers these fields on the axes from `first` up to `last`. With `keep_output`, the input follows, so that the output
 // stays as it was: a fault may need either.
 Dial axis_dial(size_t first, size_t last, const std::vector<int64_t Axis::*>& fields, int64_t least, bool keep_output) {
@@ -44,8 +54,7 @@ Dial axis_dial(size_t first, size_t last, const std::vector<int64_t Axis::*>& fi
       const int64_t output = problem.output(axis);
       for (const auto field : fields) axis.*field = std::min(axis.*field, value);
       axis.output_pad = std::min(axis.output_pad, std::max(axis.stride, axis.dilation) - 1);
-      if (keep_output && !problem.transposed)
-        axis.input = (output - 1) * axis.stride + axis.span() - axis.pad_begin - axis.pad_end;
+      if (keep_output && !problem.transposed) fit_to_output(axis, output);
     }
   };
   return {least, read, turn};
