@@ -69,6 +69,8 @@ const Format& readable_format(std::string_view name) { return format_with(&Forma
 const Format& writable_format(std::string_view name) { return format_with(&Format::write, name, "writes"); }
 
 const Format& output_format(std::string_view name, std::string_view path, std::string_view on_stdout) {
+  if (path.ends_with(".gz") || path.ends_with(".zst"))
+    throw Error("convrig writes no compressed files; pipe its output through gzip or zstd");
   if (!name.empty()) return writable_format(name);
   if (path.empty() || path == "-" || path.starts_with("/dev/")) return writable_format(on_stdout);
   for (const Format& format : kFormats) {

@@ -128,3 +128,14 @@ def test_direction_flags_set_a_shape_csvs_direction():
     table = "Command\nconv -n 2 -c 4 -H 8 -W 8 -k 6 -p 1 -q 1 -F 1\nbnorm -n 1\nconv -n 5 -F 1\n"
     done = convrig("convert", "-", "--bwd-data-only", "--bwd-weight-only", "--end", 1, stdin=table)
     assert records(done.stdout) == [record(dir="bwd_data"), record(dir="bwd_weight")]
+
+
+def test_a_dataset_of_totals_says_so_itself():
+    text = written(record(groups=2), "--write-total-channels", to="ck-dataset").stdout
+    assert records(convrig("convert", "-", stdin=text).stdout) == [record(groups=2)]
+
+
+def test_a_dataset_row_that_does_not_add_up():
+    text = written(record(), to="ck-dataset").stdout
+    assert "only 20 columns" in convrig("convert", "-", stdin=text.replace("2,1,2,", "2,1,2,2,"), status=2).stderr
+    assert "contradict" in convrig("convert", "-", stdin=text.replace("8,8,8,8", "8,8,9,9")).stderr

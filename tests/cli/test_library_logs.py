@@ -169,3 +169,18 @@ def test_cudnns_older_api_counts_only_where_no_execution_is_logged():
 def test_a_log_of_two_libraries_names_the_other():
     text = (FOLDER / "cudnn-log" / "layers.log").read_text() + (FOLDER / "onednn-log" / "layers.log").read_text()
     assert "give --from onednn-log" in read(text).stderr
+
+
+def test_descriptors_under_a_refused_option_are_left_out():
+    done = read(f"--dir=BWD_X {SMALL} --dir=BWD_D --stag=nhwx {SMALL} --stag=NHWC {SMALL}", status=3)
+    assert records(done.stdout) == [record(dir="bwd_data", layout="nhwc")]
+
+
+def test_a_name_that_decides_for_deconv_is_reported(tmp_path):
+    (tmp_path / "no_deconv").write_text(SMALL + "\n")
+    assert "its path says deconv" in convrig("convert", tmp_path / "no_deconv").stderr
+
+
+def test_onednn_records_that_run_together():
+    text = (FOLDER / "onednn-log" / "layers.log").read_text()
+    assert read(text.replace("\n", "")).stdout == read(text).stdout

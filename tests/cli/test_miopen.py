@@ -94,6 +94,21 @@ def test_other_operations_are_passed_over():
     assert "other or fused operations" in convrig("convert", "-", stdin=others, status=2).stderr
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"MIOpenDriver {SMALL} -F 1 && ./bin/MIOpenDriver {SMALL} -F 2",
+        f"{SMALL} -F 1; {SMALL} -F 2",
+        f'["{SMALL} -F 1", "{SMALL} -F 2"]',
+        f"{EXECUTION}{SMALL} -m conv -F 1 -t 1{EXECUTION}{SMALL} -m conv -F 2 -t 1",
+        f"{SMALL}\n  -F 1\n{SMALL} -k 9\n--out_channels 6\n-F 2\n-rw-r--r-- 1 root",
+        f"Usage: `MIOpenDriver conv` takes flags\n{SMALL} 2>&1 -F 1\n{SMALL} > out.txt -F 2 > log; echo -k 9",
+    ],
+)
+def test_commands_that_share_or_span_lines(text):
+    assert read(text + "\n") == [record(), record(dir="bwd_data")]
+
+
 def test_the_first_command_may_come_late():
     noise = "epoch 1: the loss is fine\n" * 50_000
     done = convrig("convert", "-", "--origin", stdin=f"{noise}{SMALL} -F 1\n")

@@ -218,3 +218,16 @@ recording.export_chrome_trace("profiler.json")
 def test_a_script_names_what_pytorch_cannot_run():
     done = convrig("convert", "-", "--to", "torch", stdin=jsonl(record(dtype="i8"), record()), status=3)
     assert "PyTorch has no plain i8 convolution" in done.stderr
+
+
+def test_events_may_follow_much_metadata():
+    trace = json.dumps({"schemaVersion": 1, "meta": ["x" * 100] * 5000, "traceEvents": forward(0)})
+    assert records(convrig("convert", "-", stdin=trace).stdout) == [record()]
+
+
+def test_an_opaque_tensor_is_no_sign_of_an_old_trace():
+    events = forward(0)
+    events[0]["args"]["Input Strides"] = [[]] * 13
+    assert "no strides" not in read(events).stderr
+    del next(event for event in events if event["args"])["args"]["Input Strides"]
+    assert "no strides" in read(events).stderr

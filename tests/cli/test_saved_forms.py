@@ -148,3 +148,8 @@ def test_an_output_is_kept_where_nothing_could_be_written(tmp_path):
     (tmp_path / "configs.json").write_text("earlier")
     convrig("convert", "-", "-o", tmp_path / "configs.json", stdin=jsonl(record(dtype="f64")), status=3)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_a_compressed_output_is_refused(tmp_path):
+    done = convrig("convert", "conv -n 1", "--to", "jsonl", "-o", tmp_path / "out.gz", status=2)
+    assert "no compressed files" in done.stderr

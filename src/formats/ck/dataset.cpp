@@ -84,7 +84,13 @@ class Columns {
   Cells in_order(Cells row, size_t axes) const {
     const size_t size = headings_for(axes).size();
     const std::vector<size_t>& positions = positions_[axes - 2];
-    if (positions.empty() || row.size() + 1 < width_) {
+    const bool by_position = positions.empty() || row.size() + 1 < width_;
+    const size_t room = std::min(by_position ? size : width_, row.size());
+    if (std::any_of(row.begin() + static_cast<ptrdiff_t>(room), row.end(),
+                    [](const auto& cell) { return !cell.empty(); })) {
+      throw Refusal("the row has {} cells; there are only {} columns", row.size(), room);
+    }
+    if (by_position) {
       if (row.size() + 1 < size)
         throw Refusal("the row has {}; a {}D row needs {}", counted(std::ssize(row), "cell"), axes, size - 1);
       row.resize(size);
@@ -103,7 +109,7 @@ class Columns {
   std::array<std::vector<size_t>, 2> positions_;
 };
 
-Entry dataset_entry(const Cells& row, const Columns& columns) {
+Entry dataset_entry(const Cells& row, const Columns& columns, std::vector<int64_t>& stated_outputs) {
   const int64_t rank = parse_integer(without_zero_fraction(columns.rank_cell(row)), "NDim");
   if (rank < 1 || rank > kMaxRank) throw Refusal("NDim is {}; expected 1, 2 or 3", rank);
   // A 1D row uses the H columns of the 2D form.
@@ -117,6 +123,9 @@ Entry dataset_entry(const Cells& row, const Columns& columns) {
   for (const auto& [stem, field] : kColumnGroups) {
     for (size_t i = 0; field != nullptr && i < entry.problem.axes.size(); ++i)
       entry.problem.axes[i].*field = number(column + i);
+    for (size_t i = 0; field == nullptr && i < entry.problem.axes.size(); ++i) {
+      if (is_number_cell(cells[column + i])) stated_outputs.push_back(number(column + i));
+    }
     column += axes;
   }
   return entry;
@@ -165,7 +174,11 @@ bool recognises_dataset(std::string_view text) {
 void read_dataset(Input& input, Reading& reading) {
   Columns columns;
   bool seems_to_hold_totals = false;
+  bool warned_of_outputs = false;
+  std::optional<bool> noted_totals;
   while (const auto line = input.next_line()) {
+    if (contains(*line, "# Channels are totals")) noted_totals = true;
+    if (contains(*line, "# Channels are per group")) noted_totals = false;
     const Cells cells = dataset_cells(*line);
     if (std::none_of(cells.begin(), cells.end(), is_number_cell)) {
       if (is_dataset_header(cells)) columns.set_header(cells);
@@ -173,15 +186,20 @@ void read_dataset(Input& input, Reading& reading) {
     }
     if (is_comment(cells[0]) || !reading.next_item()) continue;
     try {
-      Entry entry = dataset_entry(cells, columns);
+      std::vector<int64_t> stated_outputs;
+      Entry entry = dataset_entry(cells, columns, stated_outputs);
       entry.origin = input.place();
-      if (!reading.options().total_channels) {
-        seems_to_hold_totals |= entry.problem.groups > 4 && entry.problem.c == entry.problem.groups &&
+      if (!noted_totals.value_or(reading.options().total_channels)) {
+        seems_to_hold_totals |= !noted_totals && entry.problem.groups > 4 && entry.problem.c == entry.problem.groups &&
                                 entry.problem.k == entry.problem.groups;
         multiply_channels(entry.problem);
       }
       if (entry.name.empty()) reading.warn_if_unfinished(input);
-      reading.add(std::move(entry));
+      reading.add(entry);
+      if (!stated_outputs.empty() && stated_outputs != entry.problem.outputs() &&
+          !std::exchange(warned_of_outputs, true)) {
+        reading.messages().warn(input.place() + ": the Output columns contradict the sizes, which stand, as in CK");
+      }
     } catch (const Refusal& refusal) {
       reading.refuse(input, input.line_number(), refusal.what());
     }

@@ -100,11 +100,11 @@ class Words {
   explicit Words(std::string_view text) : text_(text) {}
 
   std::optional<std::string_view> next() {
-    while (!text_.empty() && is_space(text_[0])) text_.remove_prefix(1);
-    size_t length = 0;
-    while (length < text_.size() && !is_space(text_[length])) ++length;
-    std::string_view word = text_.substr(0, length);
-    text_.remove_prefix(length);
+    std::string_view word = take_word();
+    for (; expects_flag && is_redirection(word); word = take_word()) {
+      const std::string_view target = word.ends_with('>') ? take_word() : word;
+      if (target.find_first_of(";|\"'`)") != std::string_view::npos || target.ends_with('&')) text_ = {};
+    }
 
     if (word.size() > 2 && is_quote(word[0]) && word.back() == word[0]) return word.substr(1, word.size() - 2);
     if (word.size() == 3 && word.starts_with("-\\")) return escaped_ = {'-', word[2]};
@@ -112,8 +112,7 @@ class Words {
     const auto end = static_cast<size_t>(std::find_if(word.begin(), word.end(), ends_command) - word.begin());
     if (end < word.size() || word.starts_with('#')) {
       text_ = {};
-      const bool is_redirection = (word.starts_with("1>") || word.starts_with("2>")) && expects_flag;
-      word = word.substr(0, is_redirection || word.starts_with('#') ? 0 : end);
+      word = word.substr(0, word.starts_with('#') ? 0 : end);
       if (word.ends_with('\\')) word.remove_suffix(1);
     }
     return word.empty() ? std::nullopt : std::optional(word);
@@ -122,6 +121,19 @@ class Words {
   bool expects_flag = true;
 
  private:
+  std::string_view take_word() {
+    while (!text_.empty() && is_space(text_[0])) text_.remove_prefix(1);
+    size_t length = 0;
+    while (length < text_.size() && !is_space(text_[length])) ++length;
+    const std::string_view word = text_.substr(0, length);
+    text_.remove_prefix(length);
+    return word;
+  }
+
+  static bool is_redirection(std::string_view word) {
+    return word.starts_with('>') || word.starts_with("1>") || word.starts_with("2>") || word.starts_with("&>");
+  }
+
   static bool ends_command(char c) {
     return is_quote(c) || c == ';' || c == '|' || c == '&' || c == '>' || c == '<' || c == ')' || c == '\x1B';
   }

@@ -11,6 +11,7 @@ namespace {
 
 // A log repeats a few commands, so each is parsed once. The bound is for a file in which nearly all differ.
 constexpr size_t kMostRemembered = 20'000;
+constexpr size_t kLongestWrapped = size_t{64} << 10;
 
 struct Tally {
   Entry entry;
@@ -26,16 +27,17 @@ class LogReader {
 
   void read() {
     bool other_operations = false;
-    while (const auto line = lines_.next()) {
+    while (const auto line = next_unwrapped()) {
       // A progress bar's carriage returns can put several commands on one line.
       for (std::string_view rest = *line; !rest.empty();) {
         const std::string_view part = rest.substr(0, rest.find('\r'));
         rest.remove_prefix(std::min(rest.size(), part.size() + 1));
-        if (const auto found = find_command(part)) {
+        for (auto found = find_command(part); found;) {
+          const std::string_view after = split_off_next_command(*found);
           take(*found);
-        } else if (tallies_.empty() && !other_operations) {
-          other_operations = names_driver(part);
+          found = after.empty() ? std::nullopt : find_command(after);
         }
+        if (tallies_.empty() && !other_operations) other_operations = names_driver(part);
       }
     }
     if (other_operations) reading_.explain_emptiness("its MIOpenDriver commands are for other or fused operations");
@@ -46,6 +48,26 @@ class LogReader {
   }
 
  private:
+  bool flag_comes_next() {
+    constexpr size_t kEnough = 64;
+    std::string_view next = input_.peek(kEnough);
+    next = trim(next.substr(0, next.find('\n')));
+    const std::string_view word = next.substr(0, next.find(' '));
+    return (word.size() == 2 || word.starts_with("--")) && is_driver_flag(word);
+  }
+
+  // A pasted command may be wrapped without backslashes.
+  std::optional<std::string_view> next_unwrapped() {
+    const auto line = lines_.next();
+    if (!line) return line;
+    unwrapped_ = *line;
+    while (unwrapped_.size() < kLongestWrapped && flag_comes_next()) {
+      if (unwrapped_.ends_with('\\')) unwrapped_.pop_back();
+      unwrapped_.append(" ").append(trim(input_.next_line().value_or("")));
+    }
+    return unwrapped_;
+  }
+
   bool is_echo(const FoundCommand& found) {
     if (found.tag != Tag::none) return false;
     if (found.may_be_echo) {
@@ -108,6 +130,7 @@ class LogReader {
   std::unordered_map<std::string, std::vector<size_t>> remembered_;
   std::set<std::string> warnings_;
   std::string key_;
+  std::string unwrapped_;
   std::string typed_;
   int64_t typed_line_ = -1;
 };

@@ -37,6 +37,8 @@ bool flag_follows(std::string_view text) {
 // A misspelt BASE counts too if flags follow it, so that it is refused and not passed over.
 bool starts_convolution(std::string_view arguments) {
   const std::string_view base = leading_name(arguments);
+  if (arguments.size() > base.size() && contains("\"'`", arguments.substr(base.size(), 1)))
+    return false;  // Prose that quotes the program's name and BASE.
   return dtype_of_base(base) || (base.starts_with("conv") && flag_follows(arguments.substr(base.size())));
 }
 
@@ -87,6 +89,19 @@ std::optional<FoundCommand> find_command(std::string_view line) {
     return found;
   }
   return find_bare_command(line);
+}
+
+std::string_view split_off_next_command(FoundCommand& found) {
+  const std::string_view text = found.text;
+  const auto next = find_command(text.substr(leading_name(text).size()));
+  if (!next) return {};
+  size_t cut = static_cast<size_t>(next->text.data() - text.data());
+  // Its prefix goes with it: another rank's log line may be glued to this one's last value.
+  for (const std::string_view start : {"MIOpen(", "MIOpen:", "MIOpenDriver"}) {
+    cut = std::min(cut, text.substr(0, cut).find(start));
+  }
+  found.text = trim(text.substr(0, cut));
+  return text.substr(cut);
 }
 
 bool names_driver(std::string_view line) {

@@ -22,6 +22,9 @@ struct FoundCommand {
 
 std::optional<FoundCommand> find_command(std::string_view line);
 
+/// Cuts `found.text` where another command follows it on its line, and returns the rest. Empty if none does.
+std::string_view split_off_next_command(FoundCommand& found);
+
 /// Whether the line runs MIOpenDriver for anything, convolution or not.
 bool names_driver(std::string_view line);
 

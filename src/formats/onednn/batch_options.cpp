@@ -49,6 +49,16 @@ std::vector<std::string> type_words(std::string_view text) {
   return words;
 }
 
+// Case matters only in a tag of letters such as aBcd16b.
+std::string tag_of(std::string_view word) {
+  const std::string lower = to_lower(word);
+  if (contains(" any abx axb ncw nchw ncdhw nwc nhwc ndhwc ", fmt::format(" {} ", lower))) return lower;
+  const auto has_only = [&](std::string_view letters) { return lower.find_first_not_of(letters) == std::string::npos; };
+  if (!has_only("abcdefx0123456789") && !has_only("ncdhw0123456789"))
+    throw Refusal("{} is no layout tag", in_quotes(word));
+  return std::string(word);
+}
+
 int64_t batch_size_of(std::string_view word) {
   const int64_t size = parse_integer(word, "--mb");
   if (size < 0) throw Refusal("--mb is {}; it cannot be negative", size);
@@ -58,7 +68,13 @@ int64_t batch_size_of(std::string_view word) {
 }  // namespace
 
 void BatchOptions::set(std::string_view option, std::string_view value) {
-  const auto as_text = [](std::string_view word) { return std::string(word); };
+  const std::string key(option == "--cfg" ? "--dt" : option);
+  refused_.insert(key);
+  apply(option, value);
+  refused_.erase(key);
+}
+
+void BatchOptions::apply(std::string_view option, std::string_view value) {
   const auto is_in = [&](std::string_view options) { return contains(options, fmt::format(" {} ", option)); };
   if (option == "--reset") {
     *this = BatchOptions();
@@ -72,7 +88,7 @@ void BatchOptions::set(std::string_view option, std::string_view value) {
       return Types{words.front(), words.back()};
     });
   } else if (option == "--stag" || option == "--dtag") {
-    (option == "--stag" ? source_tags_ : destination_tags_) = list_of(value, "any", as_text);
+    (option == "--stag" ? source_tags_ : destination_tags_) = list_of(value, "any", tag_of);
   } else if (option == "--attr-fpmath") {
     allows_tf32_ = list_of(value, "strict",
                            [](std::string_view mode) -> int64_t { return to_lower(mode).starts_with("tf32") ? 1 : 0; });
@@ -86,6 +102,7 @@ void BatchOptions::set(std::string_view option, std::string_view value) {
 }
 
 std::vector<Entry> BatchOptions::combinations(const Problem& sizes, int64_t count) const {
+  if (!refused_.empty()) throw Refusal("it comes under {}, which was refused", in_quotes(*refused_.begin()));
   const size_t lengths[] = {directions_.size(),       types_.size(),       source_tags_.size(),
                             destination_tags_.size(), allows_tf32_.size(), batch_sizes_.size()};
   size_t total = 1;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,7 +14,8 @@ class BatchOptions {
  public:
   static constexpr int64_t kMostCombinations = 10'000;
 
-  /// Takes "--name" and its value. Throws a Refusal, and changes nothing, for one that benchdnn would stop at.
+  /// Takes "--name" and its value. Throws a Refusal, for one that benchdnn would stop at; then so does
+  /// combinations(), until that option is set again or reset.
   void set(std::string_view option, std::string_view value);
   /// The problem under each combination of the options, --dir outermost. Throws a Refusal.
   std::vector<Entry> combinations(const Problem& sizes, int64_t count) const;
@@ -24,6 +26,9 @@ class BatchOptions {
     std::string destination = "f32";
   };
 
+  void apply(std::string_view option, std::string_view value);
+
+  std::set<std::string> refused_;
   std::vector<Direction> directions_{Direction::fwd};
   std::vector<Types> types_{Types()};
   std::vector<std::string> source_tags_{"any"};

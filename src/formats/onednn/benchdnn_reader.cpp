@@ -67,7 +67,9 @@ bool path_says_deconv(const fs::path& path) {
 class BatchReader {
  public:
   BatchReader(const Input& input, Reading& reading)
-      : reading_(reading), transposed_(reading.options().deconv || path_says_deconv(input.name())) {}
+      : reading_(reading),
+        transposed_(reading.options().deconv || path_says_deconv(input.name())),
+        by_name_alone_(transposed_ && !reading.options().deconv) {}
 
   void read(Input& input) {
     std::error_code ignored;
@@ -86,6 +88,7 @@ class BatchReader {
     // The writer's own note, at the top of its files.
     if (words.size() == 4 && words[0] == "#" && words[1] == "benchdnn" && words[3] == "--batch=FILE") {
       transposed_ = words[2] == "--deconv";
+      by_name_alone_ = false;
     }
     const auto ends_line = [](std::string_view word) {
       return word[0] == '#' || word[0] == '|' || word[0] == '>' || word.starts_with("2>");
@@ -119,6 +122,7 @@ class BatchReader {
     std::erase_if(value, [](char c) { return c == '"' || c == '\''; });
     if (option == "--conv" || option == "--deconv" || is_other_driver(option)) {
       transposed_ = option == "--deconv";
+      by_name_alone_ = false;
       for_other_driver_ = is_other_driver(option);
     } else if (for_other_driver_) {
       reading_.explain_emptiness("its commands are for benchdnn's other drivers");
@@ -135,6 +139,11 @@ class BatchReader {
     if (for_other_driver_ || !reading_.next_item()) return;
     if (word.size() > 2 && (word[0] == '\'' || word[0] == '"') && word.back() == word[0])
       word = word.substr(1, word.size() - 2);
+    if (std::exchange(by_name_alone_, false)) {
+      reading_.messages().warn(
+          input.name() +
+          " is read as transposed layers, since its path says deconv; a first line of --conv overrides that");
+    }
     Descriptor descriptor = parse_descriptor(word, transposed_);
     const int64_t count = take_layer_count(descriptor.name);
     for (Entry& entry : options_.combinations(descriptor.problem, count)) {
@@ -179,6 +188,7 @@ class BatchReader {
   Reading& reading_;
   BatchOptions options_;
   bool transposed_;
+  bool by_name_alone_;
   bool for_other_driver_ = false;
   bool in_program_output_ = false;
   std::vector<fs::path> open_files_;

@@ -124,8 +124,17 @@ void read_log(Input& input, Reading& reading) {
   CallTally tally;
   std::unordered_map<std::string, size_t> remembered;
   std::string key;
-  while (const auto line = input.next_line()) {
-    const auto fields = verbose_fields(*line);
+  for (std::string_view rest; const auto line = !rest.empty() ? rest : input.next_line();) {
+    auto fields = verbose_fields(*line);
+    // Processes that share an output run their records together.
+    const auto next = fields ? verbose_fields(*fields) : std::nullopt;
+    rest = {};
+    if (next) {
+      size_t cut = fields->size() - next->size() - kMarker.size();
+      cut -= fields->substr(0, cut).ends_with("dnnl") ? 4 : 6;
+      rest = fields->substr(cut);
+      fields = fields->substr(0, cut);
+    }
     const auto call = fields ? execution_in(*fields) : std::nullopt;
     if (!call) continue;
     const bool is_convolution = call->starts_with("convolution,") || call->starts_with("deconvolution,");

@@ -71,7 +71,7 @@ TracedCalls::Arguments arguments_in(const InputArrays& arrays) {
   const auto values = json::items(arrays.values);
   if (sizes.empty() || types.empty()) return {.lack = TracedCalls::Lack::shapes};
   if (values.empty()) return {.lack = TracedCalls::Lack::values};
-  TracedCalls::Arguments arguments;
+  TracedCalls::Arguments arguments{.records_strides = !strides.empty()};
   for (size_t i = 0; i < sizes.size(); ++i) {
     const auto item = [&](const auto& array) { return i < array.size() ? json::unquoted(array[i]) : ""; };
     arguments.positional.push_back(

@@ -34,7 +34,8 @@ bool recognises_trace(std::string_view text) {
   text = json::document_in(text);
   const auto has = [&](std::string_view key) { return contains(text, fmt::format("\"{}\"", key)); };
   if (text.starts_with('[')) return has("ph") && has("ts");
-  return has("traceEvents") || has("deviceProperties") || (has("nodes") && (has("schema") || has("ctrl_deps")));
+  return has("traceEvents") || has("deviceProperties") || has("distributedInfo") || has("record_shapes") ||
+         (has("schemaVersion") && !contains(text, "CuDNN (v")) || (has("nodes") && (has("schema") || has("ctrl_deps")));
 }
 
 void read_trace(Input& input, Reading& reading) {

@@ -38,6 +38,7 @@ Kind TracedCalls::call_kind(std::string_view op, const std::string& key, int64_t
     distinct.lack = found.lack;
     if (found.lack != Lack::nothing) throw Refusal("the trace has {}", explanation(found.lack));
     distinct.call = call_of(op, name_arguments(op, std::move(found.positional)));
+    distinct.call->has_strides |= found.records_strides;
     Problem layer = distinct.call->layer;
     layer.set_layouts(Layout::nchw);
     distinct.layer_uses_tf32 = &layers_[layer];

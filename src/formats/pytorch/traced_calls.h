@@ -40,6 +40,7 @@ class TracedCalls {
   struct Arguments {
     std::vector<Argument> positional;
     Lack lack = Lack::nothing;
+    bool records_strides = false;  ///< Even so, an opaque tensor has none.
   };
 
   TracedCalls(const Input& input, Reading& reading) : input_(input), reading_(reading) {}
