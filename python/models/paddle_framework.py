@@ -34,9 +34,8 @@ def describe_call(operation: str, arguments: tuple[Any, ...]) -> dict[str, Any]:
     call = dict(zip(("stride", "padding", *CONVOLUTIONS[operation]), arguments[2:]))  # noqa: B905
     if call.get("output_size") is not None:
         call["output_size"] = [int(size) for size in call["output_size"]]
-    last = call.pop("format").endswith("C")
-    call.update(channels_last_shape=last, layout="nhwc" if last else "nchw", filter_layout="nchw", dtype=dtype_name(x))
-    return {**call, "input": list(x.shape), "weight": list(weight.shape), "transposed": "transpose" in operation}
+    tensors = {"dtype": dtype_name(x), "input": list(x.shape), "weight": list(weight.shape)}
+    return {**call, **tensors, "transposed": "transpose" in operation}
 
 
 class Paddle(Framework):

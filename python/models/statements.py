@@ -35,6 +35,11 @@ def changed_in_place(statement: ast.stmt) -> list[str]:
     return [node.id for node in changed if isinstance(node, ast.Name)]
 
 
+def only_renames(statement: ast.stmt) -> bool:
+    is_plain = isinstance(statement, ast.Assign) and isinstance(statement.value, (ast.Name, ast.Constant))
+    return is_plain and not changed_in_place(statement)
+
+
 def with_shown_outputs(body: list[ast.stmt]) -> list[ast.stmt]:
     """Only values that the outputs depend on are shown: the others include a kernel's scratch space."""
     last = body[-1]
@@ -59,11 +64,10 @@ def with_shown_outputs(body: list[ast.stmt]) -> list[ast.stmt]:
             if name in needed
         ]
         assigns = isinstance(statement, ast.Assign) and not changed_in_place(statement)
-        if not (assigns and isinstance(getattr(statement, "value", None), (ast.Name, ast.Constant))):
-            for name in reversed(outputs):
-                # A branch or a loop may leave the name unset.
-                value = name if assigns else f"locals().get({name!r})"
-                backwards.append(ast.parse(f"{SHOW}({statement.lineno}, {name!r}, {operation!r}, {value})").body[0])
+        if not (isinstance(statement, (ast.Return, ast.Delete)) or only_renames(statement)):
+            # A branch or a loop may leave a name unset.
+            values = ", ".join(f"{name!r}: " + (name if assigns else f"locals().get({name!r})") for name in outputs)
+            backwards.append(ast.parse(f"{SHOW}({statement.lineno}, {operation!r}, {{{values}}})").body[0])
         if assigns:
             needed.difference_update(outputs)
         if outputs or not assigns or operation.endswith("_"):

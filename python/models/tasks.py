@@ -146,12 +146,20 @@ def watch_convolutions(
 
 
 def layers(framework: Framework, request: Request, link: Link) -> None:
-    def show(line: int, variable: str, operation: str, value: object) -> None:
-        for name, tensor in framework.tensors_in(value, variable):
-            if "empty" in operation:
-                tensor.zero_()  # Otherwise it holds whatever was in memory.
-            fields = {"line": line, "name": name, "operation": operation, "dtype": dtype_name(tensor)}
-            link.report_bytes("layer", framework.raw_bytes(tensor), shape=list(tensor.shape), **fields)
+    framework.seed()
+    state = framework.random_state()
+
+    def show(line: int, operation: str, outputs: dict[str, object]) -> None:
+        nonlocal state
+        before, state = state, framework.random_state()
+        for variable, value in outputs.items():
+            for name, tensor in framework.tensors_in(value, variable):
+                if "empty" in operation:
+                    tensor.zero_()  # Otherwise it holds whatever was in memory.
+                fields = {"line": line, "name": name, "operation": operation, "draws": state != before}
+                link.report_bytes(
+                    "layer", framework.raw_bytes(tensor), dtype=dtype_name(tensor), shape=list(tensor.shape), **fields
+                )
 
     if request["full_precision"]:
         framework.forbid_tf32()

@@ -13,7 +13,7 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from models.framework import Framework, Model, Tensor, Unavailable, dtype_name, first_line, processor_name
+from models.framework import Framework, Model, Tensor, Unavailable, first_line, processor_name
 from models.link import Link, Request
 
 # GraphNet's names for torch.compile's back ends, and the modules that register them.
@@ -36,20 +36,14 @@ class ConvolutionWatch(TorchDispatchMode):
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if func.overloadpacket in (torch.ops.aten.convolution, torch.ops.aten._convolution):
             x, weight, _, stride, padding, dilation, transposed, output_padding, groups = args[:9]
-            layout = "nhwc" if is_channels_last(x) or is_channels_last(weight) else "nchw"
-            sizes = {"stride": stride, "padding": padding, "dilation": dilation, "output_padding": output_padding}
             self._seen(
-                **{"dtype": dtype_name(x), "layout": layout, "filter_layout": layout, "input": x.shape},
-                **{"weight": weight.shape, "transposed": transposed, "groups": groups, **sizes},
+                **{"dtype": str(x.dtype), "input": x.shape, "input_strides": x.stride(), "weight": weight.shape},
+                **{"weight_strides": weight.stride(), "stride": stride, "padding": padding, "dilation": dilation},
+                **{"transposed": [int(transposed)], "output_padding": output_padding, "groups": [groups]},
             )
         elif func is torch.ops.aten._local_scalar_dense.default and args[0].is_meta:
             return 1  # A tensor without values can tell nothing, and real samples use the answer only as a factor.
         return func(*args, **(kwargs or {}))
-
-
-def is_channels_last(tensor: Tensor) -> bool:
-    form = {4: torch.channels_last, 5: torch.channels_last_3d}.get(tensor.dim())
-    return form is not None and not tensor.is_contiguous() and tensor.is_contiguous(memory_format=form)
 
 
 class Torch(Framework):

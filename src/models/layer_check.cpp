@@ -16,7 +16,7 @@ std::string layer_place(const Layer& layer) {
 }  // namespace
 
 void add_layer_findings(const LayerFindings& findings, ModelResult& result) {
-  result.layers_compared = findings.compared;
+  if (!findings.undecided || findings.first) result.layers_compared = findings.compared;
   if (findings.first) {
     const auto& [layer, distance] = *findings.first;
     result.layer = {.name = layer.name, .line = layer.line, .operation = layer.operation};
@@ -27,12 +27,10 @@ void add_layer_findings(const LayerFindings& findings, ModelResult& result) {
     result.add_note(fmt::format("first diverges at {}, {}", layer_place(layer),
                                 std::isfinite(distance) ? fmt::format("by {:.2g} of its norm", distance)
                                                         : "in its shape or in which values are finite"));
-  } else if (findings.tie) {
-    result.layers_compared = findings.compared - 1;
-    result.add_note(
-        fmt::format("layers agree up to {}, whose integers differ, as rounding can make them; later layers "
-                    "are not compared",
-                    layer_place(*findings.tie)));
+  } else if (findings.undecided) {
+    result.add_note(fmt::format(
+        "layers are compared only up to {}, {}", layer_place(*findings.undecided),
+        findings.undecided->draws ? "which draws random numbers" : "whose integers differ, as rounding can make them"));
   } else if (result.verdict == ModelVerdict::wrong) {
     result.add_note(result.target.compiler == "nope" && result.reference.compiler == "nope"
                         ? "no single layer diverges"

@@ -41,11 +41,12 @@ void read_sample(const SamplePath& path, Workers& workers, formats::Reading& rea
   const fs::path code = path.shown / "model.py";
   // Most samples are of text, and need not be run to see that they have none.
   if (!contains(to_lower(read_file(code)), "conv")) return;
-  for (const Record& call : convolution_calls(workers, load_sample(path))) {
+  const Sample sample = load_sample(path);
+  for (const Record& call : convolution_calls(workers, sample)) {
     if (!reading.next_item()) continue;
     const std::string place = fmt::format("{}:{}", code.string(), call.text("line"));
     try {
-      reading.add({.problem = problem_of_call(call), .origin = place});
+      reading.add({.problem = problem_of_call(sample.framework, call), .origin = place});
     } catch (const Refusal& refusal) {
       reading.refuse(place, refusal.what());
     }

@@ -46,8 +46,9 @@ LayerFindings find_divergence(const Layers& reference, const Layers& target, con
     }
     const double distance = relative_distance(*found->second, layer);
     const bool discrete = is_discrete(layer.element);
-    if (discrete && distance > 0 && worst > 0) {
-      findings.tie = layer;
+    const bool beyond = distance > (discrete ? 0 : bounds_at(judging.tolerance, coarsest).rtol);
+    if (beyond && (found->second->draws || (discrete && worst > 0))) {
+      findings.undecided = *found->second;
       break;
     }
     if (const double jump = distance / std::max(worst, rounding_distance(coarsest)); jump > steepest) {
@@ -55,7 +56,7 @@ LayerFindings find_divergence(const Layers& reference, const Layers& target, con
       steepest_layer = {layer, distance};
     }
     // A fault may start within the tolerance and be amplified later, so the steepest rise is named, if there is one.
-    if (distance > (discrete ? 0 : bounds_at(judging.tolerance, coarsest).rtol)) {
+    if (beyond) {
       findings.first = steepest >= kTellingJump ? steepest_layer : Divergence{layer, distance};
       return findings;
     }

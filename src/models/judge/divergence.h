@@ -22,9 +22,9 @@ struct Divergence {
 struct LayerFindings {
   /// Where the target first leaves the reference.
   std::optional<Divergence> first;
-  /// Integers that differ after rounding differences, such as an argmax between near ties. Both answers may be right,
-  /// and what follows them cannot be compared.
-  std::optional<Layer> tie;
+  /// A layer that differs, and may be right on both sides: it draws random numbers, or holds integers that follow
+  /// rounding differences, such as an argmax between near ties. What comes after it cannot be compared.
+  std::optional<Layer> undecided;
   int64_t compared = 0;
 };
 

@@ -59,6 +59,7 @@ std::string layers_text(const Layers& layers) {
     record.add("norm", norm);
     record.add("not_finite", layer.fingerprint.not_finite);
     record.add("sums", std::move(sums));
+    if (layer.draws) record.add("draws", true);
     text += to_json(record) + '\n';
   }
   return text;
@@ -73,7 +74,8 @@ Layers layers_from_text(std::string_view text) {
                 .name = record.text("name"),
                 .operation = record.text("operation"),
                 .element = parse_named<Element>(record.text("dtype"), "dtype"),
-                .shape = record.integers("shape").value_or(Shape())};
+                .shape = record.integers("shape").value_or(Shape()),
+                .draws = record.flag("draws").value_or(false)};
     const double norm = record.real("norm").value_or(0);
     const Record::Integers sums = record.integers("sums").value_or(Record::Integers());
     if (sums.size() != Fingerprint::kSums) throw Refusal("a layer has {}", counted(std::ssize(sums), "sum"));

@@ -33,6 +33,8 @@ struct Layer {
   Element element = Element::f32;
   Shape shape;
   Fingerprint fingerprint;
+  /// The statement drew random numbers, which another device may draw otherwise.
+  bool draws = false;
   /// If the statement ran one convolution. It is not stored.
   std::optional<Problem> convolution;
 };

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "formats/pytorch/operation.h"
+
 namespace convrig::models {
 namespace {
 
@@ -31,18 +33,28 @@ void set_padding(const Record& call, size_t index, size_t rank, Axis& axis) {
   }
 }
 
-}  // namespace
+Problem problem_of_torch_call(const Record& call) {
+  formats::pytorch::NamedArguments arguments;
+  for (const std::string key : {"input", "weight"}) {
+    arguments[key] = {
+        .dtype = call.text("dtype"), .sizes = call_list(call, key), .strides = call_list(call, key + "_strides")};
+  }
+  for (const char* key : {"stride", "padding", "dilation", "transposed", "output_padding", "groups"}) {
+    arguments[key] = {.values = call_list(call, key)};
+  }
+  return formats::pytorch::call_of("aten::convolution", arguments).layer;
+}
 
-Problem problem_of_call(const Record& call) {
+Problem problem_of_paddle_call(const Record& call) {
   if (call.find("unsupported") != nullptr) throw Refusal("{} is no ordinary convolution", call.text("unsupported"));
   Record::Integers input = call_list(call, "input");
   const Record::Integers weight = call_list(call, "weight");
   if (input.size() < 3 || input.size() != weight.size()) throw Refusal("its input and weight differ in rank");
-  if (call.flag("channels_last_shape").value_or(false)) std::rotate(input.begin() + 1, input.end() - 1, input.end());
+  const bool channels_last = call.text("format").ends_with('C');
+  if (channels_last) std::rotate(input.begin() + 1, input.end() - 1, input.end());
 
   Problem problem{.dtype = parse_dtype(call.text("dtype"), "dtype"),
-                  .layout = parse_layout(call.text("layout"), "layout"),
-                  .filter_layout = parse_layout(call.text("filter_layout"), "filter_layout"),
+                  .layout = channels_last ? Layout::nhwc : Layout::nchw,
                   .n = input[0],
                   .c = input[1],
                   .groups = call.integer("groups").value_or(1),
@@ -64,6 +76,12 @@ Problem problem_of_call(const Record& call) {
   }
   validate(problem);
   return problem;
+}
+
+}  // namespace
+
+Problem problem_of_call(Framework framework, const Record& call) {
+  return framework == Framework::torch ? problem_of_torch_call(call) : problem_of_paddle_call(call);
 }
 
 }  // namespace convrig::models

@@ -8,12 +8,12 @@ namespace convrig::models {
 namespace {
 
 // The convolution behind a statement's output, if it called exactly one.
-std::optional<Problem> only_problem(const std::vector<Record>& calls, int64_t line) {
+std::optional<Problem> only_problem(Framework framework, const std::vector<Record>& calls, int64_t line) {
   // Calls on earlier lines are from statements whose outputs nothing uses.
   const auto is_its_own = [&](const Record& call) { return call.integer("line") >= line; };
   if (std::count_if(calls.begin(), calls.end(), is_its_own) != 1) return std::nullopt;
   try {
-    return problem_of_call(*std::find_if(calls.begin(), calls.end(), is_its_own));
+    return problem_of_call(framework, *std::find_if(calls.begin(), calls.end(), is_its_own));
   } catch (const Refusal&) {
     return std::nullopt;  // The layer is still named, as any other operation is.
   }
@@ -40,8 +40,9 @@ Layers run_layers(Workers& workers, const Sample& sample, const RunSettings& set
                 .name = report->text("name"),
                 .operation = report->text("operation"),
                 .element = element.value_or(Element::u8),
-                .shape = report->integers("shape").value_or(Shape())};
-    layer.convolution = only_problem(std::exchange(calls, {}), layer.line);
+                .shape = report->integers("shape").value_or(Shape()),
+                .draws = report->flag("draws").value_or(false)};
+    layer.convolution = only_problem(sample.framework, std::exchange(calls, {}), layer.line);
     job.receive(report->integer("bytes").value_or(0),
                 [&](std::string_view piece) { layer.fingerprint.add(layer.element, piece); });
     if (element) layers.push_back(std::move(layer));
