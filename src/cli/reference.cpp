@@ -43,8 +43,9 @@ class Reference final : public Command {
   int run(Messages& messages) override {
     check_session_options(options_.session);
     if (store_.submits()) {
-      const auto prepare = [&] { models::Session(options_.session, messages); };
-      return store_.submit(messages, options_.session.reference_dir + "/slurm", prepare);
+      const models::Session checked(options_.session, messages);
+      models::prepare_reference_folder(options_.session.reference_dir);
+      return store_.submit(messages, options_.session.reference_dir + "/slurm");
     }
     store_.open();  // It refuses sbatch's options without --slurm.
     process::catch_interrupts();

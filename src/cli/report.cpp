@@ -2,6 +2,7 @@
 
 #include "cli/answer_options.h"
 #include "cli/results_source.h"
+#include "cli/score_options.h"
 #include "core/output_file.h"
 #include "report/answers/errata.h"
 
@@ -13,7 +14,7 @@ class Report final : public Command {
   void declare(Options& options) override {
     options.each(
         "RESULTS", "", [this](const std::string& path) { paths_.push_back(path); },
-        "A store, run's JSON Lines or CSV, a folder of those, or a trace or log with times");
+        "A store, JSON Lines or CSV of results, a folder of those, a trace or log with times, or a GraphNet log");
     options.each(
         "--only", "TEXT", [this](const std::string& word) { only_.push_back(word); },
         "Keep the results of this back end, device, library or cache mode");
@@ -25,6 +26,8 @@ class Report final : public Command {
         "--ban-slow", "FACTOR",
         [this](const std::string& text) { errata_.slow_factor = report::parse_slow_factor(text); },
         "Ban defaults that take over FACTOR times the best plan's time, too");
+    options.heading("Whole models");
+    scoring_.declare(options);
   }
 
   int run(Messages& messages) override {
@@ -33,18 +36,33 @@ class Report final : public Command {
       throw Error("--ban-imprecise and --ban-slow need --errata FILE");
     refuse_to_overwrite(errata_path_, paths_);
     const report::AnswerFormat format = output_.format(paths_);
-    const std::vector<report::Run> runs = load_runs(paths_, only_, messages);
+    refuse_to_overwrite(scoring_.path, paths_);
+    report::ModelCollector whole_models(only_, scoring_.tolerance, messages);
+    const std::vector<report::Run> runs = load_runs(paths_, only_, messages, &whole_models);
+    if (runs.empty()) return report_models(whole_models.sets(), format, messages);
+    for (const models::ModelSet& set : whole_models.sets()) {
+      messages.left_out(set.name, "whole models are reported apart from kernels; choose them with --only");
+    }
     if (!errata_path_.empty()) write_output(errata_path_, report::write_errata(runs, errata_, messages));
     if (errata_path_.empty() || output_.to_file()) output_.write(report::write_report(runs, format, output_.colour()));
     return static_cast<int>(report::holds_wrong_result(runs) ? ExitCode::wrong : messages.exit_code());
   }
 
  private:
+  int report_models(const std::vector<models::ModelSet>& sets, report::AnswerFormat format, Messages& messages) const {
+    if (!errata_path_.empty()) throw Error("--errata needs kernels' results, and these are whole models'");
+    output_.write(report::write_model_report(sets, scoring_.scores, format, output_.colour()));
+    scoring_.write_scores(sets);
+    const ExitCode code = report::exit_code_of(sets);
+    return static_cast<int>(code == ExitCode::ok ? messages.exit_code() : code);
+  }
+
   std::vector<std::string> paths_;
   std::vector<std::string> only_;
   AnswerOptions output_;
   std::string errata_path_;
   report::ErrataOptions errata_;
+  ScoringOptions scoring_;
 };
 
 }  // namespace

@@ -9,8 +9,10 @@
 namespace convrig::cli {
 namespace {
 
-void collect_store(const std::string& path, report::RunCollector& collector, Messages& messages) {
+void collect_store(const std::string& path, report::RunCollector& collector, report::ModelCollector* models,
+                   Messages& messages) {
   store::Contents contents = store::load(path);
+  if (models != nullptr) models->add_store(path, contents.models);
   for (Outcome& outcome : contents.outcomes) {
     for (Result& result : outcome.results) collector.add(outcome.entry, std::move(result));
   }
@@ -25,12 +27,13 @@ void collect_store(const std::string& path, report::RunCollector& collector, Mes
 
 // Gives the input back unread if it holds no results.
 std::optional<formats::Input> collect_file(const std::string& path, report::RunCollector& collector,
-                                           Messages& messages) {
+                                           report::ModelCollector* models, Messages& messages) {
   if (store::is_sqlite_file(path)) {
-    collect_store(path, collector, messages);
+    collect_store(path, collector, models, messages);
     return std::nullopt;
   }
   formats::Input input(path == "-" ? "stdin" : path, formats::open_file(path));
+  if (models != nullptr && models->add_file(input)) return std::nullopt;
   if (!formats::holds_result_rows(input)) return input;
   formats::read_result_rows(input, messages,
                             [&](const Entry& entry, Result result) { collector.add(entry, std::move(result)); });
@@ -40,23 +43,25 @@ std::optional<formats::Input> collect_file(const std::string& path, report::RunC
 }  // namespace
 
 std::vector<report::Run> load_runs(const std::vector<std::string>& paths, const std::vector<std::string>& only,
-                                   Messages& messages) {
+                                   Messages& messages, report::ModelCollector* models) {
   std::vector<report::Run> observed;
   report::RunCollector collector(paths == std::vector<std::string>{"-"} ? "stdin" : join(paths, ", "), only, messages);
   for (const std::string& path : paths) {
     std::error_code ignored;
     if (std::filesystem::is_directory(path, ignored)) {
       for (const std::string& file : formats::files_under(path)) {
-        if (collect_file(file, collector, messages)) messages.say(fmt::format("skipped: {} holds no results", file));
+        if (collect_file(file, collector, models, messages))
+          messages.say(fmt::format("skipped: {} holds no results", file));
       }
-    } else if (auto input = collect_file(path, collector, messages)) {
+    } else if (auto input = collect_file(path, collector, models, messages)) {
       const std::string source = input->name();
       formats::Reading reading({}, messages);
       formats::read_input(*std::move(input), reading);
       observed.push_back(report::observed_run(source, reading.take_workload(), reading.other_time_us()));
     }
   }
-  if (observed.size() == paths.size()) return observed;
+  if (observed.size() == paths.size() || (collector.empty() && models != nullptr && !models->sets().empty()))
+    return observed;
   std::vector<report::Run> runs = collector.take();
   std::move(observed.begin(), observed.end(), std::back_inserter(runs));
   return runs;
@@ -67,7 +72,8 @@ std::vector<Outcome> recorded_outcomes(const std::vector<std::string>& sources, 
   for (const std::string& source : sources) {
     std::error_code ignored;
     report::RunCollector collector(source, {}, messages);
-    if (!std::filesystem::is_regular_file(source, ignored) || collect_file(source, collector, messages)) continue;
+    if (!std::filesystem::is_regular_file(source, ignored) || collect_file(source, collector, nullptr, messages))
+      continue;
     for (report::Run& run : collector.take())
       std::move(run.outcomes.begin(), run.outcomes.end(), std::back_inserter(outcomes));
   }

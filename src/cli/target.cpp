@@ -1,31 +1,18 @@
 #include "cli/target.h"
 
+#include "cli/score_options.h"
 #include "cli/session_options.h"
 #include "cli/store_options.h"
-#include "core/csv_text.h"
 #include "core/output_file.h"
-#include "models/results/cells.h"
+#include "model_report/model_rows.h"
+#include "model_report/model_view.h"
 #include "models/target.h"
 #include "process/interrupt.h"
+#include "report/answers/view_text.h"
 #include "report/printer.h"
 
 namespace convrig::cli {
 namespace {
-
-std::string laid_out(const models::Cells& cells, bool markdown) {
-  std::vector<size_t> widths(cells[0].size());
-  for (const auto& row : cells) {
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  std::string text;
-  for (const auto& row : cells) {
-    std::vector<std::string> padded;
-    for (size_t i = 0; i < row.size(); ++i) padded.push_back(fmt::format("{:{}}", printable(row[i]), widths[i]));
-    text += markdown ? "| " + join(padded, " | ") + " |\n" : std::string(trim(join(padded, "  "))) + '\n';
-    if (markdown && &row == cells.data()) text += "|" + join(std::vector<std::string>(row.size(), "---"), "|") + "|\n";
-  }
-  return text;
-}
 
 class Target final : public Command {
  public:
@@ -47,7 +34,7 @@ class Target final : public Command {
         "--trials", 1, [this](int64_t calls) { options_.trials = calls; }, "Timed calls");
     declare_worker_options(options, options_.session);
     options.heading("Judging");
-    declare_score_options(options, options_.tolerance, scores_);
+    scoring_.declare(options);
     options.flag("--layers", options_.session.layers,
                  "Require layers; a reference that has them is always held to them");
     options.text("--scripts-dir", "FOLDER", options_.scripts_dir,
@@ -61,8 +48,12 @@ class Target final : public Command {
 
   int run(Messages& messages) override {
     check_session_options(options_.session);
-    if (store_.submits()) return store_.submit(messages, "", [&] { models::Session(options_.session, messages); });
+    if (store_.submits()) {
+      const models::Session checked(options_.session, messages);
+      return store_.submit(messages);
+    }
     const std::unique_ptr<store::Store> store = store_.open();
+    options_.tolerance = scoring_.tolerance.value_or(options_.tolerance);
     process::catch_interrupts();
     try {
       models::check_target(options_, store.get(), messages,
@@ -78,34 +69,32 @@ class Target final : public Command {
   }
 
  private:
+  bool writes_rows() const { return format_ == report::ResultFormat::csv || format_ == report::ResultFormat::jsonl; }
+
   void add(models::ModelResult result) {
-    if (format_ == report::ResultFormat::jsonl) write_output("-", to_json(to_record(result)) + '\n');
-    if (format_ == report::ResultFormat::csv) {
-      if (results_.empty()) write_output("-", join(models::kModelResultKeys, ",") + '\n');
-      write_output("-", csv_row(to_record(result), models::kModelResultKeys));
-    }
-    results_.push_back(std::move(result));
+    const bool as_csv = format_ == report::ResultFormat::csv;
+    if (as_csv && set_.results.empty()) write_output("-", report::model_csv_header());
+    if (writes_rows()) write_output("-", report::model_row(result, as_csv));
+    set_.results.push_back(std::move(result));
   }
 
   void finish(Messages& messages) const {
-    if (results_.empty()) return;
-    const std::vector<models::Score> scores = scores_of(results_, scores_);
-    const bool markdown = format_ == report::ResultFormat::md;
-    if (markdown || format_ == report::ResultFormat::table) {
-      write_output("-", laid_out(result_cells(results_), markdown) +
-                            (scores.empty() ? "" : '\n' + laid_out(score_cells(scores), markdown)));
+    if (set_.results.empty()) return;
+    if (writes_rows()) {
+      messages.say(report::count_verdicts(set_.results));
+      for (const std::string& line : report::score_lines(scores_of(set_.results, scoring_.scores))) messages.say(line);
     } else {
-      for (const models::Score& score : scores)
-        messages.say(fmt::format("S({0}) = {1:.6f}, ES({0}) = {2:.6f}", score.t, score.s, score.es));
+      const report::View view = report::model_view(set_, scoring_.scores);
+      write_output("-", format_ == report::ResultFormat::md ? to_markdown(view) : to_terminal(view, false));
     }
-    messages.say(count_verdicts(results_));
+    scoring_.write_scores({set_});
   }
 
   models::TargetOptions options_;
-  models::ScoreOptions scores_;
+  ScoringOptions scoring_;
   report::ResultFormat format_ = report::ResultFormat::table;
   StoreOptions store_;
-  std::vector<models::ModelResult> results_;
+  models::ModelSet set_;
 };
 
 }  // namespace

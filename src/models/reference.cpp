@@ -10,13 +10,6 @@
 namespace convrig::models {
 namespace {
 
-void prepare_reference_folder(const std::string& folder) {
-  std::error_code failure;
-  if (fs::create_directories(folder, failure); !is_folder(folder))
-    throw Error("cannot make {}: {}", folder, failure.message());
-  if (::access(folder.c_str(), W_OK) != 0) throw Error("cannot write in {}: {}", folder, std::strerror(errno));
-}
-
 class ReferenceMaker {
  public:
   ReferenceMaker(const ReferenceOptions& options, Messages& messages)
@@ -144,6 +137,13 @@ class ReferenceMaker {
 };
 
 }  // namespace
+
+void prepare_reference_folder(const std::string& folder) {
+  std::error_code failure;
+  if (fs::create_directories(folder, failure); !is_folder(folder))
+    throw Error("cannot make {}: {}", folder, failure.message());
+  if (::access(folder.c_str(), W_OK) != 0) throw Error("cannot write in {}: {}", folder, std::strerror(errno));
+}
 
 void make_references(const ReferenceOptions& options, Messages& messages) {
   ReferenceMaker(options, messages).make_all();

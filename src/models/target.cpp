@@ -61,6 +61,8 @@ class TargetChecker {
     session_.for_each("test_target_device", [&](const SamplePath& path) {
       Checked checked = check(path);
       session_.print(checked.log);
+      messages_.say(fmt::format("{} {} {}", options_.session.log_prompt, kVerdictMark,
+                                inert(to_json(to_record(checked.result)))));
       announce(checked.result, inert(path.shown.string()));
       const ModelVerdict verdict = checked.result.verdict;
       take(std::move(checked.result));
@@ -230,7 +232,8 @@ class TargetChecker {
     add_layer_findings(findings, result);
     if (!findings.first || !findings.first->layer.convolution) return;
     try {
-      const fs::path file = options_.scripts_dir / pairing.files.log.filename().replace_extension(".py");
+      const fs::path file = fs::path(options_.scripts_dir) /
+                            fmt::format("{}-line{}.py", pairing.files.log.stem().string(), result.layer->line);
       result.layer->script =
           write_convolution_script(findings.first->layer, pairing.sample, options_.device, file, messages_);
     } catch (const Error& error) {

@@ -95,8 +95,10 @@ Speedup speedup_of(const TimeSummary& reference, const TimeSummary& target) {
   if (fewest < 3) return speedup;
   // 1.96 for many trials. Quartiles of few understate the spread; the rest is fitted to cover 95 % from three trials
   // on.
-  const double factor = 1.96 + 3 / (fewest - 1) + 4 / ((fewest - 1) * (fewest - 1));
+  const double factor = 1.96 + 3.5 / (fewest - 1);
   const double margin = factor * std::hypot(relative_error(reference, of_medians), relative_error(target, of_medians));
+  constexpr double kWidestFactor = 100;
+  if (!(margin < std::log(kWidestFactor))) return speedup;
   speedup.low = speedup.ratio * std::exp(-margin);
   speedup.high = speedup.ratio * std::exp(margin);
   return speedup;

@@ -41,7 +41,8 @@ Performance performance_from_json(std::string_view json, int64_t trials);
 
 struct Speedup {
   double ratio = 0;
-  /// A 95 % interval from the spread of both sides' trials; absent where either has fewer than three.
+  /// A 95 % interval from the spread of both sides' trials; absent where either has fewer than three, or where it would
+  /// be too wide to say anything.
   std::optional<double> low;
   std::optional<double> high;
 };

@@ -1,5 +1,7 @@
 #include "models/logs/log_reader.h"
 
+#include "models/logs/log_writer.h"
+
 namespace convrig::models {
 namespace {
 
@@ -21,11 +23,17 @@ class ModelLines {
 
   const std::string& path() const { return path_; }
   bool blank() const { return blank_; }
+  /// It ran to its end, and was compared with nothing.
+  bool is_reference() const { return succeeded_ && !raised_ && !has_reference_; }
+  bool was_compared() const { return has_reference_; }
 
   void add(std::string_view line) {
     blank_ = blank_ && !contains(line, "[Config]") && !contains(line, "Traceback") && !contains(line, "[Result]");
     raised_ = raised_ || contains(line, "Error:") || contains(line, "Exception:");
-    if (const auto status = after_mark(line, "[Result][status]")) failed_ = failed_ || contains(*status, ":failed");
+    if (const auto status = after_mark(line, "[Result][status]")) {
+      failed_ = failed_ || contains(*status, ":failed");
+      succeeded_ = !failed_;
+    }
     if (const auto dtypes = after_mark(line, "[Datatype][eager]:")) {
       has_reference_ = true;
       const std::vector<std::string_view> words = split_words(*dtypes);
@@ -83,6 +91,7 @@ class ModelLines {
   bool blank_ = true;
   bool raised_ = false;
   bool failed_ = false;
+  bool succeeded_ = false;
   bool has_reference_ = false;
   bool has_target_ = false;
   bool shapes_match_ = false;
@@ -114,14 +123,33 @@ ReferenceLog parse_reference_log(std::string_view text) {
 }
 
 bool is_model_log(std::string_view text) {
+  if (contains(text, "test_target_device, model_path: ") || contains(text, kVerdictMark)) return true;
   return contains(text, "[Processing] ") && (contains(text, "[Config] ") || contains(text, "[Result][status]") ||
                                              contains(text, "[Datatype]") || contains(text, "model_path: "));
 }
 
-std::vector<ScoredModel> read_model_log(formats::Input& input, Messages& messages) {
-  std::vector<ScoredModel> models;
+std::vector<LoggedModel> read_model_log(formats::Input& input, Messages& messages) {
+  std::vector<LoggedModel> models;
   std::optional<ModelLines> current;
+  bool any_reference = false;
+  bool any_compared = false;
+  const auto finish_model = [&] {
+    any_reference = any_reference || current->is_reference();
+    any_compared = any_compared || current->was_compared();
+    models.push_back({current->scored(messages)});
+    current.reset();
+  };
   while (const std::optional<std::string_view> line = input.next_line()) {
+    if (const auto verdict = after_mark(*line, kVerdictMark)) {
+      if (current && !contains(*verdict, R"("verdict":"not_comparable")")) {
+        finish_model();
+      } else {
+        models.emplace_back();
+      }
+      models.back().verdict = *verdict;
+      models.back().place = input.place();
+      continue;
+    }
     const std::optional<std::string_view> heading = after_mark(*line, "[Processing]");
     if (!heading) {
       if (current) current->add(*line);
@@ -134,11 +162,13 @@ std::vector<ScoredModel> read_model_log(formats::Input& input, Messages& message
                       "these scores do not",
                       input.name()));
     } else if (current) {
-      models.push_back(current->scored(messages));
+      finish_model();
     }
     current = std::move(next);
   }
-  if (current) models.push_back(current->scored(messages));
+  if (current) finish_model();
+  if (any_reference && !any_compared)
+    throw Error("{} is a reference's log, which compares nothing; give the target's", input.name());
   return models;
 }
 

@@ -27,10 +27,18 @@ struct ReferenceLog {
 /// Throws a Refusal.
 ReferenceLog parse_reference_log(std::string_view text);
 
+struct LoggedModel {
+  /// What GraphNet's lines say. A model that we found not comparable has none.
+  std::optional<ScoredModel> scored;
+  /// The JSON of our own line, and where that is. Empty in a log of GraphNet's.
+  std::string verdict;
+  std::string place;
+};
+
 /// Whether a stretch of text, usually a file's start, is from a log of GraphNet's or of `convrig target`.
 bool is_model_log(std::string_view text);
 /// The models of such a log, classed as GraphNet's analysis does. Where that would count a model twice, or pass one
-/// whose run failed, this does not, and warns.
-std::vector<ScoredModel> read_model_log(formats::Input& input, Messages& messages);
+/// whose run failed, this does not, and warns. Throws an Error for the log of a reference.
+std::vector<LoggedModel> read_model_log(formats::Input& input, Messages& messages);
 
 }  // namespace convrig::models

@@ -40,8 +40,8 @@ std::string inert(std::string_view text) {
   replace_each(safe, "Error:", "Error -");
   replace_each(safe, "Exception:", "Exception -");
   replace_each(safe, "all_close", "all-close");
-  for (const char* tag :
-       {"Processing", "Config", "Result", "Performance", "Datatype", "DataType", "Shape", "Correctness", "Speedup"}) {
+  for (const char* tag : {"Processing", "Config", "Result", "Performance", "Datatype", "DataType", "Shape",
+                          "Correctness", "Speedup", "Verdict"}) {
     replace_each(safe, fmt::format("[{}]", tag), fmt::format("({})", tag));
   }
   return safe;

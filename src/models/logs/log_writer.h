@@ -12,6 +12,10 @@ namespace convrig::models {
 
 inline constexpr const char* kDefaultLogPrompt = "graph-net-test-device-log";
 
+/// Marks our own line after each model: its result record. It holds what GraphNet's lines cannot, and its tools pass
+/// over it.
+inline constexpr const char* kVerdictMark = "[Verdict]";
+
 /// Text that may stand anywhere in a log. GraphNet's analysis searches every line for certain words, and would take a
 /// model's name or message that holds one for a result.
 std::string inert(std::string_view text);

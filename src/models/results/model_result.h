@@ -58,6 +58,12 @@ struct ModelResult {
   void add_note(std::string_view note) { message += (message.empty() ? "" : "; ") + std::string(note); }
 };
 
+/// The results of one target, which are scored together.
+struct ModelSet {
+  std::string name;  ///< Where they were read from, if they were.
+  std::vector<ModelResult> results;
+};
+
 Record to_record(const ModelResult& result);
 /// Throws a Refusal.
 ModelResult model_result_from_record(const Record& record);

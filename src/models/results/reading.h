@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string_view>
 #include <vector>
 
 #include "core/messages.h"
@@ -9,10 +8,10 @@
 
 namespace convrig::models {
 
-/// Whether the start of a file shows whole-model results: a log of GraphNet's or of `target`, or `target`'s JSON lines.
-bool holds_model_results(std::string_view start);
-/// Reads either. A log has no verdicts, so its models are judged at `tolerance`. A line that cannot be read is reported
-/// as left out. Throws an Error if there is no model.
-std::vector<ModelResult> read_model_results(formats::Input& input, int tolerance, Messages& messages);
+/// Whether the start of a file shows whole-model results: a log of GraphNet's or of `target`, or `target`'s rows.
+bool holds_model_results(formats::Input& input);
+/// Reads any of those. A log's models are judged at `tolerance`; without one, as the log says, or else at the default.
+/// A line that cannot be read is reported as left out. Throws an Error if there is no model.
+std::vector<ModelResult> read_model_results(formats::Input& input, std::optional<int> tolerance, Messages& messages);
 
 }  // namespace convrig::models

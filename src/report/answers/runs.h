@@ -38,6 +38,7 @@ class RunCollector {
 
   /// Of several rows for the same problem and kernel, a failed one stands, or else the fastest.
   void add(const Entry& entry, Result result);
+  bool empty() const { return runs_.empty(); }
   /// Throws an Error if there is none.
   std::vector<Run> take();
 

@@ -1,0 +1,1 @@
+convrig_library(model_report convrig_models convrig_report)

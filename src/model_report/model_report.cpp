@@ -1,0 +1,75 @@
+#include "model_report/model_report.h"
+
+#include <algorithm>
+
+#include "model_report/model_rows.h"
+#include "model_report/model_view.h"
+#include "models/results/reading.h"
+#include "report/answers/view_text.h"
+#include "report/page/page.h"
+
+namespace convrig::report {
+
+void ModelCollector::add_store(const std::string& path, const std::vector<store::ModelResult>& rows) {
+  for (const auto& [model, setup, record] : rows) {
+    try {
+      add(fmt::format("{}, {} on {}", path, setup.backend, setup.device), models::model_result_from_record(record));
+    } catch (const Refusal& refusal) {
+      messages_.left_out(fmt::format("{} in {}", model, path), refusal.what());
+    }
+  }
+}
+
+bool ModelCollector::add_file(formats::Input& input) {
+  if (!models::holds_model_results(input)) return false;
+  for (models::ModelResult& result : models::read_model_results(input, tolerance_, messages_)) {
+    add(input.name(), std::move(result));
+  }
+  return true;
+}
+
+void ModelCollector::add(const std::string& set, models::ModelResult result) {
+  const models::ModelSide& side = result.target;
+  const std::string origin =
+      to_lower(fmt::format("{} {} {} {} {}", set, result.framework, side.compiler, side.version, side.hardware));
+  if (!std::all_of(only_.begin(), only_.end(),
+                   [&](const std::string& word) { return contains(origin, to_lower(word)); }))
+    return;
+  if (tolerance_ && result.tolerance != *tolerance_) {
+    messages_.warn(fmt::format("--tolerance judges only logs; {} was judged at t = {}", set, result.tolerance));
+  }
+  auto found = std::find_if(sets_.begin(), sets_.end(), [&](const models::ModelSet& one) { return one.name == set; });
+  if (found == sets_.end()) found = sets_.insert(found, {.name = set});
+  found->results.push_back(std::move(result));
+}
+
+std::string write_model_report(const std::vector<models::ModelSet>& sets, const models::ScoreOptions& options,
+                               AnswerFormat format, bool colour) {
+  std::string text = format == AnswerFormat::csv ? model_csv_header() : "";
+  std::vector<View> views;
+  for (const models::ModelSet& set : sets) {
+    if (format == AnswerFormat::csv || format == AnswerFormat::jsonl) {
+      for (const models::ModelResult& result : set.results) text += model_row(result, format == AnswerFormat::csv);
+    } else {
+      views.push_back(model_view(set, options));
+    }
+  }
+  if (format == AnswerFormat::html) return to_page(views);
+  for (const View& view : views) {
+    text += (text.empty() ? "" : "\n") + (format == AnswerFormat::md ? to_markdown(view) : to_terminal(view, colour));
+  }
+  return text;
+}
+
+ExitCode exit_code_of(const std::vector<models::ModelSet>& sets) {
+  ExitCode code = ExitCode::ok;
+  for (const models::ModelSet& set : sets) {
+    for (const models::ModelResult& result : set.results) {
+      if (result.verdict == models::ModelVerdict::wrong) return ExitCode::wrong;
+      if (result.verdict != models::ModelVerdict::pass || result.status != Status::ok) code = ExitCode::left_out;
+    }
+  }
+  return code;
+}
+
+}  // namespace convrig::report
