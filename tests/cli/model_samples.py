@@ -15,6 +15,8 @@ def tensor(name, shape, dtype="float32", **attributes):
 
 def meta_text(tensors, prefix):
     def literal(value):
+        if isinstance(value, list):
+            return f"[{', '.join(map(literal, value))}]"
         return f'float("{value}")' if isinstance(value, float) and value - value != 0 else repr(value)
 
     def meta_class(attributes):
