@@ -51,7 +51,7 @@ std::vector<std::string> type_words(std::string_view text) {
 
 // Case matters only in a tag of letters such as aBcd16b.
 std::string tag_of(std::string_view word) {
-  const std::string lower = to_lower(word);
+  std::string lower = to_lower(word);
   if (contains(" any abx axb ncw nchw ncdhw nwc nhwc ndhwc ", fmt::format(" {} ", lower))) return lower;
   const auto has_only = [&](std::string_view letters) { return lower.find_first_not_of(letters) == std::string::npos; };
   if (!has_only("abcdefx0123456789") && !has_only("ncdhw0123456789"))
