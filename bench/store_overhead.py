@@ -5,6 +5,7 @@ python3 bench/store_overhead.py --problems 10000
 
 import argparse
 import json
+import os
 import subprocess
 import tempfile
 import time
@@ -38,8 +39,11 @@ def sweep(command: list[str], problems: int) -> tuple[float, str]:
             if finished in marks:
                 sizes = " + ".join(f"{size:.0f}" for size in resident_megabytes(running.pid))
                 memory.append(f"{sizes} at {marks.pop(finished)}%")
+        ticks = Path(f"/proc/{running.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
     assert (running.returncode, finished) == (0, problems)
-    return time.perf_counter() - start, ", ".join(memory)
+    own_seconds = sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+    notes = f"supervisor's CPU time {own_seconds:.2f} s; MiB of supervisor + worker: {', '.join(memory)}"
+    return time.perf_counter() - start, notes
 
 
 def main() -> None:
@@ -56,12 +60,12 @@ def main() -> None:
         for turn in range(2 * options.rounds):
             stored = turn % 4 in (1, 2)
             store = ["--db", f"{folder}/{turn}.db"] if stored else []
-            seconds, memory = sweep(
+            seconds, notes = sweep(
                 [options.convrig, "run", str(source), "--format", "jsonl", *store, *run_flags], options.problems
             )
             times[stored].append(seconds)
             print(
-                f"{'with' if stored else 'without'} --db: {seconds:.1f} s; MiB of supervisor + worker: {memory}",
+                f"{'with' if stored else 'without'} --db: {seconds:.1f} s; {notes}",
                 flush=True,
             )
     print(f"the store adds {100 * (min(times[True]) / min(times[False]) - 1):.1f}%")
