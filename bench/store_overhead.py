@@ -1,6 +1,9 @@
 """What --db costs on many small problems, and whether memory grows while they run.
 
-python3 bench/store_overhead.py --problems 10000
+The runs with and without a store go side by side, a thread each, so that both meet the same load from other programs.
+Further arguments are passed on to `convrig run`.
+
+    python3 bench/store_overhead.py --problems 10000
 """
 
 import argparse
@@ -9,6 +12,7 @@ import os
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 
@@ -32,7 +36,8 @@ def sweep(command: list[str], problems: int) -> tuple[float, str]:
     memory = []
     finished = 0
     start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as running:
+    one_thread = os.environ | {"OMP_NUM_THREADS": "1"}
+    with subprocess.Popen(command, env=one_thread, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as running:
         assert running.stdout is not None
         for line in running.stdout:
             finished += b'"best":true' in line
@@ -49,26 +54,17 @@ def sweep(command: list[str], problems: int) -> tuple[float, str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--problems", type=int, default=10_000)
-    parser.add_argument("--rounds", type=int, default=2, help="runs of each side, in turn; the fastest counts")
     parser.add_argument("--convrig", default=str(Path(__file__).parents[1] / "build/bin/convrig"))
     options, run_flags = parser.parse_known_args()
 
-    times: dict[bool, list[float]] = {False: [], True: []}
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as threads:
         source = Path(folder, "problems.jsonl")
         source.write_text("".join(json.dumps(small_problem(i)) + "\n" for i in range(options.problems)))
-        for turn in range(2 * options.rounds):
-            stored = turn % 4 in (1, 2)
-            store = ["--db", f"{folder}/{turn}.db"] if stored else []
-            seconds, notes = sweep(
-                [options.convrig, "run", str(source), "--format", "jsonl", *store, *run_flags], options.problems
-            )
-            times[stored].append(seconds)
-            print(
-                f"{'with' if stored else 'without'} --db: {seconds:.1f} s; {notes}",
-                flush=True,
-            )
-    print(f"the store adds {100 * (min(times[True]) / min(times[False]) - 1):.1f}%")
+        command = [options.convrig, "run", str(source), "--format", "jsonl", "--device", "cpu", *run_flags]
+        commands = [command, [*command, "--db", f"{folder}/results.db"]]
+        plain, stored = threads.map(sweep, commands, [options.problems] * 2)
+    print(f"without --db: {plain[0]:.1f} s; {plain[1]}\nwith --db: {stored[0]:.1f} s; {stored[1]}")
+    print(f"the store adds {100 * (stored[0] / plain[0] - 1):.1f}%")
 
 
 if __name__ == "__main__":
