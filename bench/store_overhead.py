@@ -44,10 +44,10 @@ def sweep(command: list[str], problems: int) -> tuple[float, str]:
             if finished in marks:
                 sizes = " + ".join(f"{size:.0f}" for size in resident_megabytes(running.pid))
                 memory.append(f"{sizes} at {marks.pop(finished)}%")
-        ticks = Path(f"/proc/{running.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+        ticks = Path(f"/proc/{running.pid}/stat").read_text().rpartition(")")[2].split()[11:15]
     assert (running.returncode, finished) == (0, problems)
-    own_seconds = sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
-    notes = f"supervisor's CPU time {own_seconds:.2f} s; MiB of supervisor + worker: {', '.join(memory)}"
+    own, workers = (sum(map(int, pair)) / os.sysconf("SC_CLK_TCK") for pair in (ticks[:2], ticks[2:]))
+    notes = f"supervisor + worker: {own:.2f} + {workers:.2f} s of CPU time; MiB {', '.join(memory)}"
     return time.perf_counter() - start, notes
 
 
