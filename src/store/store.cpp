@@ -172,7 +172,7 @@ int64_t Store::merge(const std::vector<Outcome>& outcomes, int64_t finished) {
 }
 
 std::optional<Store::Trial> Store::find_trial(std::string_view kind, const std::string& key, const Setup& setup) {
-  const std::string details = details_json(setup);
+  const std::string& details = details_of(setup);
   for (Connection* connection : {&connection_, earlier_ ? &*earlier_ : nullptr}) {
     if (connection == nullptr) continue;
     Query trial = connection->query(
@@ -185,6 +185,13 @@ std::optional<Store::Trial> Store::find_trial(std::string_view kind, const std::
     if (!is_asked_for_again || trial.integer(1) >= reuse_.before) return Trial{connection, trial.integer(0)};
   }
   return std::nullopt;
+}
+
+// Kept, since writing them out is a good part of what a small problem costs the store.
+const std::string& Store::details_of(const Setup& setup) {
+  std::string& json = details_as_json_[setup.details];
+  if (json.empty()) json = details_json(setup);
+  return json;
 }
 
 int64_t Store::subject_id(std::string_view kind, std::string_view key, std::string_view fields, int64_t planned) {
@@ -211,7 +218,7 @@ void Store::put_trial(int64_t subject, const Setup& setup, std::string_view reco
       "INSERT INTO trials (subject, setup, finished, failed, records) VALUES (?, ?, ?, ?, ?)"
       " ON CONFLICT (subject, setup) DO UPDATE"
       " SET finished = max(excluded.finished, finished + 1), failed = excluded.failed, records = excluded.records",
-      subject, setup_id(setup.backend, setup.device, setup.library, details_json(setup)), now(), int64_t{failed},
+      subject, setup_id(setup.backend, setup.device, setup.library, details_of(setup)), now(), int64_t{failed},
       records);
 }
 

@@ -64,6 +64,7 @@ class Store {
   };
 
   std::optional<Trial> find_trial(std::string_view kind, const std::string& key, const Setup& setup);
+  const std::string& details_of(const Setup& setup);
   int64_t subject_id(std::string_view kind, std::string_view key, std::string_view fields, int64_t planned);
   int64_t setup_id(std::string_view backend, std::string_view device, std::string_view library,
                    std::string_view details);
@@ -74,6 +75,7 @@ class Store {
   Connection connection_;
   Reuse reuse_;
   std::optional<Connection> earlier_;
+  std::map<std::map<std::string, std::string>, std::string> details_as_json_;
   bool has_log_ = false;
   std::chrono::steady_clock::time_point synced_ = std::chrono::steady_clock::now();
 };

@@ -1,6 +1,7 @@
 #include "run/sweep/ledger.h"
 
 #include <algorithm>
+#include <set>
 
 namespace convrig::run {
 
@@ -20,7 +21,9 @@ Ledger::Ledger(const Workload& workload, std::vector<Setup> setups, size_t lanes
   }
   if (store_ != nullptr) store_->plan(workload.entries());
   for (const Entry& entry : workload) {
-    was_stored_.push_back(is_stored(entry.problem));
+    const size_t stored = stored_backends(entry.problem);
+    was_begun_.push_back(stored > 0);
+    was_stored_.push_back(stored == backends_.size());
     if (!was_stored_.back()) queue_.push_back(was_stored_.size() - 1);
   }
   unfinished_ = queue_.size();
@@ -38,7 +41,8 @@ void Ledger::claim(std::deque<Claim>& held, size_t wanted) {
   const auto fair_share = [&] { return lanes_ == 1 ? wanted : std::min(wanted, 1 + queue_.size() / (2 * lanes_)); };
   while (!is_stopped_ && !queue_.empty() && held.size() < fair_share()) {
     const Entry& entry = workload_.entries()[queue_.front()];
-    held.push_back({queue_.front(), &entry, stored_results(entry.problem)});
+    held.push_back({queue_.front(), &entry});
+    if (was_begun_[queue_.front()]) held.back().stored = stored_results(entry.problem);
     queue_.pop_front();
   }
 }
@@ -83,19 +87,19 @@ std::vector<Result> Ledger::stored_results(const Problem& problem) const {
   for (const std::string& backend : backends_) {
     std::optional<std::vector<Result>> found;
     for (const Setup& setup : setups_) {
-      if (store_ != nullptr && !found && setup.backend == backend) found = store_->find(problem, setup);
+      if (!found && setup.backend == backend) found = store_->find(problem, setup);
     }
     if (found) results.insert(results.end(), found->begin(), found->end());
   }
   return results;
 }
 
-bool Ledger::is_stored(const Problem& problem) const {
-  return store_ != nullptr && std::all_of(backends_.begin(), backends_.end(), [&](const std::string& backend) {
-           return std::any_of(setups_.begin(), setups_.end(), [&](const Setup& setup) {
-             return setup.backend == backend && store_->has(problem, setup);
-           });
-         });
+size_t Ledger::stored_backends(const Problem& problem) const {
+  std::set<std::string_view> stored;
+  for (const Setup& setup : setups_) {
+    if (store_ != nullptr && store_->has(problem, setup)) stored.insert(setup.backend);
+  }
+  return stored.size();
 }
 
 void Ledger::show_ready(bool past_gaps) {

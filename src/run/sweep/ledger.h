@@ -48,7 +48,7 @@ class Ledger {
 
  private:
   std::vector<Result> stored_results(const Problem& problem) const;
-  bool is_stored(const Problem& problem) const;
+  size_t stored_backends(const Problem& problem) const;
   void show_ready(bool past_gaps);
 
   const Workload& workload_;
@@ -62,6 +62,7 @@ class Ledger {
   std::condition_variable changed_;
   std::deque<size_t> queue_;
   std::vector<bool> was_stored_;
+  std::vector<bool> was_begun_;                     ///< The store had some back end's results.
   std::map<size_t, std::vector<Result>> finished_;  ///< But not yet shown.
   size_t unfinished_ = 0;
   size_t shown_ = 0;
