@@ -70,6 +70,9 @@ struct Comparison {
   int64_t new_wrong_count() const;
   /// The weighted time of a side, over the problems that both sides timed.
   double total_us(Side ComparedProblem::*side) const;
+  bool is_mostly_noise() const {
+    return count(Change::noisy) > count(Change::same) + count(Change::faster) + count(Change::slower);
+  }
   bool has_regression() const { return count(Change::slower) + count(Change::broken) + new_wrong_count() > 0; }
 };
 

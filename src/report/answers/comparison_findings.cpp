@@ -49,10 +49,9 @@ void report_totals(const Comparison& comparison, std::vector<Finding>& findings)
   const double before = comparison.total_us(&ComparedProblem::a);
   const double after = comparison.total_us(&ComparedProblem::b);
   if (before == 0) return;
-  findings.push_back({comparison.count(Change::slower) > 0 ? Tone::bad
-                      : comparison.has_regression()        ? Tone::plain
-                                                           : Tone::good,
-                      describe_shifts(comparison) + "."});
+  Tone tone = comparison.has_regression() ? Tone::plain : Tone::good;
+  if (comparison.is_mostly_noise()) tone = Tone::caution;
+  findings.push_back({comparison.count(Change::slower) > 0 ? Tone::bad : tone, describe_shifts(comparison) + "."});
   findings.push_back(
       {.text = fmt::format("Weighted by count, the problems timed on both sides take {} in A and {} in B: {}.",
                            format_time(before), format_time(after), format_change(after / before))});
