@@ -37,6 +37,11 @@ def test_the_samples_decide_and_not_the_ratio(compare, time_us, spread, change, 
     assert (found["change"], found["ratio"], found["threshold_only"]) == (change, time_us / 100, False)
 
 
+def test_noise_is_not_called_a_clean_result(compare):
+    assert "No regression found" in compare([row()], [row()]).stdout
+    assert "Mostly too noisy to tell" in compare([row(spread=0.15)], [row(time_us=110, spread=0.15)]).stdout
+
+
 def test_the_threshold_gates(compare):
     compare([row()], [row(time_us=110)], "--threshold", "12%")
     compare([row(spread=0.001)], [row(time_us=103, spread=0.001)], "--threshold", 2, status=1)

@@ -7,7 +7,7 @@ import signal
 import subprocess
 
 import pytest
-from checker_cases import FAULTS
+from checker_cases import FAULTS, LONG_SUM
 from support import BUILD, PROGRAM, convrig, jsonl, record, rows
 
 PLUGIN = ("--plugin", BUILD / "test-plugins" / "faults_cpu.so", "--backend", "faults")
@@ -45,6 +45,13 @@ def test_each_wrong_kernel_shrinks_to_a_few_elements(kernel, kind):
 def test_crashes_and_hangs_shrink_too(kernel, status):
     [row] = rows(shrunk([LARGE], "--kernel", kernel, "--jsonl", "--timeout", 1.5, status=3).stdout)
     assert (row["status"], elements(row)) == (status, 3)
+
+
+@pytest.mark.parametrize("kernel", ["drops_a_term", "drops_a_term_and_rounds"])
+def test_one_dropped_term_of_a_long_sum_shrinks(kernel):
+    [row] = rows(shrunk([LONG_SUM], "--kernel", kernel, "--exhaustive", "--jsonl").stdout)
+    assert (row["dir"], row["dtype"]) == ("bwd_weight", "bf16")
+    assert elements(row) <= 30
 
 
 def test_the_report_has_versions_and_a_line_that_fails_again():

@@ -66,11 +66,12 @@ View comparison_heading(const Comparison& comparison) {
   const auto measured = [](const Run* run) { return run != nullptr && !run->is_observed(); };
   std::string_view by = comparison.options.by == CompareBy::best ? "best kernels" : "default kernels";
   if (!measured(comparison.a) && !measured(comparison.b)) by = "observed times";
-  return {
-      .title = fmt::format("{}, by {}", comparison.has_regression() ? "B has regressions" : "No regression found", by),
-      .subtitles = {describe_side("A", comparison.a), describe_side("B", comparison.b)},
-      .findings = find_out(comparison),
-      .grid_title = "Problems"};
+  std::string_view answer = comparison.is_mostly_noise() ? "Mostly too noisy to tell" : "No regression found";
+  if (comparison.has_regression()) answer = "B has regressions";
+  return {.title = fmt::format("{}, by {}", answer, by),
+          .subtitles = {describe_side("A", comparison.a), describe_side("B", comparison.b)},
+          .findings = find_out(comparison),
+          .grid_title = "Problems"};
 }
 
 RowDetail compared_detail(const ComparedProblem& problem) {
