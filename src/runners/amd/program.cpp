@@ -12,7 +12,9 @@ namespace convrig::runners::amd {
 namespace {
 
 constexpr std::chrono::seconds kDefaultTimeout{600};
-constexpr std::chrono::seconds kQuestionTimeout{120};
+// A short --timeout is meant for kernels, and must not change what we learn about the program.
+constexpr std::chrono::duration<double> kLeastQuestionTime{5};
+constexpr std::chrono::duration<double> kMostQuestionTime{120};
 // Far more than the longest sweep prints. A program that never stops printing must not take our memory with it.
 constexpr size_t kMostOutputBytes = 64 << 20;
 
@@ -30,7 +32,8 @@ std::string plain_text(std::string_view line) {
 
 std::optional<std::string> locate(const std::string& name, const std::string& given) {
   if (given.empty()) return find_installed(name);
-  for (const std::string& path : {given, "./" + given, given + "/" + name, given + "/bin/" + name}) {
+  for (const std::string& path :
+       {given, "./" + given, fmt::format("{}/{}", given, name), fmt::format("{}/bin/{}", given, name)}) {
     if (auto found = process::find_program(path)) return found;
   }
   return std::nullopt;
@@ -52,7 +55,7 @@ const std::string* Output::line_with(std::string_view text) const {
   return found != lines.end() ? &*found : nullptr;
 }
 
-ProgramRunner::ProgramRunner(const Program& program, Card card, Settings settings, Options options)
+ProgramRunner::ProgramRunner(const Program& program, const Card& card, Settings settings, Options options)
     : settings_(std::move(settings)),
       options_(std::move(options)),
       setup_{program.backend, card.name, program.name},
@@ -162,7 +165,7 @@ Output ProgramRunner::run_program(process::Launch launch, const Words& arguments
     if (kept_bytes > kMostOutputBytes) return;
     if (std::string plain = plain_text(line); !plain.empty()) output.lines.push_back(std::move(plain));
   };
-  const auto limit = for_problem ? timeout() : std::min<std::chrono::duration<double>>(timeout(), kQuestionTimeout);
+  const auto limit = for_problem ? timeout() : std::clamp(timeout(), kLeastQuestionTime, kMostQuestionTime);
   const auto deadline = process::Clock::now() + std::chrono::duration_cast<process::Clock::duration>(limit);
   const process::Transcript transcript = process::run_to_end(launch, deadline, take);
   if (transcript.cut_short == process::CutShort::interrupted) throw Interrupted{};

@@ -48,7 +48,7 @@ class ProgramRunner : public Runner {
     std::string path;  ///< That flag's value: the program, a folder that holds it, or nothing.
   };
 
-  ProgramRunner(const Program& program, Card card, Settings settings, Options options);
+  ProgramRunner(const Program& program, const Card& card, Settings settings, Options options);
 
   /// Both throw a Refusal for a problem that the program cannot state.
   virtual std::vector<Words> argument_lists(const Problem& problem) = 0;
