@@ -1,5 +1,6 @@
 """--slurm. `make test-slurm` also runs the tests that need a real Slurm, in a network of their own."""
 
+import collections
 import os
 
 import pytest
@@ -55,14 +56,20 @@ def test_an_array_survives_a_requeue_and_resumes_after_a_cancelled_task(slurm, t
     slurm("scancel", f"{array}_1")
     slurm("scontrol", "requeue", f"{array}_2")  # What pre-emption does.
     wait_for(lambda: slurm("squeue", "-h", "-j", f"{array}_2", "-o", "%T") == "PENDING")
-    slurm("scontrol", "update", f"JobId={array}_2", "StartTime=now")  # Else it waits for two minutes.
+    # Else it waits for two minutes. In the second in which it was killed, the node would refuse to start it again.
+    slurm("scontrol", "update", f"JobId={array}_2", "StartTime=now+3")
     wait_for(slurm.is_idle)
 
     first = query(folder / "r.db", "SELECT problem, finished FROM results")
     assert 24 + 2 <= len(first) < 36
     assert "from r.db" in (folder / "r.db.slurm/task-2.log").read_text()
     assert "never run" in (folder / "r.db.slurm/merge.log").read_text()
-    assert len(calls_in(folder / "calls")) <= len(first) + 2  # Each of the two was in the middle of one.
+    # Only the problem that each of the two was in the middle of is begun again. Slurm signals a job's processes one by
+    # one, so that may happen even before the task itself stops.
+    starts = collections.Counter(tuple(call["arguments"]) for call in calls_in(folder / "calls"))
+    assert sum(count > 1 for count in starts.values()) <= 2
+    assert len(starts) <= len(first) + 1
+    assert query(folder / "r.db", "SELECT DISTINCT verdict FROM results") == [{"verdict": "passed"}]
 
     workload(folder, problems)
     (folder / "calls").unlink()
