@@ -50,7 +50,7 @@ def ratios(above: list[float], below: list[float]) -> list[float]:
 
 def on_gpu(bench: Bench) -> None:
     # These also bring the libraries' files into memory, so that no timed process waits for the disk.
-    bench.torch("torch-first")
+    subprocess.run([sys.executable, "-c", "import torch; torch.zeros(1, device='cuda')"], check=True)
     _, second_best = bench.convrig("convrig-first")
     default_s, _ = bench.convrig("convrig-default", "--kernel", "default")
     torch_default_s, _ = bench.torch("torch-default")

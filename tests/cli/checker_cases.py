@@ -28,7 +28,9 @@ def run_faults(device, problems, *flags, status=1):
 
 
 def assert_all_faults_are_caught(device):
-    found = {row["kernel"]: row for row in run_faults(device, [LONG_SUM], "--timeout", "3", "--exhaustive")}
+    # On a GPU, the first launch also waits for the driver to compile the plug-in.
+    timeout = 3 if device == "cpu" else 8
+    found = {row["kernel"]: row for row in run_faults(device, [LONG_SUM], "--timeout", timeout, "--exhaustive")}
     for kernel, kind in FAULTS.items():
         assert (found[kernel]["verdict"], found[kernel]["best"]) == ("wrong", False), kernel
         assert found[kernel]["message"].startswith(kind), found[kernel]
@@ -58,7 +60,9 @@ def assert_the_winner_is_checked_again(device):
 
 
 def assert_a_dropped_term_in_a_very_long_sum_cannot_win(device):
-    problem = record(dir="bwd_weight", dtype="bf16", n=8, c=2, k=2, input=[112, 112], filter=[1, 1])
+    # Longer than the rounds that every kernel gets can cover. One GPU thread sums far more slowly than one core.
+    batch = 8 if device == "cpu" else 1
+    problem = record(dir="bwd_weight", dtype="bf16", n=batch, c=2, k=2, input=[112, 112], filter=[1, 1])
     found = run_faults(device, [problem], "--kernel", "drops_a_term*")
     assert [row["verdict"] for row in found] == ["wrong", "wrong"]
 
