@@ -12,9 +12,10 @@ using models::ModelResult;
 using models::ModelVerdict;
 using Results = std::vector<ModelResult>;
 
-// Agreement of its layers is evidence where its outputs are none.
+// Agreement of its layers is evidence where its outputs are none; but layers run without the compiler.
 bool passes_blindly(const ModelResult& result) {
-  return result.verdict == ModelVerdict::pass && result.blind && !result.layers_compared;
+  const bool layers_vouch = result.layers_compared > 0 && result.target.compiler == "nope";
+  return result.verdict == ModelVerdict::pass && result.blind && !layers_vouch;
 }
 
 int64_t count_with(const Results& results, ModelVerdict verdict) {
@@ -113,8 +114,8 @@ std::vector<Finding> model_findings(const Results& results) {
   if (const auto blind = std::count_if(results.begin(), results.end(), passes_blindly); blind > 0) {
     findings.push_back(
         {Tone::caution,
-         fmt::format("{} would pass with the input zeroed too, so a wrong layer could go unseen. Make the reference "
-                     "with --layers to check each one.",
+         fmt::format("{} would pass with the input zeroed too, so a wrong layer could go unseen. A reference made "
+                     "with --layers checks each one on the device, but not the compiler.",
                      counted(blind, "blind model"))});
   }
   return findings;

@@ -21,15 +21,15 @@ class ReferenceMaker {
     session_.for_each("test_reference_device", [this](const SamplePath& path) {
       try {
         make(load_sample(path));
-        return true;
+        return Session::Visit::good;
       } catch (const Refusal& refusal) {
         messages_.left_out(inert(path.shown.string()), inert(refusal.what()));
-        return false;
+        return Session::Visit::failed;
       }
     });
     if (kept_ > 0) messages_.say(fmt::format("kept {} from an earlier run", counted(kept_, "reference")));
     if (blind_ > 0) {
-      messages_.say(fmt::format("{} blind at t = {}; --layers checks every operation instead",
+      messages_.say(fmt::format("{} blind at t = {}; --layers checks every operation instead, without the compiler",
                                 counted(blind_, "sample"), kDefaultTolerance));
     }
   }

@@ -40,19 +40,22 @@ void Session::check_settings(const RunSettings& settings) {
   }
 }
 
-void Session::for_each(std::string_view script, const std::function<bool(const SamplePath&)>& visit) {
+void Session::for_each(std::string_view script, const std::function<Visit(const SamplePath&)>& visit) {
   std::vector<std::string> failed;
   size_t done = 0;
+  size_t verified = 0;
   try {
     for (; done < samples_.size() && process::interrupted() == 0; ++done) {
       const std::string path = inert(samples_[done].shown.string());
       messages_.say(fmt::format("[{}] {}, model_path: {}", done, script, path));
-      if (!visit(samples_[done])) failed.push_back(path);
+      const Visit outcome = visit(samples_[done]);
+      if (outcome != Visit::uncounted) ++verified;
+      if (outcome == Visit::failed) failed.push_back(path);
     }
   } catch (const Interrupted&) {
     messages_.say("stopping");
   }
-  messages_.say(fmt::format("Totally {} verified samples, failed {} samples.", done, failed.size()));
+  messages_.say(fmt::format("Totally {} verified samples, failed {} samples.", verified, failed.size()));
   for (const std::string& path : failed) messages_.say("- " + path);
   if (done < samples_.size())
     messages_.left_out(counted(static_cast<int64_t>(samples_.size() - done), "sample"), "interrupted");

@@ -34,9 +34,10 @@ class Session {
 
   /// Checks the device and compiler for every framework among the samples, before any time is spent. Throws an Error.
   void check_settings(const RunSettings& settings);
-  /// Announces and visits each sample, until a signal comes; then prints GraphNet's closing lines. `visit` returns
-  /// false for a sample to be listed there as failed.
-  void for_each(std::string_view script, const std::function<bool(const SamplePath&)>& visit);
+  /// How a sample counts in the closing lines. One that could not be compared is not among those verified.
+  enum class Visit { good, failed, uncounted };
+  /// Announces and visits each sample, until a signal comes; then prints GraphNet's closing lines.
+  void for_each(std::string_view script, const std::function<Visit(const SamplePath&)>& visit);
   /// Throws a Refusal.
   Inputs inputs_of(const Sample& sample, uint32_t seed);
   /// Empty where no file of random states applies.

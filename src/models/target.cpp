@@ -66,7 +66,8 @@ class TargetChecker {
       announce(checked.result, inert(path.shown.string()));
       const ModelVerdict verdict = checked.result.verdict;
       take(std::move(checked.result));
-      return verdict == ModelVerdict::pass || verdict == ModelVerdict::not_comparable;
+      if (verdict == ModelVerdict::not_comparable) return Session::Visit::uncounted;
+      return verdict == ModelVerdict::pass ? Session::Visit::good : Session::Visit::failed;
     });
     if (resumed_ > 0) messages_.say(fmt::format("took {} from the store", counted(resumed_, "result")));
   }
@@ -227,6 +228,8 @@ class TargetChecker {
     } catch (const JobFailure& failure) {
       result.add_note(fmt::format("its layers could not be checked: {}", failure.what()));
       result.status = failure.status;
+      result.equal = false;
+      if (result.verdict == ModelVerdict::pass) result.verdict = ModelVerdict::failed;
       return;
     }
     add_layer_findings(findings, result);

@@ -75,10 +75,40 @@ def test_a_blind_sample_is_flagged_and_right_layers_agree(tree):
     }
 
 
+def test_layers_vouch_for_a_blind_sample_only_without_a_compiler(tree):
+    root, _ = tree
+    log = target(root / "samples" / "blind", root / "ref").stderr
+    assert '"compiler":"nope"' in log
+    assert "(blind)" not in convrig("report", "-", stdin=log).stdout
+    compiled = log.replace('"compiler":"nope"', '"compiler":"inductor"')
+    assert "pass (blind)" in convrig("report", "-", stdin=compiled).stdout
+    cut_short = log + "[1] test_target_device, model_path: samples/next\n"
+    assert "samples/next: the log has no result" in convrig("report", "-", stdin=cut_short, status=3).stderr
+
+
+def test_a_crash_in_the_layer_run_is_no_pass(tmp_path):
+    body = """
+        import sys
+        frames = [sys._getframe()]
+        while frames[-1].f_back:
+            frames.append(frames[-1].f_back)
+        if "CRASH" in os.environ and any("layers" in frame.f_code.co_name for frame in frames):
+            os._exit(7)
+        doubled = L_x_ * 2
+        return (doubled,)
+    """
+    torch_sample(tmp_path / "samples" / "net", body)
+    reference(tmp_path / "samples", tmp_path / "ref", "--layers")
+    result = target(tmp_path / "samples", tmp_path / "ref", env={"CRASH": "1"}, status=3).results["net"]
+    assert (result["verdict"], result["status"], result.get("equal", False)) == ("failed", "crashed", False)
+    assert "layers could not be checked" in result["message"]
+
+
 def test_a_planted_fault_is_located(tree, tmp_path):
     root, _ = tree
     done = target(root, root / "ref", env={"PYTHONPATH": str(root / "planted")}, cwd=tmp_path, status=1)
     assert "1 pass, 4 wrong" in convrig("report", "-", stdin=done.stderr, status=1).stdout
+    assert "4 wrong" in convrig("report", "-", "--tolerance", "-4", stdin=done.stderr, status=1).stdout
     unaffected = done.results.pop("other_generator")
     assert unaffected["verdict"] == "pass"
     assert (

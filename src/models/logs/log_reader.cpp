@@ -133,6 +133,10 @@ std::vector<LoggedModel> read_model_log(formats::Input& input, Messages& message
   std::optional<ModelLines> current;
   bool any_reference = false;
   bool any_compared = false;
+  std::string unanswered;  // A sample that was announced, and of which nothing has followed yet.
+  const auto note_unanswered = [&] {
+    if (!unanswered.empty()) messages.left_out(std::exchange(unanswered, {}), "the log has no result for it");
+  };
   const auto finish_model = [&] {
     any_reference = any_reference || current->is_reference();
     any_compared = any_compared || current->was_compared();
@@ -140,7 +144,12 @@ std::vector<LoggedModel> read_model_log(formats::Input& input, Messages& message
     current.reset();
   };
   while (const std::optional<std::string_view> line = input.next_line()) {
+    if (const auto path = after_mark(*line, "test_target_device, model_path:")) {
+      note_unanswered();
+      unanswered = fmt::format("{}: {}", input.place(), trim(*path));
+    }
     if (const auto verdict = after_mark(*line, kVerdictMark)) {
+      unanswered.clear();
       if (current && !contains(*verdict, R"("verdict":"not_comparable")")) {
         finish_model();
       } else {
@@ -155,6 +164,7 @@ std::vector<LoggedModel> read_model_log(formats::Input& input, Messages& message
       if (current) current->add(*line);
       continue;
     }
+    unanswered.clear();
     ModelLines next(*heading);
     if (current && current->blank() && current->path() == next.path()) {
       messages.warn(
@@ -167,6 +177,7 @@ std::vector<LoggedModel> read_model_log(formats::Input& input, Messages& message
     current = std::move(next);
   }
   if (current) finish_model();
+  note_unanswered();
   if (any_reference && !any_compared)
     throw Error("{} is a reference's log, which compares nothing; give the target's", input.name());
   return models;

@@ -25,7 +25,9 @@ ModelResult logged_result(const LoggedModel& model, std::optional<int> tolerance
   if (model.verdict.empty()) return model_result_from_log(*model.scored, tolerance.value_or(kDefaultTolerance));
   ModelResult result = model_result_from_record(record_from_json(model.verdict));
   if (!tolerance || *tolerance == result.tolerance) return result;
-  if (model.scored && result.verdict != ModelVerdict::failed) {
+  // A layer that diverged does so at any tighter tolerance too.
+  const bool layer_still_diverges = result.layer && *tolerance < result.tolerance;
+  if (model.scored && result.verdict != ModelVerdict::failed && !layer_still_diverges) {
     messages.warn(
         fmt::format("the log was made at t = {}; at another, only outputs are judged, and not layers or blindness",
                     result.tolerance));
