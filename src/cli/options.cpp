@@ -91,7 +91,6 @@ int dispatch(std::span<const CommandEntry> commands, int argc, char** argv) {
     std::vector<std::pair<CLI::App*, std::unique_ptr<Command>>> declared;
     for (const CommandEntry& entry : commands) {
       std::unique_ptr<Command> command = entry.make();
-      if (!command) continue;
       CLI::App* parser = app.add_subcommand(entry.name, entry.summary);
       parser->group(*entry.summary != 0 ? "Commands" : "")->footer(fmt::format("Example:\n  {}", entry.example));
       Options options(*parser);

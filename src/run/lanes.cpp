@@ -60,14 +60,14 @@ void require_known_backends(const Request& request, const Lane& lane) {
   std::vector<std::string> opened;
   for (const auto& runner : lane) {
     for (const Setup& setup : runner->setups()) {
-      if (std::count(opened.begin(), opened.end(), setup.backend) > 0) {
+      if (names(opened, setup.backend)) {
         throw Error("two back ends are called {}; give each plug-in a name of its own", in_quotes(setup.backend));
       }
       opened.push_back(setup.backend);
     }
   }
   for (const std::string& backend : request.backends) {
-    if (std::count(opened.begin(), opened.end(), backend) > 0) continue;
+    if (names(opened, backend)) continue;
     throw Error("there is no back end {}; 'convrig info' lists them", in_quotes(backend));
   }
 }
