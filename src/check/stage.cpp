@@ -14,6 +14,7 @@ constexpr int64_t kReferenceBytes = 2 * sizeof(double) + sizeof(float);
 constexpr uint8_t kIntegerPoison = 0xFF;
 constexpr uint8_t kRealPoison = 0x7B;
 constexpr uint8_t kSparsePoison = 0xF7;
+constexpr std::string_view kUnwritten = "unwritten output, or one made from unwritten memory: ";
 
 // Hands out aligned offsets in a block, with a guard zone before and after each buffer.
 class Layouter {
@@ -249,6 +250,27 @@ std::string Stage::trespass_in(const Findings& findings) const {
   return fmt::format("changed input: it wrote to {}", "xwy"[changed]);
 }
 
+// Arithmetic on a GPU drops a NaN's payload, so poison that went through a sum cannot be told by its bits. It can be
+// told by running again with zeros in its place: first in the result and the scratch, then around the inputs.
+std::string_view Stage::source_of_nans(const Subject& subject, const std::function<void()>& run) {
+  const Tensor& result = operands_[result_role(problem_.dir)];
+  const std::vector<void*> scratch = scratch_of(subject);
+  const auto gives_numbers = [&] {
+    executor().set_bytes(result.data, result.bytes(), 0);
+    for (size_t i = 0; i < scratch.size(); ++i) executor().set_bytes(scratch[i], subject.scratch[i], 0);
+    run();
+    const Comparison finite{result.data, result.element, {.count = result.elements()}, Rule::written, poison_};
+    return executor().inspect({.comparisons = {finite}}).tallies.front().misses == 0;
+  };
+  if (gives_numbers()) return kUnwritten;
+  for (const Role role : {a_role(problem_.dir), b_role(problem_.dir)}) {
+    auto* bytes = static_cast<char*>(operands_[role].data);
+    executor().set_bytes(bytes - guard_bytes_, guard_bytes_, 0);
+    executor().set_bytes(bytes + operands_[role].bytes(), guard_bytes_, 0);
+  }
+  return gives_numbers() ? "read outside an input: " : "wrong values: ";
+}
+
 Evidence Stage::examine(const Subject& subject, const std::function<void()>& run, Rule rule, double limit) {
   const Tensor& result = operands_[result_role(problem_.dir)];
   executor().set_bytes(static_cast<char*>(result.data) - guard_bytes_, result.bytes() + 2 * guard_bytes_, poison_);
@@ -278,8 +300,14 @@ Evidence Stage::examine(const Subject& subject, const std::function<void()>& run
     const Tally& tally = findings.tallies[i];
     const Comparison& comparison = inspection.comparisons[i];
     if (tally.unwritten > 0) {
-      evidence.misconduct =
-          "unwritten output, or one made from unwritten memory: " + diagnose(executor(), problem_, result, comparison);
+      evidence.misconduct = std::string(kUnwritten) + diagnose(executor(), problem_, result, comparison);
+    } else if (comparison.rule == Rule::rounded && std::isinf(tally.excess)) {
+      const std::string where = diagnose(executor(), problem_, result, comparison);
+      evidence.misconduct = "wrong values: " + where;
+      Result of_rerun;
+      noting_failure(of_rerun, [&] { evidence.misconduct = std::string(source_of_nans(subject, run)) + where; });
+      real_expected_is_valid_ = false;
+      restore();
     } else if (comparison.rule == Rule::written && tally.misses > 0) {
       evidence.misconduct = "wrong values: " + diagnose(executor(), problem_, result, comparison);
     }

@@ -65,6 +65,7 @@ class Stage {
   void compute_reference();
   Inspection inspection_of(const Subject& subject) const;
   std::string trespass_in(const Findings& findings) const;
+  std::string_view source_of_nans(const Subject& subject, const std::function<void()>& run);
   const Expected& expected() const { return data_ == Data::reals ? real_expected_ : integer_expected_; }
 
   Arena& arena_;

@@ -17,6 +17,9 @@ FAULTS = {
     "overruns_workspace": "write after its workspace",
     "changes_input": "changed input",
     "needs_zeroed_output": "unwritten output",
+    "needs_zeroed_workspace": "unwritten output",
+    "reads_past_input": "read outside an input",
+    "makes_a_nan": "wrong values",
 }
 LONG_SUM = record(dir="bwd_weight", dtype="bf16", n=8, c=2, k=2, groups=2, input=[50, 50])
 

@@ -27,7 +27,9 @@ def test_faults_are_caught_in_other_directions_and_types(direction, dtype):
         assert (row["status"], row["message"]) == ("unsupported", "i8 has no backward pass")
         return
     problem = record(dir=direction, dtype=dtype, layout="nhwc", groups=2)
-    found = {row["kernel"]: row["verdict"] for row in cases.run_faults("cpu", [problem], "--kernel", "[dflnosw]*")}
+    found = {
+        row["kernel"]: row["verdict"] for row in cases.run_faults("cpu", [problem], "--kernel", "[dflmnorsw][!o]*")
+    }
     assert set(found) == set(cases.FAULTS) - {"changes_input"}
     if direction == "bwd_data":
         del found["wrong_border"]  # It is planted in the reading of x.

@@ -2,6 +2,8 @@
 
 #include <convrig/plugin.h>
 
+#include <cmath>
+
 #include "check/element.h"
 
 // A direct convolution, with one fault planted in each of its kernels but the first. It tests the checker.
@@ -21,6 +23,9 @@ enum class Fault {
   overruns_workspace,
   changes_input,
   needs_zeroed_output,
+  needs_zeroed_workspace,
+  reads_past_input,
+  makes_a_nan,
   uses_tf32,
   goes_wrong_later,
   crashes,
@@ -40,6 +45,9 @@ constexpr const char* kNames[] = {"good",
                                   "overruns_workspace",
                                   "changes_input",
                                   "needs_zeroed_output",
+                                  "needs_zeroed_workspace",
+                                  "reads_past_input",
+                                  "makes_a_nan",
                                   "uses_tf32",
                                   "goes_wrong_later",
                                   "crashes",
@@ -154,6 +162,13 @@ CONVRIG_ANYWHERE void compute(const Job& job, int64_t number) {
   const int64_t offset = offset_in(result_of(p), i.g, outer, channel, own_position);
   const int64_t elements = result_of(p).elements;
   if (job.fault == Fault::needs_zeroed_output) sum += convrig::check::load(result, element, offset);
+  // A NaN of another payload than the poison's, as a GPU's arithmetic makes.
+  const auto nan = convrig::check::same_bits<float>(0x7FC00000U);
+  const auto taint = [&](float read) { return std::isnan(read) ? nan : sum + read; };
+  if (job.fault == Fault::needs_zeroed_workspace) sum = taint(*static_cast<float*>(job.buffers.workspace));
+  if (job.fault == Fault::reads_past_input)
+    sum = taint(of_weights ? operand(job, job.buffers.y, p.y.elements) : operand(job, job.buffers.w, p.w.elements));
+  if (job.fault == Fault::makes_a_nan) sum = nan;
   if (job.fault != Fault::leaves_one_unwritten || number != elements / 2)
     convrig::check::store(result, element, offset, sum);
   if (number != elements - 1) return;
