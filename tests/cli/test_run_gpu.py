@@ -35,6 +35,14 @@ def test_cudnn_takes_problems_of_every_kind():
     cases.assert_each_has_a_best_kernel(run_cudnn(cases.varied_problems(100), status=None), 100)
 
 
+def test_cudnn_sums_i8_exactly():
+    problems = [record(dtype="i8", layout=layout, c=c, k=32) for layout in ("nhwc", "nchw") for c in (3, 64)]
+    found = run_cudnn(problems)
+    assert {row["verdict"] for row in found if row["status"] == "ok"} == {"exact"}
+    cases.assert_each_has_a_best_kernel(found, len(problems))
+    assert {row.get("ran_as") for row in found if row["layout"] == "nhwc"} <= {None, "f32 output"}
+
+
 def test_exhaustive_adds_kernels_that_can_be_asked_for_by_name():
     problem = record(dtype="f16", layout="nhwc", c=64, k=64, input=[28, 28])
     usual = {row["kernel"] for row in run_cudnn([problem])}

@@ -5,5 +5,6 @@ if(NOT CUDNN_INCLUDE_DIR)
   return()
 endif()
 
-convrig_backend(cudnn)
+convrig_backend(cudnn CUDA::cudart_static)
+target_sources(convrig_cudnn PRIVATE integer_result.cu)
 target_include_directories(convrig_cudnn SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})

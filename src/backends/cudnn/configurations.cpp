@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "backends/cudnn/graph.h"
 #include "backends/support.h"
 
 namespace convrig::backends::cudnn {
@@ -21,6 +22,16 @@ bool computes_in_full(const Descriptor& engine, convrig_dtype dtype) {
     return note == CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS ||
            (note == CUDNN_NUMERICAL_NOTE_TENSOR_CORE && dtype == CONVRIG_F32);
   });
+}
+
+Descriptor engine_of(const Descriptor& configuration) {
+  return configuration.descriptors(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1).at(0);
+}
+
+bool is_compiled_at_run_time(const Descriptor& engine) {
+  const auto notes =
+      engine.values<cudnnBackendBehaviorNote_t>(CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE, kMostNotes);
+  return std::find(notes.begin(), notes.end(), CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION) != notes.end();
 }
 
 cudnnBackendKnobType_t knob_type(const Descriptor& knob, cudnnBackendAttributeName_t name) {
@@ -72,14 +83,20 @@ Descriptor plain_configuration(const Descriptor& graph, int64_t index) {
   }
 }
 
-}  // namespace
+Descriptor accepted_graph(const convrig_problem& problem, IntegerResult integer_result, cudnnHandle_t handle) {
+  try {
+    return graph_of(problem, integer_result, handle);
+  } catch (const Failure& failure) {
+    // The problem is valid, so a "bad parameter" is one that cuDNN cannot take.
+    throw Failure(failure.status == CONVRIG_ERROR ? CONVRIG_UNSUPPORTED : failure.status, failure.what());
+  }
+}
 
-std::vector<Configuration> configurations_of(const Descriptor& graph, convrig_dtype dtype, bool exhaustive) {
+std::vector<Configuration> offered_for(const Descriptor& graph, convrig_dtype dtype, bool exhaustive) {
   std::vector<Configuration> all;
   std::set<int64_t> engines;
   const auto add = [&](const Descriptor& configuration) {
-    const Descriptor engine =
-        configuration.descriptors(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1).at(0);
+    const Descriptor engine = engine_of(configuration);
     const int64_t index = engine.integer(CUDNN_ATTR_ENGINE_GLOBAL_INDEX);
     engines.insert(index);
     if (!computes_in_full(engine, dtype)) return;
@@ -109,6 +126,40 @@ std::vector<Configuration> configurations_of(const Descriptor& graph, convrig_dt
   }
   if (all.empty()) throw Failure(CONVRIG_UNSUPPORTED, refusal);
   return all;
+}
+
+// cuDNN's built-in engines are made to write i8 sums as floats. Some accept an i32 result too, but then multiply it by
+// the bits of alpha. Only the engines that are compiled for the graph can be asked for i32.
+std::vector<Configuration> offered_for_integers(const convrig_problem& problem, cudnnHandle_t handle, bool exhaustive) {
+  std::vector<Configuration> all;
+  std::string refusal;
+  for (const IntegerResult result : {IntegerResult::f32, IntegerResult::i32}) {
+    try {
+      for (Configuration& one : offered_for(accepted_graph(problem, result, handle), problem.dtype, exhaustive)) {
+        one.writes_floats_for_integers = result == IntegerResult::f32;
+        if (!one.writes_floats_for_integers && !is_compiled_at_run_time(engine_of(one.descriptor))) continue;
+        const auto same =
+            std::find_if(all.begin(), all.end(), [&](const Configuration& other) { return other.name == one.name; });
+        if (same == all.end()) {
+          all.push_back(std::move(one));
+        } else {
+          *same = std::move(one);
+        }
+      }
+    } catch (const Failure& failure) {
+      if (failure.status != CONVRIG_UNSUPPORTED) throw;
+      if (refusal.empty()) refusal = failure.what();
+    }
+  }
+  if (all.empty()) throw Failure(CONVRIG_UNSUPPORTED, refusal);
+  return all;
+}
+
+}  // namespace
+
+std::vector<Configuration> configurations_of(const convrig_problem& problem, cudnnHandle_t handle, bool exhaustive) {
+  if (problem.dtype == CONVRIG_I8) return offered_for_integers(problem, handle, exhaustive);
+  return offered_for(accepted_graph(problem, {}, handle), problem.dtype, exhaustive);
 }
 
 }  // namespace convrig::backends::cudnn

@@ -10,10 +10,12 @@ namespace convrig::backends::cudnn {
 struct Configuration {
   std::string name;  ///< As cuDNN's frontend spells it: "eng28_k2=1_k3=0".
   Descriptor descriptor;
+  bool writes_floats_for_integers = false;  ///< Its result must be converted afterwards.
 };
 
 /// Those of heuristics A and FALLBACK, in their order and each once; with `exhaustive`, then those of heuristic B, and
-/// one for each other engine that accepts the graph. Engines that would compute in less than the dtype are left out.
-std::vector<Configuration> configurations_of(const Descriptor& graph, convrig_dtype dtype, bool exhaustive);
+/// one for each other engine that accepts the problem. Engines that would compute in less than the dtype are left out.
+/// Throws a Failure if there is none.
+std::vector<Configuration> configurations_of(const convrig_problem& problem, cudnnHandle_t handle, bool exhaustive);
 
 }  // namespace convrig::backends::cudnn

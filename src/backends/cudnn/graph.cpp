@@ -24,7 +24,7 @@ constexpr OperationNames kOperations[] = {
      CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_ALPHA,
      CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_BETA}};
 
-cudnnDataType_t type_of(const convrig_problem& problem, bool is_result) {
+cudnnDataType_t type_of(const convrig_problem& problem) {
   switch (problem.dtype) {
     case CONVRIG_F32:
     case CONVRIG_TF32:
@@ -34,19 +34,19 @@ cudnnDataType_t type_of(const convrig_problem& problem, bool is_result) {
     case CONVRIG_BF16:
       return CUDNN_DATA_BFLOAT16;
     case CONVRIG_I8:
-      return is_result ? CUDNN_DATA_INT32 : CUDNN_DATA_INT8;
+      return CUDNN_DATA_INT8;
   }
   throw Failure(CONVRIG_UNSUPPORTED, "the dtype is unknown to this back end");
 }
 
 // cuDNN's dimensions are always outer, channel, axes; the strides alone give the layout.
 Descriptor tensor_of(const convrig_problem& problem, int64_t id, const convrig_tensor& tensor,
-                     const std::vector<int64_t>& sizes, convrig_direction written_by) {
+                     const std::vector<int64_t>& sizes, cudnnDataType_t type) {
   if (tensor.layout == CONVRIG_GNHWC) throw Failure(CONVRIG_UNSUPPORTED, "cuDNN has no gnhwc");
   constexpr int64_t kAlignment = 32;  // The most that PyTorch declares.
   return Descriptor(CUDNN_BACKEND_TENSOR_DESCRIPTOR)
       .set(CUDNN_ATTR_TENSOR_UNIQUE_ID, CUDNN_TYPE_INT64, id)
-      .set(CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE, type_of(problem, problem.direction == written_by))
+      .set(CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE, type)
       .set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, CUDNN_TYPE_INT64, kAlignment)
       .set(CUDNN_ATTR_TENSOR_DIMENSIONS, CUDNN_TYPE_INT64, sizes)
       .set(CUDNN_ATTR_TENSOR_STRIDES, CUDNN_TYPE_INT64,
@@ -69,13 +69,18 @@ Descriptor convolution_of(const convrig_problem& p) {
 
 }  // namespace
 
-Descriptor graph_of(const convrig_problem& p, cudnnHandle_t handle) {
+Descriptor graph_of(const convrig_problem& p, IntegerResult integer_result, cudnnHandle_t handle) {
+  const auto type = [&](convrig_direction written_by) {
+    if (p.dtype != CONVRIG_I8 || p.direction != written_by) return type_of(p);
+    return integer_result == IntegerResult::i32 ? CUDNN_DATA_INT32 : CUDNN_DATA_FLOAT;
+  };
   const OperationNames& names = kOperations[p.direction];
   const Descriptor operation =
       Descriptor(names.type)
-          .set(names.x, {tensor_of(p, 'x', p.x, dimensions(p, {p.n, p.c}, p.input), CONVRIG_BWD_DATA)})
-          .set(names.w, {tensor_of(p, 'w', p.w, dimensions(p, {p.k, p.c / p.groups}, p.filter), CONVRIG_BWD_WEIGHT)})
-          .set(names.y, {tensor_of(p, 'y', p.y, dimensions(p, {p.n, p.k}, p.output), CONVRIG_FWD)})
+          .set(names.x, {tensor_of(p, 'x', p.x, dimensions(p, {p.n, p.c}, p.input), type(CONVRIG_BWD_DATA))})
+          .set(names.w,
+               {tensor_of(p, 'w', p.w, dimensions(p, {p.k, p.c / p.groups}, p.filter), type(CONVRIG_BWD_WEIGHT))})
+          .set(names.y, {tensor_of(p, 'y', p.y, dimensions(p, {p.n, p.k}, p.output), type(CONVRIG_FWD))})
           .set(names.convolution, {convolution_of(p)})
           .set(names.alpha, CUDNN_TYPE_FLOAT, 1.0F)
           .set(names.beta, CUDNN_TYPE_FLOAT, 0.0F)

@@ -6,8 +6,11 @@
 
 namespace convrig::backends::cudnn {
 
+/// The type in which a graph of i8 inputs writes its i32 sums.
+enum class IntegerResult { i32, f32 };
+
 /// The finalised operation graph of one convolution.
-Descriptor graph_of(const convrig_problem& problem, cudnnHandle_t handle);
+Descriptor graph_of(const convrig_problem& problem, IntegerResult integer_result, cudnnHandle_t handle);
 /// The buffers, for any plan of such a graph.
 Descriptor variant_pack_of(const convrig_buffers& buffers);
 

@@ -5,6 +5,7 @@
 
 #include "backends/cudnn/configurations.h"
 #include "backends/cudnn/graph.h"
+#include "backends/cudnn/integer_result.h"
 #include "backends/support.h"
 
 namespace convrig::backends::cudnn {
@@ -42,6 +43,7 @@ struct State {
 
 struct Kernel {
   Descriptor plan;
+  bool writes_floats_for_integers = false;
   std::optional<Descriptor> pack;
   std::array<void*, 4> packed{};
 };
@@ -61,15 +63,11 @@ convrig_status open(const convrig_device* device, convrig_opened* opened, convri
 
 convrig_status list(void* state, const convrig_problem* problem, convrig_listing* listing, convrig_text* why) {
   return guarded(why, [&] {
-    std::optional<Descriptor> graph;
-    try {
-      graph = graph_of(*problem, static_cast<State*>(state)->handles.of_this_thread());
-    } catch (const Failure& failure) {
-      // The problem is valid, so a "bad parameter" is one that cuDNN cannot take.
-      throw Failure(failure.status == CONVRIG_ERROR ? CONVRIG_UNSUPPORTED : failure.status, failure.what());
+    Configurations all =
+        configurations_of(*problem, static_cast<State*>(state)->handles.of_this_thread(), listing->exhaustive != 0);
+    for (const Configuration& one : all) {
+      listing->add(listing, one.name.c_str(), one.writes_floats_for_integers ? "f32 output" : nullptr, 0);
     }
-    Configurations all = configurations_of(*graph, problem->dtype, listing->exhaustive != 0);
-    for (const Configuration& one : all) listing->add(listing, one.name.c_str(), nullptr, 0);
     listing->context = new Configurations(std::move(all));
   });
 }
@@ -77,18 +75,18 @@ convrig_status list(void* state, const convrig_problem* problem, convrig_listing
 convrig_status build(void* state, void* context, const convrig_problem* /*problem*/, size_t position,
                      convrig_kernel* built, convrig_text* why) {
   return guarded(why, [&] {
+    const Configuration& configuration = static_cast<Configurations*>(context)->at(position);
     const Descriptor plan = Descriptor(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR)
                                 .set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE,
                                      static_cast<State*>(state)->handles.of_this_thread())
-                                .set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG,
-                                     {static_cast<Configurations*>(context)->at(position).descriptor})
+                                .set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, {configuration.descriptor})
                                 .finalize();
     built->workspace = static_cast<size_t>(plan.integer(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE));
-    built->handle = new Kernel{plan};
+    built->handle = new Kernel{plan, configuration.writes_floats_for_integers};
   });
 }
 
-convrig_status launch(void* opaque, void* handle, const convrig_problem* /*problem*/, const convrig_buffers* buffers,
+convrig_status launch(void* opaque, void* handle, const convrig_problem* problem, const convrig_buffers* buffers,
                       convrig_text* why) {
   return guarded(why, [&] {
     State& state = *static_cast<State*>(opaque);
@@ -101,6 +99,10 @@ convrig_status launch(void* opaque, void* handle, const convrig_problem* /*probl
     if (kernel.packed != wanted) kernel.pack = variant_pack_of(*buffers);
     kernel.packed = wanted;
     require(api().execute(state.launcher, kernel.plan.get(), kernel.pack->get()));
+    if (!kernel.writes_floats_for_integers) return;
+    const cudaError_t error =
+        floats_to_integers(buffers->y, problem->y.elements, static_cast<cudaStream_t>(buffers->stream));
+    if (error != cudaSuccess) throw Failure(CONVRIG_ERROR, cudaGetErrorString(error));
   });
 }
 
