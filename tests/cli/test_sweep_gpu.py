@@ -43,14 +43,17 @@ def test_several_workers_on_one_gpu_resume_after_sigkill(tmp_path):
     problems = small_problems(48, dtype="bf16", layout="nhwc")
     arguments = ("run", workload(tmp_path, problems), "--python", sys.executable, "--kernel", "default")
     arguments += ("--db", tmp_path / "results.db", "--format", "jsonl")
+    shared = ("--device", "cuda:0,cuda:0")
     with Family() as family:
-        running = family.start(*arguments, "--device", "cuda:0,cuda:0")
+        running = family.start(*arguments, *shared)
         first = running.stdout.readline()
         assert len(family.members("\0worker")) == 2, running.stderr.read()
         running.kill()
         running.wait()
         family.assert_gone()
-    resumed = convrig(*arguments, "--device", "all").stdout
+    resumed = convrig(*arguments, *shared).stdout
     assert resumed.startswith(first)
     assert records("".join(line for line in resumed.splitlines(True) if '"best":true' in line)) == problems
     assert len(query(tmp_path / "results.db", "SELECT 1 FROM results WHERE best")) == len(problems)
+    # Times taken on a shared GPU do not stand in for those of a worker that has it alone.
+    assert not convrig(*arguments, "--device", "all").stdout.startswith(first)
