@@ -65,7 +65,10 @@ def test_pytorchs_own_depthwise_kernels_are_f32(torch, tmp_path):
 @pytest.mark.usefixtures("torch")
 def test_cudnn_logs_the_problems_of_a_generated_script(tmp_path):
     problems = [record(dir=direction, dtype="bf16", layout="nhwc", c=16, k=32) for direction in DIRECTIONS]
-    problems += [record(dtype="tf32", c=16, k=32), record(dtype="f32", c=32, k=16)]
+    problems += [
+        record(dtype="tf32", c=16, k=32),
+        record(dtype="f32", layout="nhwc", n=8, c=128, k=128, input=[28, 28]),
+    ]
     convrig("convert", "-", "-o", tmp_path / "layers.py", stdin=jsonl(*problems))
     logging = {"CUDNN_LOGLEVEL_DBG": "3", "CUDNN_LOGDEST_DBG": str(tmp_path / "cudnn.log")}
     subprocess.run([sys.executable, tmp_path / "layers.py"], env={**os.environ, **logging}, check=True)
@@ -73,4 +76,8 @@ def test_cudnn_logs_the_problems_of_a_generated_script(tmp_path):
     print(*found, sep="\n")
     assert types_of(found[:3]) == [(direction, "bf16") for direction in DIRECTIONS]
     assert [(row["layout"], row["c"], row["k"]) for row in found] == [(p["layout"], p["c"], p["k"]) for p in problems]
-    assert [row["dtype"] for row in found[3:]] == ["tf32", "f32"]
+    # PyTorch never tells cuDNN that TF32 is off. That it was shows in the plan, which must be one that is true f32.
+    assert [row["dtype"] for row in found[3:]] == ["tf32", "tf32"]
+    flags = ("--python", sys.executable, "--backend", "cudnn", "--kernel", found[4]["observed_kernel"])
+    (as_f32,) = rows(convrig("run", "-", *flags, "--format", "jsonl", stdin=jsonl(problems[4])).stdout)
+    assert as_f32["verdict"] in ("exact", "close")

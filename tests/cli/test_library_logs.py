@@ -150,7 +150,10 @@ def cudnn_blocks():
 
 
 def test_cudnns_tf32_flag():
-    assert records(read(cudnn_blocks()[0].replace("val=false", "val=true")).stdout) == [record(dtype="tf32")]
+    allowed = read(cudnn_blocks()[0].replace("val=false", "val=true"))
+    assert records(allowed.stdout) == [record(dtype="tf32")]
+    assert "allow_tf32=False" in allowed.stderr
+    assert "allow_tf32=False" not in read(cudnn_blocks()[0]).stderr
 
 
 def test_cudnn_calls_of_two_threads_interleave():

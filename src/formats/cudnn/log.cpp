@@ -134,6 +134,12 @@ class ApiLogReader {
       }
     }
     std::stable_sort(entries.begin(), entries.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
+    const auto is_tf32 = [](const auto& keyed) { return keyed.second.problem.dtype == Dtype::tf32; };
+    if (std::any_of(entries.begin(), entries.end(), is_tf32)) {
+      reading_.messages().warn(
+          "float layers are read as tf32, since cuDNN allowed it; its log does not show PyTorch's allow_tf32=False, "
+          "so give --dtype f32 for a program that set that");
+    }
     for (auto& [key, entry] : entries) reading_.add(std::move(entry));
   }
 
