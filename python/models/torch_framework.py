@@ -139,9 +139,7 @@ class Torch(Framework):
             return model
         importlib.import_module("torch._dynamo").config.suppress_errors = False
         config = json.loads(self._request["config"] or "{}")
-        options = {
-            key: config[key] for key in ("mode", "options", "fullgraph", "dynamic") if config.get(key) is not None
-        }
+        options = {key: value for key, value in config.items() if value is not None}
         compiled: Model = torch.compile(model, backend=BACKENDS.get(compiler, (compiler,))[0], **options)
         return compiled
 

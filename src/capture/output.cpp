@@ -4,13 +4,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
 #include <filesystem>
+
+#include "core/output_file.h"
 
 namespace convrig::capture {
 namespace {
-
-bool is_stdout(const std::string& path) { return path.empty() || path == "-" || path == "/dev/stdout"; }
 
 bool leads_to_stderr(const std::string& path) {
   struct stat output {};
@@ -27,17 +26,6 @@ bool miopen_logging_is_on() {
 }
 
 }  // namespace
-
-void require_writable(const std::string& path) {
-  if (is_stdout(path)) return;
-  std::error_code ignored;
-  std::filesystem::path target = std::filesystem::absolute(path);
-  if (!target.has_filename()) target = target.parent_path();
-  // A folder is made with all its parents.
-  while (names_folder(path) && !std::filesystem::exists(target.parent_path(), ignored)) target = target.parent_path();
-  if (!std::filesystem::exists(target, ignored)) target = target.parent_path() / ".";
-  if (::access(target.c_str(), W_OK) != 0) throw Error("cannot write {}: {}", path, std::strerror(errno));
-}
 
 bool can_rewrite(const std::string& path) {
   std::error_code ignored;

@@ -4,8 +4,6 @@
 
 namespace convrig::capture {
 
-/// Throws an Error if `path` evidently cannot be written: better now than after a long job.
-void require_writable(const std::string& path);
 /// Whether `path` can be rewritten as a capture goes on: it is, or will be, a regular file.
 bool can_rewrite(const std::string& path);
 

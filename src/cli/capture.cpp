@@ -48,7 +48,7 @@ class Capture final : public Command {
     if (capture::names_folder(output_.path()) && format.name != kDatasetFormat) {
       throw Error("{} is a folder; only {} is written to one", output_.path(), kDatasetFormat);
     }
-    capture::require_writable(output_.path());
+    require_writable(output_.path());
     if (program_) return run_program(messages);
     if (duration_s_) throw Error("--duration is for a program, which follows --");
     if (models_.preset && format.name == "csv") {

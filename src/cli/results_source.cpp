@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "core/output_file.h"
 #include "formats/result_rows.h"
 #include "formats/source.h"
 #include "store/contents.h"
@@ -21,14 +22,20 @@ void collect_store(const std::string& path, report::RunCollector& collector, rep
                              path, counted(contents.superseded, "trial")));
   }
   if (contents.unfinished > 0) {
-    messages.warn(fmt::format("the run in {} did not reach {}", path, counted(contents.unfinished, "problem")));
+    collector.doubt(fmt::format("The run in {} did not reach {}.", path, counted(contents.unfinished, "problem")),
+                    true);
+  }
+  if (!contents.mixed_conditions.empty()) {
+    collector.doubt(fmt::format("The results in {} are not of one build and setting: they differ in {}.", path,
+                                join(contents.mixed_conditions, ", ")),
+                    false);
   }
 }
 
 // Gives the input back unread if it holds no results.
 std::optional<formats::Input> collect_file(const std::string& path, report::RunCollector& collector,
                                            report::ModelCollector* models, Messages& messages) {
-  if (store::is_sqlite_file(path)) {
+  if (is_sqlite_file(path)) {
     collect_store(path, collector, models, messages);
     return std::nullopt;
   }

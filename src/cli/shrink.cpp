@@ -7,7 +7,6 @@
 #include "core/output_file.h"
 #include "process/interrupt.h"
 #include "run/shrink/session.h"
-#include "store/contents.h"
 
 namespace convrig::cli {
 namespace {
@@ -24,11 +23,10 @@ class Shrink final : public Command {
 
   int run(Messages& messages) override {
     refuse_to_overwrite(path_, sources_.named());
+    require_writable(path_);
     request_.python = sources_.python();
     const std::vector<Outcome> recorded = recorded_outcomes(sources_.named(), messages);
-    const bool is_store = sources_.named().size() == 1 && store::is_sqlite_file(sources_.named()[0]);
-    Workload workload = is_store ? Workload() : sources_.load(messages);
-    for (size_t i = 0; is_store && i < recorded.size(); ++i) workload.add(recorded[i].entry);
+    const Workload workload = sources_.load(messages);
     process::catch_interrupts();
     const std::vector<report::BugReport> bugs = shrink::shrink_all(workload, recorded, request_, messages);
     if (!bugs.empty()) write_output(path_, report::write_bug_reports(bugs, as_rows_));

@@ -9,6 +9,7 @@
 #include "formats/source.h"
 #include "models/source.h"
 #include "process/python.h"
+#include "store/contents.h"
 #include "zoo/random_problems.h"
 
 namespace convrig::cli {
@@ -22,6 +23,12 @@ bool path_exists(const std::string& source) {
 // A file or folder of the same name comes first.
 const zoo::Model* model_named_by(const std::string& source) {
   return path_exists(source) ? nullptr : zoo::find_model(source);
+}
+
+void read_store(const std::string& path, formats::Reading& reading) {
+  for (Outcome& outcome : store::load(path).outcomes) {
+    if (reading.next_item()) reading.add(std::move(outcome.entry));
+  }
 }
 
 [[noreturn]] void explain_empty_selection(const formats::Reading& reading) {
@@ -101,6 +108,7 @@ void SourceOptions::read_source(const std::string& source, formats::Reading& rea
     if (formats::looks_like_command(source)) return formats::read_text("command", source, reading);
     capture::reject_misspelt_model(source);
   }
+  if (store::is_store(source)) return read_store(source, reading);
   if (models::is_sample_source(source, read_)) return models::read_samples(source, python_, reading);
   formats::read_path(source, reading);
 }

@@ -75,6 +75,7 @@ int StoreOptions::submit(Messages& messages, const std::string& folder_without_d
 
 std::unique_ptr<store::Store> StoreOptions::open() const {
   if (!array_ && (merge_options_ || !task_options_.empty())) throw Error("sbatch options need --slurm N");
+  if (path_.empty() && (reuse_.rerun || reuse_.retry_failed)) throw Error("--rerun and --retry-failed need --db FILE");
   if (path_.empty()) return nullptr;
   if (!task_) return std::make_unique<store::Store>(path_, reuse_);
   store::Reuse reuse = reuse_;

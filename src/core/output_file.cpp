@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
+#include <fstream>
 
 #include "core/error.h"
 
@@ -45,13 +46,41 @@ bool replace_file(const std::string& path, std::string_view text, const struct s
   return false;
 }
 
+// A store may hold days of measurements, and one misplaced word on a command line would replace it.
+void refuse_database(const std::string& path) {
+  if (is_sqlite_file(path)) throw Error("{} is a database, and is not overwritten; name another output", path);
+}
+
 }  // namespace
 
+bool is_stdout(const std::string& path) { return path.empty() || path == "-" || path == "/dev/stdout"; }
+
+bool is_sqlite_file(const std::string& path) {
+  constexpr std::string_view kMagic{"SQLite format 3\0", 16};
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return false;
+  std::string start(kMagic.size(), ' ');
+  std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+  return start == kMagic;
+}
+
+void require_writable(const std::string& path) {
+  if (is_stdout(path)) return;
+  refuse_database(path);
+  std::error_code ignored;
+  std::filesystem::path target = std::filesystem::absolute(path);
+  if (!target.has_filename()) target = target.parent_path();
+  while (path.ends_with('/') && !std::filesystem::exists(target.parent_path(), ignored)) target = target.parent_path();
+  if (!std::filesystem::exists(target, ignored)) target = target.parent_path() / ".";
+  if (::access(target.c_str(), W_OK) != 0) throw Error("cannot write {}: {}", path, std::strerror(errno));
+}
+
 void write_output(const std::string& path, std::string_view text) {
-  if (path.empty() || path == "-" || path == "/dev/stdout") {
+  if (is_stdout(path)) {
     if (!write_all(STDOUT_FILENO, text)) throw Error("cannot write to stdout: {}", std::strerror(errno));
     return;
   }
+  refuse_database(path);
   struct stat status {};
   const bool exists = ::stat(path.c_str(), &status) == 0;
   const bool is_stream = exists && (!S_ISREG(status.st_mode) || path == "/dev/stderr");

@@ -36,7 +36,7 @@ class ReferenceMaker {
 
  private:
   void make(const Sample& sample) {
-    const RunSettings settings = settings_for(sample.framework, options_.settings);
+    const RunSettings settings = settings_for(sample.framework, options_.settings, messages_);
     const Manifest manifest{.key = sample.path.key,
                             .path = sample.path.real,
                             .settings = settings,

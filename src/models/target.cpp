@@ -88,7 +88,7 @@ class TargetChecker {
     if (options_.op_lib != "origin") settings.op_lib = options_.op_lib;
     settings.warmup = options_.warmup.value_or(reference.warmup);
     settings.trials = options_.trials.value_or(reference.trials);
-    return settings_for(framework, settings);
+    return settings_for(framework, settings, messages_);
   }
 
   Setup setup_for(Framework framework, const Environment& environment) const {

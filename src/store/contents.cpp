@@ -1,6 +1,6 @@
 #include "store/contents.h"
 
-#include <set>
+#include <algorithm>
 
 namespace convrig::store {
 namespace {
@@ -14,6 +14,50 @@ std::map<int64_t, Setup> all_setups(Connection& connection) {
     for (const auto& [key, value] : details.fields()) setup.details[key] = to_text(value);
   }
   return setups;
+}
+
+// Without the settings that only choose which kernels are tried and how well they are checked.
+std::map<std::string, std::string> build_of(const Setup& setup) {
+  std::map<std::string, std::string> details = setup.details;
+  for (const char* key : {"kernel", "verify", "exhaustive", "workers_on_device"}) details.erase(key);
+  return details;
+}
+
+bool is_same_library(const Setup& a, const Setup& b) {
+  return a.backend == b.backend && a.device == b.device && a.library == b.library;
+}
+
+void restore_wrong_results(Connection& connection, std::map<int64_t, Setup>& setups, int64_t subject, int64_t latest,
+                           std::vector<Result>& results) {
+  const Setup& now = setups[latest];
+  std::set<std::string> checked;
+  for (const Result& result : results) {
+    if (result.backend == now.backend && result.verdict != Verdict::unchecked) checked.insert(result.kernel);
+  }
+  for (Query trial = connection.query(
+           "SELECT id, setup FROM trials WHERE subject = ? AND setup != ? ORDER BY finished DESC", subject, latest);
+       trial.next();) {
+    const Setup& earlier = setups[trial.integer(1)];
+    if (!is_same_library(earlier, now) || build_of(earlier) != build_of(now)) continue;
+    for (const Record& row : rows_of(connection, trial.integer(0))) {
+      Result result = result_from_record(row);
+      if (result.verdict == Verdict::unchecked || !checked.insert(result.kernel).second) continue;
+      if (result.verdict != Verdict::wrong) continue;
+      std::erase_if(results,
+                    [&](const Result& other) { return other.backend == now.backend && other.kernel == result.kernel; });
+      results.push_back(std::move(result));
+    }
+  }
+}
+
+void note_differences(const Setup& a, const Setup& b, std::set<std::string>& keys) {
+  auto ours = build_of(a);
+  auto theirs = build_of(b);
+  const bool are_known = ours["convrig"] != kUnknownVersion && theirs["convrig"] != kUnknownVersion;
+  if (!are_known || !is_same_library(a, b) || ours["cache"] != theirs["cache"]) return;
+  for (const auto& [key, value] : ours) {
+    if (theirs[key] != value) keys.insert(key);
+  }
 }
 
 Contents contents_of(Connection& connection) {
@@ -35,9 +79,12 @@ Contents contents_of(Connection& connection) {
       contents.outcomes.push_back({entry_from_record(record_from_json(trial.text(5)))});
     }
     for (const Record& row : rows) contents.outcomes.back().results.push_back(result_from_record(row));
+    restore_wrong_results(connection, setups, trial.integer(2), trial.integer(1), contents.outcomes.back().results);
     used_setups.insert(trial.integer(1));
   }
-  for (const int64_t id : used_setups) contents.setups.push_back(setups[id]);
+  for (const int64_t a : used_setups) {
+    for (const int64_t b : used_setups) note_differences(setups[a], setups[b], contents.mixed_conditions);
+  }
   contents.unfinished =
       connection.integer("SELECT count(*) FROM subjects WHERE id NOT IN (SELECT subject FROM trials)");
   return contents;

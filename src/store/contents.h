@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -14,11 +15,13 @@ struct ModelResult {
   Record record;
 };
 
-/// What a store holds now: for each subject, the latest results of each back end, device and cache mode.
+/// What a store holds now: for each subject, the latest results of each back end, device and cache mode. A wrong result
+/// stays among them if only narrower or unchecked runs of the same build have followed.
 struct Contents {
   std::vector<Outcome> outcomes;  ///< In the order in which they were first planned.
   std::vector<ModelResult> models;
-  std::vector<Setup> setups;  ///< Those that the outcomes came from.
+  /// The conditions, such as a plug-in's hash, in which outcomes of one back end and library differ from one another.
+  std::set<std::string> mixed_conditions;
   /// Trials that are kept but not given here, since a later one used another library, build or setting.
   int64_t superseded = 0;
   /// Problems that a run planned and never reached.

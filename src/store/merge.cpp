@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "core/output_file.h"
 #include "store/schema.h"
 #include "store/store.h"
 

@@ -5,11 +5,12 @@
 #include <filesystem>
 #include <fstream>
 
+#include "core/output_file.h"
+
 namespace convrig::store {
 namespace {
 
 constexpr int64_t kApplicationId = 0x43'52'49'47;  // "CRIG"
-constexpr std::string_view kSqliteMagic{"SQLite format 3\0", 16};
 constexpr size_t kHeaderBytes = 100;
 constexpr size_t kVersionOffset = 60;
 constexpr size_t kApplicationIdOffset = 68;
@@ -103,7 +104,7 @@ void check_header(const std::string& path) {
   if (!std::ifstream(path)) throw Error("cannot read {}: {}", path, std::strerror(errno));
   const std::string header = header_of(path);
   if (header.empty()) return;
-  if (header.size() < kHeaderBytes || !header.starts_with(kSqliteMagic)) throw Error("{} is not a convrig store", path);
+  if (header.size() < kHeaderBytes || !is_sqlite_file(path)) throw Error("{} is not a convrig store", path);
   check_identity(path, big_endian_at(header, kApplicationIdOffset), big_endian_at(header, kVersionOffset));
 }
 
@@ -117,9 +118,9 @@ bool has_schema(Connection& connection) {
 
 }  // namespace
 
-bool is_sqlite_file(const std::string& path) {
-  std::error_code ignored;
-  return std::filesystem::is_regular_file(path, ignored) && header_of(path).starts_with(kSqliteMagic);
+bool is_store(const std::string& path) {
+  const std::string header = is_sqlite_file(path) ? header_of(path) : "";
+  return header.size() == kHeaderBytes && big_endian_at(header, kApplicationIdOffset) == kApplicationId;
 }
 
 Connection open_to_write(const std::string& path) {

@@ -11,9 +11,11 @@ namespace convrig::store {
 inline constexpr int64_t kSchemaVersion = 1;
 inline constexpr std::string_view kProblemKind = "problem";
 inline constexpr std::string_view kModelKind = "model";
+/// Stands for convrig's version in the setup of rows that were printed, and then merged.
+inline constexpr std::string_view kUnknownVersion = "unknown";
 
-/// Whether this is a regular file that begins as an SQLite database does, ours or not.
-bool is_sqlite_file(const std::string& path);
+/// Whether the file is marked as a store, of any version.
+bool is_store(const std::string& path);
 
 /// Both throw an Error for a file that is not a store or comes from a newer convrig, and leave it as it was.
 /// This one makes the store if the file is absent or empty.

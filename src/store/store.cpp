@@ -100,6 +100,7 @@ bool Store::has(const Problem& problem, const Setup& setup) {
 std::optional<std::vector<Result>> Store::find(const Problem& problem, const Setup& setup) {
   const auto trial = find_trial(kProblemKind, key_of(problem), setup);
   if (!trial) return std::nullopt;
+  make_latest(*trial, setup);
   std::vector<Result> results;
   for (const Record& row : rows_of(*trial->connection, trial->id)) results.push_back(result_from_record(row));
   return results;
@@ -123,6 +124,7 @@ void Store::put(const Entry& entry, std::span<const Setup> setups, std::span<con
 std::optional<Record> Store::find_model(const std::string& model, const Setup& setup) {
   const auto trial = find_trial(kModelKind, model, setup);
   if (!trial) return std::nullopt;
+  make_latest(*trial, setup);
   return rows_of(*trial->connection, trial->id).at(0);
 }
 
@@ -161,7 +163,8 @@ int64_t Store::merge(const std::vector<Outcome>& outcomes, int64_t finished) {
       const int64_t subject = subject_id(kProblemKind, key_of(entry.problem), fields_of(entry), finished);
       std::map<int64_t, Rows> by_setup;
       for (const Result& result : results) {
-        const Setup printed{.details = {{"cache", std::string(name(result.cache))}, {"convrig", "unknown"}}};
+        const Setup printed{
+            .details = {{"cache", std::string(name(result.cache))}, {"convrig", std::string(kUnknownVersion)}}};
         by_setup[setup_id(result.backend, result.device, result.library, details_json(printed))].add(result);
       }
       for (const auto& [setup, rows] : by_setup)
@@ -185,6 +188,21 @@ std::optional<Store::Trial> Store::find_trial(std::string_view kind, const std::
     if (!is_asked_for_again || trial.integer(1) >= reuse_.before) return Trial{connection, trial.integer(0)};
   }
   return std::nullopt;
+}
+
+// Else, after going back to an earlier build, `run` would print its results and `report` the other build's.
+void Store::make_latest(const Trial& trial, const Setup& setup) {
+  if (trial.connection->integer("SELECT count(*) FROM latest_trials WHERE id = ?", trial.id) > 0) return;
+  write([&] {
+    Query stored = trial.connection->query(
+        "SELECT p.kind, p.key, p.fields, p.planned, t.records, t.failed FROM trials t"
+        " JOIN subjects p ON p.id = t.subject WHERE t.id = ?",
+        trial.id);
+    stored.next();
+    const std::string records(stored.text(4));
+    const bool failed = stored.integer(5) != 0;
+    put_trial(subject_id(stored.text(0), stored.text(1), stored.text(2), stored.integer(3)), setup, records, failed);
+  });
 }
 
 // Kept, since writing them out is a good part of what a small problem costs the store.

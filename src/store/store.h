@@ -40,6 +40,7 @@ class Store {
   /// Notes what is about to be run: this fixes the problems' order, and brings their counts and names up to date.
   void plan(std::span<const Entry> entries);
   bool has(const Problem& problem, const Setup& setup);
+  /// What is found counts as stored now, if results under other conditions have superseded it.
   std::optional<std::vector<Result>> find(const Problem& problem, const Setup& setup);
   /// Stores each setup's own results, by their back end, in place of any that it had for the problem.
   void put(const Entry& entry, std::span<const Setup> setups, std::span<const Result> results);
@@ -64,6 +65,7 @@ class Store {
   };
 
   std::optional<Trial> find_trial(std::string_view kind, const std::string& key, const Setup& setup);
+  void make_latest(const Trial& trial, const Setup& setup);
   const std::string& details_of(const Setup& setup);
   int64_t subject_id(std::string_view kind, std::string_view key, std::string_view fields, int64_t planned);
   int64_t setup_id(std::string_view backend, std::string_view device, std::string_view library,

@@ -148,6 +148,18 @@ def test_nothing_to_compare_is_no_pass(compare):
     assert "nothing could be compared" in compare([row(time_us=None)], [row(time_us=None)], status=3).stderr
 
 
+def test_an_unchecked_kernel_is_neither_fixed_nor_passed_in_silence(compare):
+    before = [wrong(kernel="first", default=True), row(record(k=8))]
+    after = [row(verdict="unchecked"), row(record(k=8), verdict="unchecked")]
+    assert [line["change"] for line in rows(compare(before, after, "--format", "jsonl").stdout)] == ["untimed", "same"]
+    assert "B ran unchecked on 2 problems" in flowing(compare(before, after).stdout)
+
+
+def test_a_back_end_on_one_side_only_is_not_called_free_of_regressions(compare):
+    text = compare([row(), row(backend="mine")], [row()]).stdout
+    assert (text.count("No regression found"), text.count("No times to compare")) == (1, 1)
+
+
 def test_a_damaged_row_is_named_and_the_rest_compared(compare):
     done = compare([row(), row(record(k=8), time_us=0)], [row()], status=3)
     assert "a.jsonl:2: time_us is 0" in done.stderr

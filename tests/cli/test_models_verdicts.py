@@ -218,6 +218,19 @@ def test_another_compiler_is_held_to_the_reference(tree):
     assert (result["verdict"], result["compiler"], result["reference_compiler"]) == ("pass", "eager", "nope")
 
 
+@pytest.mark.parametrize(
+    ("make", "option", "warning"),
+    [
+        (torch_sample, ["--config", '{"mode": "max-autotune"}'], "--config has no effect with the compiler nope"),
+        (paddle_sample, ["--op-lib", "flaggems"], "--op-lib has no effect on Paddle samples"),
+    ],
+)
+def test_an_option_that_does_not_apply_is_named(tmp_path, make, option, warning):
+    sample = make(tmp_path / "m")
+    assert warning in reference(sample, tmp_path / "ref", *option).stderr
+    assert warning in target(sample, tmp_path / "ref", *option).stderr
+
+
 def test_paddle_is_compiled_through_to_static(tmp_path):
     # This Paddle has no CINN. With only our check of that overruled, to_static does all the rest.
     (tmp_path / "sitecustomize.py").write_text(
@@ -239,6 +252,7 @@ def test_paddle_is_compiled_through_to_static(tmp_path):
         (paddle_sample, ["--device", "xpu"], {}, "choose another --device"),
         (paddle_sample, ["--compiler", "cinn"], {}, "or give --compiler nope"),
         (torch_sample, ["--config", "fast"], {}, "--config must be a JSON object"),
+        (torch_sample, ["--config", '{"mdoe": "max-autotune"}'], {}, "--config has the key 'mdoe'"),
         (torch_sample, ["--seed", 2**32], {}, "NumPy takes at most"),
     ],
 )

@@ -146,3 +146,10 @@ def test_a_store_gives_back_what_run_printed(tmp_path):
     text = flowing(convrig("compare", store, "-", stdin=printed).stdout)
     assert "0 slower, 0 faster" in text
     assert "agree bit for bit on 2 problems" in text
+
+
+def test_another_back_ends_default_does_not_stand_in_for_a_wrong_one(tmp_path):
+    results = [wrong(default=True), other(time_us=50.0), row(backend="mine", time_us=400.0)]
+    assert "library's default kernels cost" not in flowing(
+        convrig("report", saved(tmp_path / "r.jsonl", *results), status=1).stdout
+    )

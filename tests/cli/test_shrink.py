@@ -76,6 +76,29 @@ def test_a_hunts_results_give_one_report_for_each_kind_of_failure(tmp_path, name
     assert "shrinking swaps_groups on fwd f32 nchw n2 4>6 8x8 f3x3 p1 g2" in done.stderr
 
 
+def test_the_selection_applies_to_a_store(tmp_path):
+    problems = jsonl(record(groups=2), record(groups=2, dir="bwd_data"))
+    convrig("run", "-", *PLUGIN, "--kernel", "swaps_groups", "--db", tmp_path / "hunt.db", stdin=problems, status=1)
+    done = convrig("shrink", tmp_path / "hunt.db", *PLUGIN, "--jsonl", "--bwd-data-only", status=1)
+    assert [row["dir"] for row in rows(done.stdout)] == ["bwd_data"]
+
+
+def test_failures_that_cannot_be_tried_here_cost_the_others_nothing(tmp_path):
+    hunt = ("run", "-", *PLUGIN, "--kernel", "swaps_groups", "--format", "jsonl")
+    [row] = rows(convrig(*hunt, stdin=jsonl(record(groups=2)), status=1).stdout)
+    (tmp_path / "hunt.jsonl").write_text(jsonl(row, row | {"backend": "absent"}, row | {"kernel": "gone"}))
+    done = convrig("shrink", tmp_path / "hunt.jsonl", *PLUGIN[:2], "--jsonl", status=1)
+    assert [row["kernel"] for row in rows(done.stdout)] == ["swaps_groups"]
+    assert "there is no back end 'absent'" in done.stderr
+    assert "that kernel is not offered here" in done.stderr
+
+
+def test_an_output_that_cannot_be_written_is_refused_before_the_search(tmp_path):
+    done = shrunk([LARGE], "--kernel", "swaps_groups", "-o", tmp_path / "absent" / "bugs.md", status=2)
+    assert "cannot write" in done.stderr
+    assert "shrinking" not in done.stderr
+
+
 def test_what_does_not_fail_is_not_reported(tmp_path):
     done = shrunk([LARGE], "--kernel", "good", status=0)
     assert (done.stdout, "nothing to shrink" in done.stderr) == ("", True)

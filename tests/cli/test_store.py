@@ -6,10 +6,12 @@ import random
 import resource
 import shutil
 import signal
+import sqlite3
 import subprocess
 import time
 
 import pytest
+from results import flowing
 from support import PROGRAM, convrig, record, records, rows
 from sweep_support import CK, MIOPEN, STAND_INS, Family, calls_in, problem_of, query, small_problems, wait_for, workload
 
@@ -278,3 +280,61 @@ def test_sigkill_at_seeded_moments_loses_and_doubles_nothing(tmp_path, victim, d
         assert query(sweep.store, "PRAGMA integrity_check") == [{"integrity_check": "ok"}]
         assert len(query(sweep.store, "SELECT 1 FROM results")) == len(problems)
         sweep.store.unlink()
+
+
+def test_going_back_to_earlier_conditions_makes_their_results_the_latest_again(tmp_path):
+    sweep = Sweep(tmp_path, small_problems(2))
+    sweep.run(*CK, status=1, STAND_IN_FAILS="1")
+    first = rows(sweep.done.stdout)
+    sweep.run(*CK, CK_VARIANT="other")
+    convrig("report", sweep.store)
+    assert sweep.run(*CK, status=1) == 0
+    assert stored_rows(sweep.store) == first
+
+
+def test_an_unchecked_run_does_not_hide_a_wrong_result_of_the_same_build(tmp_path):
+    sweep = Sweep(tmp_path, [record()])
+    sweep.run(*CK, status=1, STAND_IN_FAILS="1")
+    wrong = [row for row in rows(sweep.done.stdout) if row["verdict"] == "wrong"]
+    sweep.run(*CK, "--no-verification")
+    assert [row for row in stored_rows(sweep.store) if row["kernel"] == wrong[0]["kernel"]] == wrong
+    convrig("report", sweep.store, status=1)
+    sweep.run(*CK, "--exhaustive")
+    convrig("report", sweep.store, status=0)
+
+
+def test_a_store_that_is_half_of_one_build_and_half_of_another_says_so(tmp_path):
+    sweep = Sweep(tmp_path, small_problems(2))
+    sweep.run(*CK)
+    sweep.run(*CK, "--end", 1, "--no-verification")
+    assert "not of one build" not in convrig("report", sweep.store).stderr
+    sweep.run(*CK, "--end", 1, CK_VARIANT="other")
+    for command in (("report", sweep.store), ("compare", sweep.store, sweep.store, "--format", "md")):
+        assert "they differ in CK_VARIANT." in flowing(convrig(*command).stdout)
+
+
+def test_an_unfinished_sweep_does_not_pass_a_comparison(tmp_path):
+    sweep = Sweep(tmp_path, small_problems(3))
+    sweep.run(*CK)
+    cut = shutil.copy(sweep.store, tmp_path / "cut.db")
+    with contextlib.closing(sqlite3.connect(cut)) as connection, connection:
+        connection.execute("DELETE FROM trials WHERE subject > 1")
+    assert "did not reach 2 problems" in flowing(convrig("compare", sweep.store, cut, status=3).stdout)
+
+
+def test_a_store_is_a_source_and_never_an_output_to_replace(tmp_path):
+    problems = [record(count=3), record(dir="bwd_data")]
+    sweep = Sweep(tmp_path, problems)
+    sweep.run(*CK)
+    assert records(convrig("convert", sweep.store).stdout) == problems
+    assert records(convrig("convert", sweep.store, "--bwd-data-only").stdout) == problems[1:]
+    before = sweep.store.read_bytes()
+    for command in (("convert", "resnet18", "--to", "csv"), ("shrink", "resnet18"), ("capture", "--to", "csv")):
+        assert "is not overwritten" in convrig(*command, "-o", sweep.store, status=2).stderr
+    assert sweep.store.read_bytes() == before
+
+
+def test_options_that_can_have_no_effect_are_named():
+    assert "need --db" in convrig("run", "resnet18", "--retry-failed", status=2).stderr
+    done = convrig("run", "resnet18", *MIOPEN, "--split-k", 2, "--dry-run")
+    assert "--split-k has no effect without --backend ck" in done.stderr

@@ -60,7 +60,8 @@ bool holds_no_data(std::string_view line) {
 }
 
 bool holds_real_numbers(std::string_view key) {
-  return key.ends_with("_us") || key == "tflops" || key == "gbps" || key == "max_error";
+  return key.ends_with("_us") || key.ends_with("_ms") || key.starts_with("max_") || key.starts_with("speedup") ||
+         key == "tflops" || key == "gbps" || key == "layer_distance";
 }
 
 }  // namespace

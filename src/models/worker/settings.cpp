@@ -1,9 +1,13 @@
 #include "models/worker/settings.h"
 
+#include <algorithm>
+
 #include "core/record.h"
 
 namespace convrig::models {
 namespace {
+
+constexpr auto kConfigKeys = std::to_array<std::string_view>({"mode", "options", "fullgraph", "dynamic"});
 
 std::string from_base64(std::string_view text) {
   constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -29,11 +33,26 @@ RunSettings settings_for(Framework framework, RunSettings settings) {
   return settings;
 }
 
+RunSettings settings_for(Framework framework, const RunSettings& settings, Messages& messages) {
+  RunSettings used = settings_for(framework, settings);
+  if (used.op_lib != settings.op_lib) messages.warn("--op-lib has no effect on Paddle samples");
+  if (used.config != settings.config && !record_from_json(settings.config).fields().empty()) {
+    messages.warn(framework == Framework::paddle ? "--config has no effect on Paddle samples"
+                                                 : "--config has no effect with the compiler nope");
+  }
+  return used;
+}
+
 std::string parse_config(std::string_view text) {
   if (text.empty() || text == "None" || text == "null") return "{}";
   try {
     std::string json = trim(text).starts_with('{') ? std::string(text) : from_base64(text);
-    record_from_json(json);
+    const Record config = record_from_json(json);
+    for (const Record::Field& field : config.fields()) {
+      if (std::count(kConfigKeys.begin(), kConfigKeys.end(), field.key) > 0) continue;
+      throw Error("--config has the key {}; torch.compile is given only {}", in_quotes(field.key),
+                  join(kConfigKeys, ", "));
+    }
     return json;
   } catch (const Refusal& refusal) {
     throw Error("--config must be a JSON object, as it is or in base64: {}", refusal.what());

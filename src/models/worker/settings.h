@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "core/messages.h"
 #include "models/samples/sample.h"
 
 namespace convrig::models {
@@ -31,6 +32,8 @@ struct Environment {
 
 /// With the compiler filled in, and without what the framework has no use for.
 RunSettings settings_for(Framework framework, RunSettings settings);
+/// The same, with a warning for each option that was given in vain.
+RunSettings settings_for(Framework framework, const RunSettings& settings, Messages& messages);
 /// The JSON object that --config gives, in base64 as GraphNet takes it, or as it is. Throws an Error.
 std::string parse_config(std::string_view text);
 /// The value of --op-lib. Throws an Error.

@@ -89,6 +89,8 @@ void average_gradients(Side& side, const OutcomeIndex& index, CompareBy by) {
 Change change_of(const ComparedProblem& problem, double threshold) {
   if (!problem.is_paired()) return problem.a.outcome != nullptr ? Change::only_a : Change::only_b;
   const bool fails_now = has_failed(*problem.b.result);
+  if (problem.a.result->verdict == Verdict::wrong && !fails_now && problem.b.result->verdict == Verdict::unchecked)
+    return Change::untimed;
   if (fails_now != has_failed(*problem.a.result)) return fails_now ? Change::broken : Change::fixed;
   if (!problem.ratio()) return Change::untimed;
   constexpr Change kOfShift[] = {Change::same, Change::faster, Change::slower, Change::noisy};
@@ -247,8 +249,10 @@ std::vector<Comparison> compare_files(const std::vector<Run>& a, const std::vect
     any_pair = any_pair || std::any_of(problems.begin(), problems.end(), std::mem_fn(&ComparedProblem::is_paired));
   }
   if (!any_pair) throw Error("{} and {} have no problem in common", a.front().source, b.front().source);
-  const auto has_times = [](const Comparison& comparison) { return comparison.total_us(&ComparedProblem::a) > 0; };
-  if (std::none_of(comparisons.begin(), comparisons.end(), has_times)) {
+  for (const Run* side : {a.data(), b.data()}) {
+    if (side->is_unfinished) messages.left_out("part of " + side->source, "its run was not finished");
+  }
+  if (std::none_of(comparisons.begin(), comparisons.end(), std::mem_fn(&Comparison::has_times))) {
     messages.left_out("the times",
                       "nothing could be compared, since no problem has a right, timed kernel on both sides");
   }

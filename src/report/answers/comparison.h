@@ -70,6 +70,7 @@ struct Comparison {
   int64_t new_wrong_count() const;
   /// The weighted time of a side, over the problems that both sides timed.
   double total_us(Side ComparedProblem::*side) const;
+  bool has_times() const { return total_us(&ComparedProblem::a) > 0; }
   bool is_mostly_noise() const {
     return count(Change::noisy) > count(Change::same) + count(Change::faster) + count(Change::slower);
   }

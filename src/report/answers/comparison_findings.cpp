@@ -149,6 +149,20 @@ void report_pairing(const Comparison& comparison, std::vector<Finding>& findings
   }
 }
 
+void report_doubts(const Comparison& comparison, std::vector<Finding>& findings) {
+  for (const Run* run : {comparison.a, comparison.b}) {
+    if (run == nullptr) continue;
+    for (const std::string& doubt : run->doubts) findings.push_back({Tone::caution, doubt});
+  }
+  if (comparison.b == nullptr || comparison.b->is_observed()) return;
+  list_problems(
+      comparison, Tone::caution, "B ran unchecked on ", ", so a wrong result there would not show.",
+      [](const ComparedProblem& problem) {
+        return std::string(problem.b.timing && problem.b.result->verdict == Verdict::unchecked ? "yes" : "");
+      },
+      findings, 0);
+}
+
 void report_caveats(const Comparison& comparison, double count_ratio, std::vector<Finding>& findings) {
   const auto note_if = [&](bool ComparedProblem::*flag, std::string_view before, std::string_view after) {
     list_problems(
@@ -204,6 +218,7 @@ std::vector<Finding> find_out(const Comparison& comparison) {
       },
       findings, 20);
   report_totals(comparison, findings);
+  report_doubts(comparison, findings);
   const double count_ratio = common_count_ratio(comparison);
   if (comparison.a != nullptr && comparison.b != nullptr) report_time_outside(comparison, count_ratio, findings);
   report_verdict_changes(comparison, false, findings);

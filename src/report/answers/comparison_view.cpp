@@ -67,6 +67,7 @@ View comparison_heading(const Comparison& comparison) {
   std::string_view by = comparison.options.by == CompareBy::best ? "best kernels" : "default kernels";
   if (!measured(comparison.a) && !measured(comparison.b)) by = "observed times";
   std::string_view answer = comparison.is_mostly_noise() ? "Mostly too noisy to tell" : "No regression found";
+  if (!comparison.has_times()) answer = "No times to compare";
   if (comparison.has_regression()) answer = "B has regressions";
   return {.title = fmt::format("{}, by {}", answer, by),
           .subtitles = {describe_side("A", comparison.a), describe_side("B", comparison.b)},

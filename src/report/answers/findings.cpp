@@ -257,8 +257,9 @@ std::vector<TimedProblem> timed_problems(const Run& run) {
         .row = row, .entry = &outcome.entry, .best = best, .weight = static_cast<double>(outcome.entry.count)};
     for (const Setup& setup : run.setups) {
       const Result* by_default = outcome.default_of(setup.backend);
-      if (problem.by_default == nullptr && by_default != nullptr && by_default->may_be_best())
-        problem.by_default = by_default;
+      if (by_default == nullptr) continue;
+      if (by_default->may_be_best()) problem.by_default = by_default;
+      break;
     }
     timed.push_back(problem);
   }
@@ -270,6 +271,7 @@ double total_best_us(const std::vector<TimedProblem>& problems) { return sum_of(
 std::vector<Finding> find_out(const Run& run) {
   std::vector<Finding> findings;
   report_verdicts(run, findings);
+  for (const std::string& doubt : run.doubts) findings.push_back({Tone::caution, doubt});
   report_untimed(run, findings);
   const Timed timed = timed_problems(run);
   if (timed.empty()) return findings;

@@ -12,7 +12,7 @@ struct TimedProblem {
   size_t row = 0;  ///< Its place among the run's outcomes.
   const Entry* entry = nullptr;
   const Result* best = nullptr;
-  /// The default kernel of the first back end that has a right one, or null.
+  /// The default kernel of the first back end that has one; null if that failed.
   const Result* by_default = nullptr;
   double weight = 0;
 

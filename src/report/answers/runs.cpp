@@ -74,6 +74,12 @@ void RunCollector::add(const Entry& entry, Result result) {
   results.push_back(std::move(result));
 }
 
+void RunCollector::doubt(const std::string& sentence, bool is_unfinished) {
+  messages_.warn(sentence);
+  doubts_.push_back(sentence);
+  is_unfinished_ = is_unfinished_ || is_unfinished;
+}
+
 std::vector<Run> RunCollector::take() {
   if (runs_.empty() && passed_over_.empty()) throw Error("{} holds no results", source_);
   if (runs_.empty()) {
@@ -82,6 +88,8 @@ std::vector<Run> RunCollector::take() {
   }
   for (Run& run : runs_) {
     for (Outcome& outcome : run.outcomes) mark_best(outcome.results);
+    run.doubts = doubts_;
+    run.is_unfinished = is_unfinished_;
   }
   return std::move(runs_);
 }
@@ -107,7 +115,8 @@ std::vector<Run> split_by_backend(const std::vector<Run>& runs) {
   std::vector<Run> parts;
   for (const Run& run : runs) {
     for (const Setup& setup : run.setups) {
-      Run& part = parts.emplace_back(Run{run.source, run.device, run.cache, {setup}, {}, run.other_time_us});
+      Run& part = parts.emplace_back(
+          Run{run.source, run.device, run.cache, {setup}, {}, run.other_time_us, run.doubts, run.is_unfinished});
       for (const Outcome& outcome : run.outcomes) {
         Outcome own{.entry = outcome.entry};
         std::copy_if(outcome.results.begin(), outcome.results.end(), std::back_inserter(own.results),

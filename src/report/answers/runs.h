@@ -22,6 +22,9 @@ struct Run {
   std::vector<Outcome> outcomes;
   /// What a trace or log spent on everything but convolutions.
   std::optional<double> other_time_us;
+  /// Why the results may not be one whole run, in sentences.
+  std::vector<std::string> doubts;
+  bool is_unfinished = false;
 
   bool is_observed() const { return setups.size() == 1 && setups[0].backend == kObservedBackend; }
 };
@@ -38,6 +41,8 @@ class RunCollector {
 
   /// Of several rows for the same problem and kernel, a failed one stands, or else the fastest.
   void add(const Entry& entry, Result result);
+  /// Warns now, and again among the findings.
+  void doubt(const std::string& sentence, bool is_unfinished);
   bool empty() const { return runs_.empty(); }
   /// Throws an Error if there is none.
   std::vector<Run> take();
@@ -51,6 +56,8 @@ class RunCollector {
   std::vector<Run> runs_;
   std::vector<std::unordered_map<Problem, size_t, ProblemHash>> positions_;
   std::set<std::string> passed_over_;
+  std::vector<std::string> doubts_;
+  bool is_unfinished_ = false;
 };
 
 /// A trace's or log's own times, as unchecked results. Throws an Error if it has none.

@@ -1,7 +1,5 @@
 #include "run/shrink/session.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 
 #include "process/interrupt.h"
@@ -15,9 +13,7 @@ namespace {
 bool is_asked_for(const Result& result, const run::Request& request) {
   const auto& backends = request.backends;
   if (!backends.empty() && std::find(backends.begin(), backends.end(), result.backend) == backends.end()) return false;
-  const std::string& pattern = request.settings.kernel;
-  if (pattern == "default") return result.is_default;
-  return pattern == "all" || pattern == result.kernel || ::fnmatch(pattern.c_str(), result.kernel.c_str(), 0) == 0;
+  return request.settings.kernel == "default" ? result.is_default : is_chosen(request.settings, result.kernel);
 }
 
 std::vector<Outcome> outcomes_of(const Workload& workload, const std::vector<Outcome>& recorded,
@@ -58,13 +54,27 @@ std::string as_run_options(const run::Request& request) {
   add_if_given("--device", request.device);
   add_if_given("--cudnn", request.cudnn_path);
   add_if_given("--python", request.python);
+  add_if_given("--profiler-path", request.amd.profiler_path);
+  add_if_given("--driver-path", request.amd.driver_path);
+  add_if_given("--split-k", request.amd.split_k);
   add_if_given("--cache", request.settings.cache == CacheMode::cold ? "cold" : "");
   add_if_given("--timeout", request.settings.timeout ? fmt::format("{:g}", request.settings.timeout->count()) : "");
   if (request.settings.exhaustive) words.emplace_back("--exhaustive");
   return process::shell_line(words);
 }
 
-void say_that_nothing_failed(const std::vector<Outcome>& outcomes, Messages& messages) {
+std::optional<report::BugReport> shrink_alone(const Failure& failure, const run::Request& request, Messages& messages) {
+  const run::Request alone = request_for(failure.result, request);
+  // A worker for plug-ins comes before an outside program's runner.
+  const run::Lane lane = run::open_lane(alone, messages);
+  auto bug = shrink_failure(failure, *lane.back(), messages);
+  if (!bug) return bug;
+  bug->run_options = as_run_options(alone);
+  report::name_failures({{.problem = bug->smallest}, {bug->result}}, messages);
+  return bug;
+}
+
+void say_that_nothing_failed(const std::vector<Outcome>& outcomes, bool any_recorded, Messages& messages) {
   int64_t checked = 0;
   for (const Outcome& outcome : outcomes) {
     checked += std::count_if(outcome.results.begin(), outcome.results.end(),
@@ -72,8 +82,9 @@ void say_that_nothing_failed(const std::vector<Outcome>& outcomes, Messages& mes
   }
   if (checked == 0)
     return messages.left_out("the search", "no kernel was checked; see --kernel, --backend and --no-verification");
-  messages.say(fmt::format("nothing to shrink: {} passed on {}", counted(checked, "kernel"),
-                           counted(std::ssize(outcomes), "problem")));
+  messages.say(fmt::format("nothing to shrink: {} passed on {}{}", counted(checked, "kernel"),
+                           counted(std::ssize(outcomes), "problem"),
+                           any_recorded ? "; recorded results were not run again" : ""));
 }
 
 }  // namespace
@@ -84,15 +95,17 @@ std::vector<report::BugReport> shrink_all(const Workload& workload, const std::v
   try {
     const std::vector<Outcome> outcomes = outcomes_of(workload, recorded, request, messages);
     const std::vector<Failure> failures = distinct_failures(outcomes);
-    if (failures.empty()) say_that_nothing_failed(outcomes, messages);
+    if (failures.empty()) say_that_nothing_failed(outcomes, !recorded.empty(), messages);
     for (size_t i = 0; i < failures.size() && process::interrupted() == 0; ++i) {
-      const run::Request alone = request_for(failures[i].result, request);
-      const run::Lane lane = run::open_lane(alone, messages);
-      auto bug = shrink_failure(failures[i], *lane.front(), messages);
-      if (!bug) continue;
-      bug->run_options = as_run_options(alone);
-      report::name_failures({{.problem = bug->smallest}, {bug->result}}, messages);
-      bugs.push_back(*std::move(bug));
+      const auto& [problem, result] = failures[i];
+      try {
+        if (auto bug = shrink_alone(failures[i], request, messages)) bugs.push_back(*std::move(bug));
+      } catch (const Error& error) {
+        // Results may hold back ends that cannot run here, and those must not cost the reports on the others.
+        const auto is_its = [&](const Failure& other) { return other.result.backend == failures[i].result.backend; };
+        if (bugs.empty() && std::all_of(failures.begin(), failures.end(), is_its)) throw;
+        messages.left_out(fmt::format("{} on {}", result.kernel, describe(problem)), error.what());
+      }
     }
   } catch (const runners::Interrupted&) {
     messages.say("interrupted");

@@ -51,6 +51,21 @@ std::vector<Failure> distinct_failures(const std::vector<Outcome>& outcomes) {
   return failures;
 }
 
+namespace {
+
+std::string why_not_again(const Failure& failure, runners::Runner& runner) {
+  const Result& was = failure.result;
+  for (const Result& now : runner.run(failure.problem)) {
+    if (now.backend != was.backend || now.kernel != was.kernel || now.status == Status::unsupported) continue;
+    return fmt::format("it was {}, but not in {} runs of it alone, with {} on {}: there it is {}",
+                       report::standing_of(was), kTriesToReproduce, now.library, now.device, report::standing_of(now));
+  }
+  return fmt::format("that kernel is not offered here; it was {} with {} on {}", report::standing_of(was), was.library,
+                     was.device);
+}
+
+}  // namespace
+
 std::optional<report::BugReport> shrink_failure(const Failure& failure, runners::Runner& runner, Messages& messages) {
   const std::string subject = fmt::format("{} on {}", failure.result.kernel, describe(failure.problem));
   std::optional<report::BugReport> bug;
@@ -62,8 +77,7 @@ std::optional<report::BugReport> shrink_failure(const Failure& failure, runners:
       }
     }
     if (!bug) {
-      messages.left_out(subject, fmt::format("it was {}, but not in {} runs of it alone",
-                                             report::standing_of(failure.result), kTriesToReproduce));
+      messages.left_out(subject, why_not_again(failure, runner));
       return std::nullopt;
     }
     for (const Setup& setup : runner.setups()) {

@@ -61,6 +61,18 @@ std::vector<std::string> implied_backends(const runners::amd::Options& amd) {
   return backends;
 }
 
+void warn_of_idle_options(const Request& request, const std::vector<std::string>& backends, Messages& messages) {
+  const auto check = [&](bool is_given, std::string_view option, std::string_view backend) {
+    if (is_given && std::count(backends.begin(), backends.end(), backend) == 0)
+      messages.warn(fmt::format("{} has no effect without --backend {}", option, backend));
+  };
+  check(!request.amd.driver_path.empty(), "--driver-path", "miopen");
+  check(!request.amd.profiler_path.empty(), "--profiler-path", "ck");
+  check(!request.amd.profiler_output.empty(), "--profiler-output", "ck");
+  check(!request.amd.split_k.empty(), "--split-k", "ck");
+  check(request.torch_workers.has_value(), "--torch-workers", "torch");
+}
+
 std::optional<std::string> first_amd_backend(const Request& request) {
   if (runners::amd::find_installed(runners::amd::kDriverName)) return "miopen";
   if (runners::amd::find_installed(runners::amd::kProfilerName)) return "ck";
@@ -120,6 +132,7 @@ Placement place(const Request& request, Messages& messages) {
     if (!backend) throw Error("nothing here runs on an AMD GPU: {}", kNoAmdBackend);
     placement.backends = {*backend};
   }
+  warn_of_idle_options(request, placement.backends, messages);
   const bool is_ours_or_torch = platform == Platform::cuda || placement.backends == std::vector<std::string>{"torch"};
   placement.may_use_cpu = !required && !wants_all && platform != Platform::cpu && is_ours_or_torch;
   return placement;

@@ -135,7 +135,8 @@ class TorchRunner final : public Runner {
     for (const char* key : {"commit", "cudnn", "miopen"}) {
       if (greeting.find(key) != nullptr) setup_.details[key] = greeting.text(key);
     }
-    add_variables(setup_, {"TORCH_", "PYTORCH_", "CUDNN_", "NVIDIA_TF32_", "MIOPEN_", "DNNL_", "ONEDNN_", "OMP_"});
+    add_variables(setup_, {"TORCH_", "PYTORCH_", "CUDNN_", "NVIDIA_TF32_", "MIOPEN_", "DNNL_", "ONEDNN_", "OMP_",
+                           "ATEN_", "MKL_", "CK_"});
   }
 
   bool can_share_gpu_memory() {
