@@ -5,6 +5,8 @@
 #include <filesystem>
 
 #include "core/output_file.h"
+#include "formats/result_rows.h"
+#include "formats/source.h"
 #include "report/progress.h"
 
 namespace convrig::cli {
@@ -32,6 +34,12 @@ void refuse_to_overwrite(const std::string& output, const std::vector<std::strin
     std::error_code ignored;
     if (std::filesystem::equivalent(input, output, ignored))
       throw Error("{} is read here, so it cannot be written too", output);
+    if (!std::filesystem::is_directory(input, ignored)) continue;
+    for (const std::string& file : formats::files_under(input)) {
+      if (!std::filesystem::equivalent(file, output, ignored)) continue;
+      formats::Input content(file, formats::open_file(file));
+      if (formats::holds_result_rows(content)) refuse_to_overwrite(output, {file});
+    }
   }
 }
 

@@ -40,6 +40,7 @@ class Report final : public Command {
     report::ModelCollector whole_models(only_, scoring_.tolerance, messages);
     const std::vector<report::Run> runs = load_runs(paths_, only_, messages, &whole_models);
     if (runs.empty()) return report_models(whole_models.sets(), format, messages);
+    if (!scoring_.path.empty()) throw Error("--scores needs whole models' results, and these are kernels'");
     for (const models::ModelSet& set : whole_models.sets()) {
       messages.left_out(set.name, "whole models are reported apart from kernels; choose them with --only");
     }

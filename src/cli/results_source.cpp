@@ -18,8 +18,10 @@ void collect_store(const std::string& path, report::RunCollector& collector, rep
     for (Result& result : outcome.results) collector.add(outcome.entry, std::move(result));
   }
   if (contents.superseded > 0) {
-    messages.say(fmt::format("{} also holds {} with an earlier library, build or setting; only the latest are used",
-                             path, counted(contents.superseded, "trial")));
+    messages.say(
+        fmt::format("{} also holds {} with an earlier library, build or setting; only the latest are used, "
+                    "and an earlier run's command brings its results back",
+                    path, counted(contents.superseded, "trial")));
   }
   if (contents.unfinished > 0) {
     collector.doubt(fmt::format("The run in {} did not reach {}.", path, counted(contents.unfinished, "problem")),

@@ -126,7 +126,12 @@ bool is_store(const std::string& path) {
 Connection open_to_write(const std::string& path) {
   std::error_code ignored;
   if (path.empty() || path == "-") throw Error("a store must be a file, not {}", in_quotes(path));
-  if (std::filesystem::exists(path, ignored)) check_header(path);
+  if (std::filesystem::exists(path, ignored)) {
+    check_header(path);
+  } else if (const std::string lower = to_lower(path); lower.ends_with(".csv") || lower.ends_with(".jsonl")) {
+    throw Error("{} would be an SQLite file; call it NAME.db, and 'convrig report NAME.db -o {}' writes rows", path,
+                path);
+  }
   Connection connection(path, true);
   connection.transaction([&] {
     if (has_schema(connection)) return;

@@ -153,3 +153,17 @@ def test_another_back_ends_default_does_not_stand_in_for_a_wrong_one(tmp_path):
     assert "library's default kernels cost" not in flowing(
         convrig("report", saved(tmp_path / "r.jsonl", *results), status=1).stdout
     )
+
+
+def test_a_roofline_that_kernels_beat_is_called_too_low(tmp_path):
+    results = saved(tmp_path / "r.jsonl", row(floor_us=140.0), row(record(k=8), floor_us=90.0))
+    assert "The roofline is too low for 1 problem" in flowing(convrig("report", results).stdout)
+
+
+def test_results_in_a_folder_that_is_read_are_not_overwritten(tmp_path):
+    results = saved(tmp_path / "r.jsonl", row())
+    assert "is read here" in convrig("compare", tmp_path, tmp_path, "-o", results, status=2).stderr
+    for _ in range(2):
+        convrig("report", tmp_path, "-o", tmp_path / "page.html")
+    assert "--scores needs" in convrig("report", results, "--scores", tmp_path / "s", status=2).stderr
+    assert "would be an SQLite file" in convrig("merge", results, "-o", tmp_path / "all.csv", status=2).stderr

@@ -174,6 +174,16 @@ void report_roofline(const Timed& timed, std::vector<Finding>& findings) {
   }
   if (!finding.cases.empty()) finding.text += " These lie furthest from it, in time:";
   findings.push_back(finding);
+  // A tenth is within what the two measurements can differ by.
+  static constexpr double kMostCredibleShare = 1.1;
+  const auto beyond = std::count_if(known.begin(), known.end(), [](const TimedProblem& problem) {
+    return problem.roofline_share() > kMostCredibleShare;
+  });
+  if (beyond == 0) return;
+  findings.push_back(
+      {Tone::caution, fmt::format("The roofline is too low for {}: the device was busy when its ceilings were "
+                                  "measured, or a kernel skips arithmetic, as Winograd's do.",
+                                  counted(beyond, "problem"))});
 }
 
 struct VariantTotals {
