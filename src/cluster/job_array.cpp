@@ -96,7 +96,7 @@ JobId submit_part(const JobArray& array, const std::string& part, const std::str
   const fs::path folder = fs::absolute(array.folder);
   const std::string path = folder / (part + ".sh");
   write_output(path, script);
-  const std::string logs = join(split(folder.native(), '%'), "%%");
+  const std::string logs = replaced(folder.native(), "%", "%%");
   Words options{"--job-name=convrig-" + part, "--requeue", "--open-mode=append", "--output=" + logs + "/" + log};
   options.insert(options.end(), site.begin(), site.end());
   options.push_back(essential);

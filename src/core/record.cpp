@@ -84,6 +84,11 @@ std::optional<Record::Integers> Record::integers(std::string_view key) const {
   if (value == nullptr) return std::nullopt;
   if (const auto* list = std::get_if<Integers>(value)) return *list;
   if (const auto* content = std::get_if<std::string>(value)) return integers_in_text(*content, key);
+  if (const auto* texts = std::get_if<Texts>(value)) {
+    Integers numbers;
+    for (const std::string& item : *texts) numbers.push_back(parse_integer(trim(item), key));
+    return numbers;
+  }
   refuse_kind(key, *value, "a list of 64-bit integers");
 }
 

@@ -6,10 +6,7 @@
 namespace convrig {
 namespace {
 
-// No measurement here is better than six digits, and more would only clutter the output.
-std::optional<double> six_digits(std::optional<double> value) {
-  return value ? to_real(fmt::format("{:.6g}", *value)) : std::nullopt;
-}
+
 
 void add_fields(Record& record, const Result& result, const Problem* problem) {
   record.add_text("backend", result.backend);

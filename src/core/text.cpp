@@ -62,6 +62,20 @@ bool equal_ignoring_case(std::string_view a, std::string_view b) {
                     [](char x, char y) { return lower_letter(x) == lower_letter(y); });
 }
 
+std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
+  std::string result;
+  for (size_t at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
+    result.append(text.substr(0, at)).append(to);
+    text.remove_prefix(at + from.size());
+  }
+  return result.append(text);
+}
+
+std::optional<std::string_view> text_after(std::string_view text, std::string_view mark) {
+  const size_t at = text.find(mark);
+  return at == std::string_view::npos ? std::nullopt : std::optional(trim(text.substr(at + mark.size())));
+}
+
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
   for (size_t end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
@@ -82,11 +96,17 @@ std::vector<std::string_view> split_words(std::string_view text) {
   return words;
 }
 
+std::string bracketed(const std::vector<int64_t>& values) { return fmt::format("[{}]", fmt::join(values, ", ")); }
+
 std::optional<int64_t> to_integer(std::string_view text) { return whole_number<int64_t>(text); }
 
 std::optional<double> to_real(std::string_view text) {
   const auto value = whole_number<double>(text);
   return value && std::isfinite(*value) ? value : std::nullopt;
+}
+
+std::optional<double> six_digits(std::optional<double> value) {
+  return value ? to_real(fmt::format("{:.6g}", *value)) : std::nullopt;
 }
 
 int64_t parse_integer(std::string_view text, std::string_view what) {

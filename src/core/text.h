@@ -18,6 +18,11 @@ std::string to_lower(std::string_view text);
 std::string to_upper(std::string_view text);
 bool equal_ignoring_case(std::string_view a, std::string_view b);
 
+/// The text with each `from`, which is not empty, as `to`.
+std::string replaced(std::string_view text, std::string_view from, std::string_view to);
+/// What follows the first `mark`, trimmed; nothing if the text has none.
+std::optional<std::string_view> text_after(std::string_view text, std::string_view mark);
+
 /// The parts between separators, empty ones included.
 std::vector<std::string_view> split(std::string_view text, char separator);
 /// The runs of characters between white space.
@@ -35,10 +40,15 @@ std::string join(const Strings& parts, std::string_view separator) {
   return joined;
 }
 
+/// "[1, 1000]": a list as Python writes it.
+std::string bracketed(const std::vector<int64_t>& values);
+
 /// The whole text as a decimal integer, or nothing.
 std::optional<int64_t> to_integer(std::string_view text);
 /// The whole text as a finite number, or nothing. The locale plays no part.
 std::optional<double> to_real(std::string_view text);
+/// No measurement here is better than six digits, and more would only clutter the output. Nothing if it is not finite.
+std::optional<double> six_digits(std::optional<double> value);
 /// As to_integer, but throws a Refusal that names `what`.
 int64_t parse_integer(std::string_view text, std::string_view what);
 

@@ -65,11 +65,7 @@ bool jsonl::recognises(std::string_view text) {
          });
 }
 
-void jsonl::read(Input& input, Reading& reading) {
-  RecordReader reader(input, reading);
-  const auto take = [&](std::string_view json, int64_t line) {
-    reader.take(line, [&] { return record_from_json(json); });
-  };
+void jsonl::for_each_record(Input& input, const std::function<void(std::string_view, int64_t)>& take) {
   // As jq leaves them: in an array, or spread over lines.
   const std::string_view start = json::document_in(input.peek(kStartBytes));
   if (start.starts_with('[') || trim(start.substr(0, start.find('\n'))) == "{") return json::for_each_item(input, take);
@@ -79,6 +75,13 @@ void jsonl::read(Input& input, Reading& reading) {
     const bool is_title = input.line_number() == 1 && !contains(json, "\"");
     if (!json.empty() && !is_comment(json) && !is_title) take(json, input.line_number());
   }
+}
+
+void jsonl::read(Input& input, Reading& reading) {
+  RecordReader reader(input, reading);
+  for_each_record(input, [&](std::string_view json, int64_t line) {
+    reader.take(line, [&] { return record_from_json(json); });
+  });
 }
 
 void jsonl::write(const Workload& workload, Writing& writing) {

@@ -6,6 +6,9 @@
 // convrig's own problem records: as JSON lines, and as a spreadsheet.
 namespace convrig::formats::jsonl {
 
+/// Gives the text of each record, with its line.
+void for_each_record(Input& input, const std::function<void(std::string_view json, int64_t line)>& take);
+
 bool recognises(std::string_view text);
 void read(Input& input, Reading& reading);
 void write(const Workload& workload, Writing& writing);

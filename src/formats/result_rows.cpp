@@ -58,11 +58,9 @@ void read_result_rows(Input& input, Messages& messages, const std::function<void
     }
   };
   if (holds_json_results(input.peek(kResultPeekBytes))) {
-    while (const auto line = input.next_line()) {
-      const std::string_view json = trim(*line);
-      if (!json.empty() && !json.starts_with('#'))
-        take_row(input.line_number(), [&] { return record_from_json(json); });
-    }
+    jsonl::for_each_record(input, [&](std::string_view json, int64_t line) {
+      take_row(line, [&] { return record_from_json(json); });
+    });
   } else {
     for (CsvTable table(input, is_result_header); table.next();) take_row(table.line(), [&] { return table.record(); });
   }

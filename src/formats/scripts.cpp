@@ -91,7 +91,7 @@ struct Framework {
   std::string (*call)(const Problem& stated);
 };
 
-std::string python_list(const std::vector<int64_t>& values) { return fmt::format("[{}]", fmt::join(values, ", ")); }
+
 
 std::string_view python_dtype(Dtype dtype, std::string_view framework) {
   constexpr std::string_view kDtypes[] = {"float64", "float32", "float32", "float16", "bfloat16"};
@@ -113,7 +113,7 @@ std::string shape_arguments(const Problem& problem, bool channels_listed_last) {
   const auto shape = [](int64_t outer, int64_t channels, std::vector<int64_t> sizes, bool last) {
     sizes.insert(last ? sizes.end() : sizes.begin(), channels);
     sizes.insert(sizes.begin(), outer);
-    return python_list(sizes);
+    return bracketed(sizes);
   };
   const auto [outer, inner] = problem.transposed ? std::pair(problem.c, problem.k) : std::pair(problem.k, problem.c);
   return fmt::format("x={}, w={}, y={}", shape(problem.n, problem.c, problem.along(&Axis::input), channels_listed_last),
@@ -123,9 +123,9 @@ std::string shape_arguments(const Problem& problem, bool channels_listed_last) {
 
 std::string layer_arguments(const Problem& problem, const std::vector<int64_t>& padding) {
   std::string text =
-      fmt::format("stride={}, padding={}, dilation={}, groups={}", python_list(problem.along(&Axis::stride)),
-                  python_list(padding), python_list(problem.along(&Axis::dilation)), problem.groups);
-  return problem.transposed ? text + ", output_padding=" + python_list(problem.along(&Axis::output_pad)) : text;
+      fmt::format("stride={}, padding={}, dilation={}, groups={}", bracketed(problem.along(&Axis::stride)),
+                  bracketed(padding), bracketed(problem.along(&Axis::dilation)), problem.groups);
+  return problem.transposed ? text + ", output_padding=" + bracketed(problem.along(&Axis::output_pad)) : text;
 }
 
 std::string run_call(const Problem& problem, std::string_view layer, std::string_view shapes, std::string_view types) {
@@ -155,7 +155,7 @@ std::string torch_call(const Problem& problem) {
     rest.insert(rest.begin(), {sign * (axis.pad_begin - common.back()), sign * (axis.pad_end - common.back())});
   }
   const auto padded = [&](bool applies, const std::string& tensor) {
-    return applies && problem.has_asymmetric_pad() ? fmt::format("F.pad({}, {})", tensor, python_list(rest)) : tensor;
+    return applies && problem.has_asymmetric_pad() ? fmt::format("F.pad({}, {})", tensor, bracketed(rest)) : tensor;
   };
   const std::string layer =
       fmt::format("F.conv{}{}d({}, w, {})", problem.transposed ? "_transpose" : "", problem.rank(),
@@ -194,9 +194,7 @@ constexpr Framework kTorch{kTorchPrelude, R"("cuda" if torch.cuda.is_available()
 constexpr Framework kPaddle{kPaddlePrelude, "paddle.get_device()", as_paddle_states_it, paddle_call};
 
 std::string prelude_for(const Framework& framework, std::string_view device) {
-  constexpr std::string_view kPlaceholder = "DEVICE";
-  std::string prelude(framework.prelude);
-  return prelude.replace(prelude.find(kPlaceholder), kPlaceholder.size(),
+  return replaced(framework.prelude, "DEVICE",
                          device.empty() ? std::string(framework.usual_device) : json_string(device));
 }
 

@@ -167,3 +167,9 @@ def test_results_in_a_folder_that_is_read_are_not_overwritten(tmp_path):
         convrig("report", tmp_path, "-o", tmp_path / "page.html")
     assert "--scores needs" in convrig("report", results, "--scores", tmp_path / "s", status=2).stderr
     assert "would be an SQLite file" in convrig("merge", results, "-o", tmp_path / "all.csv", status=2).stderr
+
+
+def test_results_as_jq_leaves_them():
+    results = [row(), other(time_us=50.0)]
+    printed = convrig("report", "-", "--format", "csv", stdin=jsonl(*results)).stdout
+    assert convrig("report", "-", "--format", "csv", stdin=json.dumps(results, indent=2)).stdout == printed

@@ -153,3 +153,14 @@ def test_an_output_is_kept_where_nothing_could_be_written(tmp_path):
 def test_a_compressed_output_is_refused(tmp_path):
     done = convrig("convert", "conv -n 1", "--to", "jsonl", "-o", tmp_path / "out.gz", status=2)
     assert "no compressed files" in done.stderr
+
+
+@pytest.mark.parametrize("sizes", [[8.0, 8.0], ["8", "8"]])
+def test_sizes_as_data_frames_write_them(sizes):
+    assert records(convrig("convert", "-", stdin=json.dumps(record(input=sizes)) + "\n").stdout) == [record()]
+    assert "input is" in convrig("convert", "-", stdin=json.dumps(record(input=[8.5, 8])) + "\n", status=2).stderr
+
+
+def test_a_cell_copied_from_a_web_page():
+    table = "Shape\nconv\u00a0-n 2\u00a0-c 4 -H 8 -W 8 -k 6 -p 1 -q 1 -F 1\n"
+    assert records(convrig("convert", "-", stdin=table).stdout) == [record()]

@@ -1,18 +1,15 @@
 #include "formats/io/continued_lines.h"
 
 #include "core/text.h"
+#include "formats/io/line_noise.h"
 
 namespace convrig::formats {
 
 std::optional<std::string_view> ContinuedLines::next() {
-  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+  
   const auto line = next_joined();
   if (!line || !contains(*line, kNoBreakSpace)) return line;
-  spaced_ = *line;
-  for (size_t at = spaced_.find(kNoBreakSpace); at != std::string::npos; at = spaced_.find(kNoBreakSpace, at)) {
-    spaced_[at] = spaced_[at + 1] = ' ';
-  }
-  return spaced_;
+  return spaced_ = replaced(*line, kNoBreakSpace, " ");
 }
 
 std::optional<std::string_view> ContinuedLines::next_joined() {

@@ -6,6 +6,7 @@
 #include "formats/miopen/command.h"
 #include "formats/miopen/log.h"
 #include "formats/miopen/log_line.h"
+#include "formats/io/line_noise.h"
 
 namespace convrig::formats::miopen {
 namespace {
@@ -26,7 +27,7 @@ bool is_shape_header(const Cells& keys) { return !command_columns(keys).empty();
 std::string command_cell(const Record& row, const Cells& keys) {
   std::string first;
   for (const std::string_view column : command_columns(keys)) {
-    std::string cell = row.text(column);
+    std::string cell = replaced(row.text(column), kNoBreakSpace, " ");
     if (find_command(cell)) return cell;
     if (first.empty()) first = std::move(cell);
   }
@@ -64,7 +65,7 @@ bool recognises_shape_csv(std::string_view text) {
     }
     if (find_command(*line)) return false;
   }
-  std::string spaced(text);
+  std::string spaced = replaced(text, kNoBreakSpace, " ");
   std::replace_if(
       spaced.begin(), spaced.end(), [](char c) { return kDelimiters.find(c) != std::string_view::npos; }, ' ');
   return recognises(spaced);

@@ -13,7 +13,7 @@
 namespace convrig::models {
 namespace {
 
-double to_six_digits(double value) { return to_real(fmt::format("{:.6g}", value)).value_or(value); }
+double to_six_digits(double value) { return six_digits(value).value_or(value); }
 
 std::optional<TimeSummary> summary_of(const std::vector<double>& times) {
   if (times.empty()) return std::nullopt;

@@ -5,11 +5,7 @@
 namespace convrig::models {
 namespace {
 
-// The rest of the line after the mark, if it has the mark.
-std::optional<std::string_view> after_mark(std::string_view line, std::string_view mark) {
-  const size_t at = line.find(mark);
-  return at == std::string_view::npos ? std::nullopt : std::optional(trim(line.substr(at + mark.size())));
-}
+
 
 std::pair<std::string_view, std::string_view> key_and_value(std::string_view text) {
   const size_t colon = std::min(text.find(':'), text.size());
@@ -19,7 +15,7 @@ std::pair<std::string_view, std::string_view> key_and_value(std::string_view tex
 // The lines from one [Processing] to the next.
 class ModelLines {
  public:
-  explicit ModelLines(std::string_view heading) : path_(after_mark(heading, "model_path:").value_or(heading)) {}
+  explicit ModelLines(std::string_view heading) : path_(text_after(heading, "model_path:").value_or(heading)) {}
 
   const std::string& path() const { return path_; }
   bool blank() const { return blank_; }
@@ -30,11 +26,11 @@ class ModelLines {
   void add(std::string_view line) {
     blank_ = blank_ && !contains(line, "[Config]") && !contains(line, "Traceback") && !contains(line, "[Result]");
     raised_ = raised_ || contains(line, "Error:") || contains(line, "Exception:");
-    if (const auto status = after_mark(line, "[Result][status]")) {
+    if (const auto status = text_after(line, "[Result][status]")) {
       failed_ = failed_ || contains(*status, ":failed");
       succeeded_ = !failed_;
     }
-    if (const auto dtypes = after_mark(line, "[Datatype][eager]:")) {
+    if (const auto dtypes = text_after(line, "[Datatype][eager]:")) {
       has_reference_ = true;
       const std::vector<std::string_view> words = split_words(*dtypes);
       dtypes_.assign(words.begin(), words.end());
@@ -43,11 +39,11 @@ class ModelLines {
     shapes_match_ = shapes_match_ || (contains(line, "[Shape]") && contains(line, "match:True"));
     dtypes_match_ = dtypes_match_ || (contains(line, "[DataType]") && contains(line, "match:True"));
     if (contains(line, "all_close")) has_reference_ = has_target_ = shapes_match_ = true;
-    if (const auto rest = after_mark(line, "[Correctness]")) {
+    if (const auto rest = text_after(line, "[Correctness]")) {
       const auto [key, values] = key_and_value(*rest);
       correctness_[std::string(key)] = values;
     }
-    if (const auto value = after_mark(line, "[Speedup][e2e]:")) speedup_ = to_real(*value);
+    if (const auto value = text_after(line, "[Speedup][e2e]:")) speedup_ = to_real(*value);
   }
 
   ScoredModel scored(Messages& messages) const {
@@ -113,10 +109,10 @@ ReferenceLog parse_reference_log(std::string_view text) {
   int64_t trials = 0;
   for (const std::string_view line : split(text, '\n')) {
     if (line.starts_with("Trial ")) ++trials;
-    if (line.starts_with("Run model failed:")) log.failure = *after_mark(line, ":");
-    if (const auto setting = after_mark(line, "[Config]")) log.config.emplace(key_and_value(*setting));
-    if (const auto status = after_mark(line, "[Result][status]")) log.succeeded = *status == "eager:success";
-    if (const auto json = after_mark(line, "[Performance][eager]:"))
+    if (line.starts_with("Run model failed:")) log.failure = *text_after(line, ":");
+    if (const auto setting = text_after(line, "[Config]")) log.config.emplace(key_and_value(*setting));
+    if (const auto status = text_after(line, "[Result][status]")) log.succeeded = *status == "eager:success";
+    if (const auto json = text_after(line, "[Performance][eager]:"))
       log.performance = performance_from_json(*json, trials);
   }
   return log;
@@ -144,11 +140,11 @@ std::vector<LoggedModel> read_model_log(formats::Input& input, Messages& message
     current.reset();
   };
   while (const std::optional<std::string_view> line = input.next_line()) {
-    if (const auto path = after_mark(*line, "test_target_device, model_path:")) {
+    if (const auto path = text_after(*line, "test_target_device, model_path:")) {
       note_unanswered();
       unanswered = fmt::format("{}: {}", input.place(), trim(*path));
     }
-    if (const auto verdict = after_mark(*line, kVerdictMark)) {
+    if (const auto verdict = text_after(*line, kVerdictMark)) {
       unanswered.clear();
       if (current && !contains(*verdict, R"("verdict":"not_comparable")")) {
         finish_model();
@@ -159,7 +155,7 @@ std::vector<LoggedModel> read_model_log(formats::Input& input, Messages& message
       models.back().place = input.place();
       continue;
     }
-    const std::optional<std::string_view> heading = after_mark(*line, "[Processing]");
+    const std::optional<std::string_view> heading = text_after(*line, "[Processing]");
     if (!heading) {
       if (current) current->add(*line);
       continue;

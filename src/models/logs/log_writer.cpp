@@ -5,10 +5,7 @@
 namespace convrig::models {
 namespace {
 
-void replace_each(std::string& text, std::string_view from, std::string_view to) {
-  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
-    text.replace(at, from.size(), to);
-}
+
 
 template <typename Items, typename Show>
 std::string listed(const Items& items, std::string_view separator, Show show) {
@@ -37,12 +34,12 @@ std::string speedup_text(double speedup) { return fmt::format("{:.5f}", speedup)
 
 std::string inert(std::string_view text) {
   std::string safe = printable(text);
-  replace_each(safe, "Error:", "Error -");
-  replace_each(safe, "Exception:", "Exception -");
-  replace_each(safe, "all_close", "all-close");
+  safe = replaced(safe, "Error:", "Error -");
+  safe = replaced(safe, "Exception:", "Exception -");
+  safe = replaced(safe, "all_close", "all-close");
   for (const char* tag : {"Processing", "Config", "Result", "Performance", "Datatype", "DataType", "Shape",
                           "Correctness", "Speedup", "Verdict"}) {
-    replace_each(safe, fmt::format("[{}]", tag), fmt::format("({})", tag));
+    safe = replaced(safe, fmt::format("[{}]", tag), fmt::format("({})", tag));
   }
   return safe;
 }
@@ -54,7 +51,7 @@ void LogWriter::line(std::string_view key, std::string_view value) {
 // GraphNet's target splits these lines at ": " into exactly two parts.
 void LogWriter::setting(std::string_view key, std::string_view value) {
   std::string text = trim(value).empty() ? "unknown" : inert(trim(value));
-  replace_each(text, ": ", " - ");
+  text = replaced(text, ": ", " - ");
   line(fmt::format("[Config] {}:", key), text);
 }
 

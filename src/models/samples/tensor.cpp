@@ -117,7 +117,7 @@ int64_t element_count(const Shape& shape) {
   return count;
 }
 
-std::string describe(const Shape& shape) { return fmt::format("[{}]", fmt::join(shape, ", ")); }
+std::string describe(const Shape& shape) { return bracketed(shape); }
 
 size_t value_count(Element element, std::string_view bytes) { return bytes.size() / value_size(element); }
 

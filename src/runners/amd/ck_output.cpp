@@ -13,10 +13,7 @@ namespace {
 constexpr std::string_view kDeclines = " does not support this problem";
 constexpr std::string_view kSplit = ", SplitK ";
 
-std::string_view after(std::string_view line, std::string_view mark) {
-  const size_t at = line.find(mark);
-  return at == std::string_view::npos ? "" : trim(line.substr(at + mark.size()));
-}
+std::string_view after(std::string_view line, std::string_view mark) { return text_after(line, mark).value_or(""); }
 
 double number_at_start(std::string_view text) { return to_real(text.substr(0, text.find_first_of(" ,"))).value_or(0); }
 

@@ -18,12 +18,7 @@ constexpr std::string_view kRefusals[] = {"No suitable algorithm was found",
                                           "is not reported by the library",
                                           "solutions available: 0"};
 
-// Another stream's unfinished line may stand before the mark.
-std::optional<std::string_view> text_after(std::string_view line, std::string_view mark) {
-  const size_t at = line.find(mark);
-  if (at == std::string_view::npos) return std::nullopt;
-  return trim(line.substr(at + mark.size()));
-}
+
 
 // "5, Solution: 110/Name", or just "5".
 std::string solver_in(std::string_view text) {
@@ -57,6 +52,7 @@ DriverReport read_driver_output(const std::vector<std::string>& lines, Direction
   const std::string algorithm_mark = fmt::format("MIOpen {} Conv. Algorithm:", run);
   const std::string time_mark = fmt::format("GPU Kernel Time {} Conv. Elapsed:", run);
   DriverReport report;
+  // Another stream's unfinished line may stand before a mark.
   for (const std::string& line : lines) {
     const auto is_in_line = [&](std::string_view text) { return contains(line, text); };
     if (const auto algorithm = text_after(line, algorithm_mark)) {
