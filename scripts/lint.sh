@@ -16,6 +16,7 @@ if [[ $1 == --fix ]]; then
 fi
 
 clang-format --dry-run --Werror "${cpp[@]}"
+"$tools/python" scripts/check_layers.py .
 "$tools/ruff" check .
 "$tools/ruff" format --check .
 sources 'python/*.py' 'bench/*.py' 'scripts/*.py' | xargs -r "$tools/mypy"

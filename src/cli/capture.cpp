@@ -1,5 +1,6 @@
 #include "cli/capture.h"
 
+#include "capture/dataset.h"
 #include "capture/models.h"
 #include "capture/output.h"
 #include "capture/program.h"

@@ -6,7 +6,7 @@
 #include "cli/source_options.h"
 #include "core/output_file.h"
 #include "process/interrupt.h"
-#include "run/shrink/session.h"
+#include "shrink/session.h"
 
 namespace convrig::cli {
 namespace {

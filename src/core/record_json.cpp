@@ -3,11 +3,11 @@
 #include <rapidjson/error/en.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/error.h"
 #include "core/record.h"
 #include "core/text.h"
-#include <cmath>
 
 namespace convrig {
 namespace {
@@ -20,7 +20,8 @@ Record::Value list_of(const rapidjson::Value& json) {
   for (const auto& item : json.GetArray()) {
     if (item.IsInt64()) integers.push_back(item.GetInt64());
     // Data frames write 3 as 3.0.
-    const bool is_whole = item.IsDouble() && std::abs(item.GetDouble()) <= 0x1p53 && item.GetDouble() == std::trunc(item.GetDouble());
+    const bool is_whole =
+        item.IsDouble() && std::abs(item.GetDouble()) <= 0x1p53 && item.GetDouble() == std::trunc(item.GetDouble());
     if (is_whole) integers.push_back(static_cast<int64_t>(item.GetDouble()));
     if (item.IsString()) texts.push_back(string_of(item));
   }

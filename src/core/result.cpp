@@ -6,8 +6,6 @@
 namespace convrig {
 namespace {
 
-
-
 void add_fields(Record& record, const Result& result, const Problem* problem) {
   record.add_text("backend", result.backend);
   record.add_text("device", result.device);

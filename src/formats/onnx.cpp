@@ -52,11 +52,7 @@ bool recognises(std::string_view text) {
 }
 
 void read(Input& input, Reading& reading) {
-  int ends[2];
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-    throw Error("socketpair: {}", std::strerror(errno));
-  process::Descriptor our_end(ends[0]);
-  process::Descriptor its_input(ends[1]);
+  auto [our_end, its_input] = process::open_socket();
   auto [records, its_output] = process::Channel::open();
   process::Launch launch{.arguments = reading.options().dimensions,
                          .descriptors = {{0, its_input.number()}, {1, its_output.number()}}};

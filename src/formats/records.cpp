@@ -79,9 +79,8 @@ void jsonl::for_each_record(Input& input, const std::function<void(std::string_v
 
 void jsonl::read(Input& input, Reading& reading) {
   RecordReader reader(input, reading);
-  for_each_record(input, [&](std::string_view json, int64_t line) {
-    reader.take(line, [&] { return record_from_json(json); });
-  });
+  for_each_record(
+      input, [&](std::string_view json, int64_t line) { reader.take(line, [&] { return record_from_json(json); }); });
 }
 
 void jsonl::write(const Workload& workload, Writing& writing) {

@@ -58,9 +58,8 @@ void read_result_rows(Input& input, Messages& messages, const std::function<void
     }
   };
   if (holds_json_results(input.peek(kResultPeekBytes))) {
-    jsonl::for_each_record(input, [&](std::string_view json, int64_t line) {
-      take_row(line, [&] { return record_from_json(json); });
-    });
+    jsonl::for_each_record(
+        input, [&](std::string_view json, int64_t line) { take_row(line, [&] { return record_from_json(json); }); });
   } else {
     for (CsvTable table(input, is_result_header); table.next();) take_row(table.line(), [&] { return table.record(); });
   }

@@ -91,8 +91,6 @@ struct Framework {
   std::string (*call)(const Problem& stated);
 };
 
-
-
 std::string_view python_dtype(Dtype dtype, std::string_view framework) {
   constexpr std::string_view kDtypes[] = {"float64", "float32", "float32", "float16", "bfloat16"};
   if (static_cast<size_t>(dtype) >= std::size(kDtypes)) {
@@ -195,11 +193,7 @@ constexpr Framework kPaddle{kPaddlePrelude, "paddle.get_device()", as_paddle_sta
 
 std::string prelude_for(const Framework& framework, std::string_view device) {
   return replaced(framework.prelude, "DEVICE",
-                         device.empty() ? std::string(framework.usual_device) : json_string(device));
-}
-
-std::string script_for(const Framework& framework, const Problem& problem) {
-  return prelude_for(framework, "") + framework.call(framework.restate(problem));
+                  device.empty() ? std::string(framework.usual_device) : json_string(device));
 }
 
 void write_script(const Framework& framework, const Workload& workload, Writing& writing) {
@@ -211,9 +205,6 @@ void write_script(const Framework& framework, const Workload& workload, Writing&
 }
 
 }  // namespace
-
-std::string torch_script(const Problem& problem) { return script_for(kTorch, problem); }
-std::string paddle_script(const Problem& problem) { return script_for(kPaddle, problem); }
 
 void write_torch(const Workload& workload, Writing& writing) { write_script(kTorch, workload, writing); }
 void write_paddle(const Workload& workload, Writing& writing) { write_script(kPaddle, workload, writing); }

@@ -35,7 +35,7 @@ void Session::check_settings(const RunSettings& settings) {
   }
   try {
     for (const Framework framework : frameworks) workers_.environment(framework, settings_for(framework, settings));
-  } catch (const Interrupted&) {
+  } catch (const process::Interrupted&) {
     return;  // for_each then starts nothing.
   }
 }
@@ -52,7 +52,7 @@ void Session::for_each(std::string_view script, const std::function<Visit(const 
       if (outcome != Visit::uncounted) ++verified;
       if (outcome == Visit::failed) failed.push_back(path);
     }
-  } catch (const Interrupted&) {
+  } catch (const process::Interrupted&) {
     messages_.say("stopping");
   }
   messages_.say(fmt::format("Totally {} verified samples, failed {} samples.", verified, failed.size()));

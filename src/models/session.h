@@ -28,7 +28,6 @@ class Session {
   /// Finds and chooses the samples. Throws an Error.
   Session(const SessionOptions& options, Messages& messages);
 
-  const std::vector<SamplePath>& samples() const { return samples_; }
   ReferenceNames& names() { return names_; }
   Workers& workers() { return workers_; }
 

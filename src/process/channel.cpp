@@ -5,16 +5,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <system_error>
 
 namespace convrig::process {
 
 std::pair<Channel, Descriptor> Channel::open() {
-  int ends[2];
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
-    throw std::system_error(errno, std::generic_category(), "cannot open a socket");
-  }
-  return {Channel(Descriptor(ends[0])), Descriptor(ends[1])};
+  auto [ours, theirs] = open_socket();
+  return {Channel(std::move(ours)), std::move(theirs)};
 }
 
 bool Channel::send(std::string_view line) {

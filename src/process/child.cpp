@@ -68,15 +68,6 @@ void become(const std::string& path, char** arguments, char** environment, Launc
 
 }  // namespace
 
-Descriptor& Descriptor::operator=(Descriptor&& other) noexcept {
-  const Descriptor replaced(std::exchange(number_, std::exchange(other.number_, -1)));
-  return *this;
-}
-
-Descriptor::~Descriptor() {
-  if (number_ >= 0) ::close(number_);
-}
-
 std::string Ending::describe() const {
   if (signal == 0) return "exit status " + std::to_string(exit_code);
   return "signal " + std::to_string(signal) + " (" + ::strsignal(signal) + ")";

@@ -9,24 +9,11 @@
 #include <utility>
 #include <vector>
 
+#include "process/descriptor.h"
+
 namespace convrig::process {
 
 using Clock = std::chrono::steady_clock;
-
-/// Owns a file descriptor.
-class Descriptor {
- public:
-  Descriptor() = default;
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept;
-  ~Descriptor();
-
-  int number() const { return number_; }
-
- private:
-  int number_ = -1;
-};
 
 /// Both ends of a pipe whose closing kills a process group.
 using Lifeline = std::array<Descriptor, 2>;

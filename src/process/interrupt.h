@@ -7,6 +7,8 @@ namespace convrig::process {
 void catch_interrupts();
 /// The signal that was caught, or 0.
 int interrupted();
+/// Thrown by work that sees interrupted() before it has finished.
+struct Interrupted {};
 /// If a signal was caught, ends the process by it, which is how a calling shell learns to stop too.
 void end_if_interrupted();
 

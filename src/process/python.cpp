@@ -30,10 +30,24 @@ std::string find_interpreter(const std::string& name, const std::string& named_b
   throw std::runtime_error(named_by + " is '" + name + "', which is neither a program nor a virtual environment");
 }
 
+// pip installs the program into an environment, which need not be active. One without PyTorch, such as pipx's, is not
+// meant.
+std::optional<std::string> interpreter_beside_us() {
+  if (std::getenv("VIRTUAL_ENV") != nullptr) return std::nullopt;  // The one that was activated comes first.
+  const std::filesystem::path prefix = std::filesystem::path(own_executable()).parent_path().parent_path();
+  std::error_code ignored;
+  for (const auto& folder : std::filesystem::directory_iterator(prefix / "lib", ignored)) {
+    if (std::filesystem::exists(folder.path() / "site-packages/torch", ignored))
+      return find_program(prefix / "bin/python3");
+  }
+  return std::nullopt;
+}
+
 std::string choose_interpreter(const std::string& chosen) {
   if (!chosen.empty()) return find_interpreter(chosen, "--python");
   const char* variable = std::getenv("CONVRIG_PYTHON");
   if (variable != nullptr && *variable != 0) return find_interpreter(variable, "CONVRIG_PYTHON");
+  if (const auto path = interpreter_beside_us()) return *path;
   for (const char* name : {"python3", "python"}) {
     if (const auto path = find_program(name)) return *path;
   }

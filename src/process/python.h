@@ -9,13 +9,15 @@ namespace convrig::process {
 
 /// The help text of --python, in every command that has it.
 inline constexpr const char* kPythonHelp =
-    "The Python interpreter or virtual environment (default: $CONVRIG_PYTHON, else python3 on PATH)";
+    "The Python interpreter or virtual environment (default: $CONVRIG_PYTHON, else convrig's own if that has PyTorch, "
+    "else python3 on PATH)";
 
 /// The interpreter that runs our Python files. Failures are std::runtime_error, with a text fit for the user.
 class Python {
  public:
   /// `chosen` is the value of --python: a name on PATH, a path, or a virtual environment's folder. If it is empty,
-  /// $CONVRIG_PYTHON stands in, and then python3 or python on PATH. Throws if there is no such interpreter.
+  /// $CONVRIG_PYTHON stands in, then the environment that we are installed in if it has PyTorch, and then python3 or
+  /// python on PATH. Throws if there is no such interpreter.
   explicit Python(const std::string& chosen);
 
   /// Links are not resolved, since a virtual environment's interpreter is one.

@@ -17,7 +17,7 @@ Transcript run_to_end(Launch launch, Clock::time_point deadline, const std::func
   if (::pipe2(ends, O_CLOEXEC) != 0) throw std::system_error(errno, std::generic_category(), "cannot open a pipe");
   Channel output{Descriptor(ends[0])};
   Descriptor their_end(ends[1]);
-  const Descriptor nothing(::open("/dev/null", O_RDONLY | O_CLOEXEC));
+  const Descriptor nothing = open_null();
   launch.descriptors = {{STDIN_FILENO, nothing.number()}, {STDOUT_FILENO, ends[1]}, {STDERR_FILENO, ends[1]}};
   Child child(launch);
   their_end = {};

@@ -1,1 +1,1 @@
-convrig_library(run convrig_check convrig_devices convrig_formats convrig_measure convrig_process convrig_cluster convrig_report convrig_runners convrig_store ${CMAKE_DL_LIBS})
+convrig_library(run convrig_check convrig_devices convrig_formats convrig_measure convrig_process convrig_cluster convrig_runners convrig_store ${CMAKE_DL_LIBS})

@@ -147,7 +147,7 @@ class Supervisor {
     try {
       step();
       return true;
-    } catch (const runners::Interrupted&) {
+    } catch (const process::Interrupted&) {
       return false;
     } catch (const std::exception& error) {
       const std::lock_guard lock(mutex_);

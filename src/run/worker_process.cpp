@@ -1,6 +1,5 @@
 #include "run/worker_process.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -39,7 +38,7 @@ process::Launch launch_of(const WorkerSettings& settings) {
 WorkerProcess::WorkerProcess(const WorkerSettings& settings) : timeout_(kDefaultTimeout) {
   {
     auto [channel, far_end] = process::Channel::open();
-    const process::Descriptor nothing(::open("/dev/null", O_RDONLY | O_CLOEXEC));
+    const process::Descriptor nothing = process::open_null();
     process::Launch launch = launch_of(settings);
     // Whatever a library prints must stay out of our results.
     launch.descriptors = {{STDIN_FILENO, nothing.number()},
@@ -122,7 +121,7 @@ std::variant<Record, Loss> WorkerProcess::receive() {
   Loss loss;
   for (std::string line;;) {
     const auto event = channel_->receive(line, process::Clock::now() + kWatchInterval);
-    if (process::interrupted() != 0) throw runners::Interrupted();
+    if (process::interrupted() != 0) throw process::Interrupted();
     if (event == process::Channel::Event::closed) break;
     if (event == process::Channel::Event::line) {
       Record message = record_from_json(line);

@@ -33,7 +33,7 @@ class WorkerProcess {
     std::vector<Unavailable> unavailable;
   };
 
-  /// Throws an Error if the device cannot be used, and runners::Interrupted.
+  /// Throws an Error if the device cannot be used, and process::Interrupted.
   explicit WorkerProcess(const WorkerSettings& settings);
   WorkerProcess(const WorkerProcess&) = delete;
   ~WorkerProcess();

@@ -27,9 +27,6 @@ inline bool is_chosen(const Settings& settings, const std::string& kernel) {
   return choice == "all" || choice == kernel || ::fnmatch(choice.c_str(), kernel.c_str(), 0) == 0;
 }
 
-/// Thrown by a runner that sees process::interrupted() before it has finished a problem.
-struct Interrupted {};
-
 /// A problem goes in and finished rows come out. A runner serves one device, and is used by the thread that made it.
 /// Its constructor throws an Error that names the cure if it cannot work here.
 class Runner {
@@ -45,7 +42,7 @@ class Runner {
   /// The problem last announced needs no results from this back end, and any that it gives are dropped.
   virtual void excuse(const std::string& /*backend*/) {}
   /// At least one result for each back end. A kernel's failure is a result, not an exception.
-  /// The caller sets `is_best`.
+  /// The caller sets `is_best`. Throws process::Interrupted if a signal comes first.
   virtual std::vector<Result> run(const Problem& problem) = 0;
 };
 

@@ -128,8 +128,6 @@ Problem as_stated(const Problem& problem, CkForm form) {
   return has_branch(stated, form) ? stated : with_two_axes_or_more(stated);
 }
 
-bool is_dispatched(const Problem& problem, CkForm form) { return has_branch(as_stated(problem, form), form); }
-
 std::vector<Argument> named_arguments(const Problem& stated, const Settings& settings) {
   std::vector<Argument> arguments;
   const auto add = [&](std::string_view key, int64_t value) { arguments.push_back({key, {std::to_string(value)}}); };

@@ -33,10 +33,6 @@ Problem as_stated(const Problem& problem, CkForm form = CkForm::of_2026);
 /// ckProfiler's arguments for as_stated(problem), from the operation's name on. Throws as that does.
 std::vector<std::string> profiler_arguments(const Problem& problem, const Settings& settings = {});
 
-/// Whether ckProfiler's front end has a branch for as_stated(problem)'s rank, dtype and layout. A build or a GPU may
-/// still lack a kernel. Throws as as_stated does.
-bool is_dispatched(const Problem& problem, CkForm form = CkForm::of_2026);
-
 /// An argument under its name in ck-json. A list has one value per axis.
 struct Argument {
   std::string_view key;

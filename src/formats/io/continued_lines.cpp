@@ -6,7 +6,6 @@
 namespace convrig::formats {
 
 std::optional<std::string_view> ContinuedLines::next() {
-  
   const auto line = next_joined();
   if (!line || !contains(*line, kNoBreakSpace)) return line;
   return spaced_ = replaced(*line, kNoBreakSpace, " ");

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "formats/io/csv_table.h"
+#include "formats/io/line_noise.h"
 #include "formats/miopen/command.h"
 #include "formats/miopen/log.h"
 #include "formats/miopen/log_line.h"
-#include "formats/io/line_noise.h"
 
 namespace convrig::formats::miopen {
 namespace {

@@ -177,15 +177,16 @@ Call call_of(std::string_view op, const NamedArguments& arguments) {
   return call;
 }
 
-std::vector<Entry> entries_of(std::string_view op, std::vector<Argument> positional, bool uses_tf32) {
-  Call call = call_of(op, name_arguments(op, std::move(positional)));
-  if (uses_tf32 && call.layer.dtype == Dtype::f32) call.layer.dtype = Dtype::tf32;
-  std::vector<Entry> entries;
-  for (const Direction dir : call.directions) {
-    call.layer.dir = dir;
-    entries.push_back({.problem = call.layer});
+NamedArguments reported_arguments(const Record& call) {
+  const auto list = [&](std::string_view key) { return call.integers(key).value_or(Record::Integers()); };
+  NamedArguments arguments;
+  for (const std::string key : {"input", "weight"}) {
+    arguments[key] = {call.text("dtype"), list(key), list(key + "_strides")};
   }
-  return entries;
+  for (const char* key : {"stride", "padding", "dilation", "output_padding", "output_mask", "transposed", "groups"}) {
+    arguments[key].values = list(key);
+  }
+  return arguments;
 }
 
 std::vector<int64_t> values_in(std::string_view text) {

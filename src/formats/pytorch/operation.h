@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/record.h"
 #include "core/workload.h"
 
 // From the arguments of one PyTorch operation to problems.
@@ -44,8 +45,8 @@ struct Call {
 /// Each throws a Refusal for an operation that is not read, or arguments that make no problem.
 NamedArguments name_arguments(std::string_view op, std::vector<Argument> positional);
 Call call_of(std::string_view op, const NamedArguments& arguments);
-/// An entry for each direction that the call computes. With `uses_tf32`, f32 is tf32.
-std::vector<Entry> entries_of(std::string_view op, std::vector<Argument> positional, bool uses_tf32);
+/// The arguments of a call as our Python files report it. Throws a Refusal.
+NamedArguments reported_arguments(const Record& call);
 
 /// Reads "[2, 2]", "1" or "[True, false]". Empty for anything else.
 std::vector<int64_t> values_in(std::string_view text);

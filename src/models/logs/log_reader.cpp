@@ -5,8 +5,6 @@
 namespace convrig::models {
 namespace {
 
-
-
 std::pair<std::string_view, std::string_view> key_and_value(std::string_view text) {
   const size_t colon = std::min(text.find(':'), text.size());
   return {trim(text.substr(0, colon)), trim(text.substr(std::min(colon + 1, text.size())))};

@@ -5,8 +5,6 @@
 namespace convrig::models {
 namespace {
 
-
-
 template <typename Items, typename Show>
 std::string listed(const Items& items, std::string_view separator, Show show) {
   std::vector<std::string> texts;

@@ -33,18 +33,6 @@ void set_padding(const Record& call, size_t index, size_t rank, Axis& axis) {
   }
 }
 
-Problem problem_of_torch_call(const Record& call) {
-  formats::pytorch::NamedArguments arguments;
-  for (const std::string key : {"input", "weight"}) {
-    arguments[key] = {
-        .dtype = call.text("dtype"), .sizes = call_list(call, key), .strides = call_list(call, key + "_strides")};
-  }
-  for (const char* key : {"stride", "padding", "dilation", "transposed", "output_padding", "groups"}) {
-    arguments[key] = {.values = call_list(call, key)};
-  }
-  return formats::pytorch::call_of("aten::convolution", arguments).layer;
-}
-
 Problem problem_of_paddle_call(const Record& call) {
   if (call.find("unsupported") != nullptr) throw Refusal("{} is no ordinary convolution", call.text("unsupported"));
   Record::Integers input = call_list(call, "input");
@@ -81,7 +69,8 @@ Problem problem_of_paddle_call(const Record& call) {
 }  // namespace
 
 Problem problem_of_call(Framework framework, const Record& call) {
-  return framework == Framework::torch ? problem_of_torch_call(call) : problem_of_paddle_call(call);
+  if (framework == Framework::paddle) return problem_of_paddle_call(call);
+  return formats::pytorch::call_of("aten::convolution", formats::pytorch::reported_arguments(call)).layer;
 }
 
 }  // namespace convrig::models

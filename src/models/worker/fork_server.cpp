@@ -67,11 +67,11 @@ class ForkServer::Fork final : public JobProcess {
 };
 
 ForkServer::ForkServer(process::Launch launch) {
-  auto [ours, theirs] = open_socket();
+  auto [ours, theirs] = process::open_socket();
   socket_ = std::move(ours);
   replies_.emplace(process::Descriptor(::fcntl(socket_.number(), F_DUPFD_CLOEXEC, 0)));
   // If the import fails, the job is started afresh, and that process says why.
-  const process::Descriptor nothing(::open("/dev/null", O_RDWR | O_CLOEXEC));
+  const process::Descriptor nothing = process::open_null();
   launch.descriptors = {{0, nothing.number()}, {1, nothing.number()}, {2, nothing.number()}, {3, theirs.number()}};
   child_.emplace(launch);
 }

@@ -13,20 +13,12 @@
 
 namespace convrig::models {
 
-std::pair<process::Descriptor, process::Descriptor> open_socket() {
-  int ends[2];
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
-    throw std::system_error(errno, std::generic_category(), "cannot open a socket");
-  }
-  return {process::Descriptor(ends[0]), process::Descriptor(ends[1])};
-}
-
 Job::Job(const Start& start, const Record& request, double timeout_seconds)
     : printed_(::memfd_create("printed", MFD_CLOEXEC)) {
   if (printed_.number() < 0) throw std::system_error(errno, std::generic_category(), "cannot make a file in memory");
   {
     auto [lines, their_lines] = process::Channel::open();
-    auto [data, their_data] = open_socket();
+    auto [data, their_data] = process::open_socket();
     lines_.emplace(std::move(lines));
     data_ = std::move(data);
     process_ = start({their_lines.number(), their_data.number(), printed_.number()});
@@ -44,7 +36,7 @@ void Job::allow(double seconds) {
 }
 
 void Job::check_time() {
-  if (process::interrupted() != 0) throw Interrupted();
+  if (process::interrupted() != 0) throw process::Interrupted();
   if (process::Clock::now() < deadline_) return;
   throw JobFailure(Status::timeout, fmt::format("timed out after {:g} s; --timeout sets the limit", allowed_seconds_),
                    last_printed());
@@ -112,7 +104,7 @@ void Job::explain_closed_data() {
 
 void Job::explain_death() {
   const std::optional<process::Ending> ending = process_->finish();
-  if (process::interrupted() != 0) throw Interrupted();
+  if (process::interrupted() != 0) throw process::Interrupted();
   if (ending && ending->signal == SIGKILL) {
     throw JobFailure(Status::out_of_memory, "the worker was killed, as the system does when memory runs out",
                      last_printed());

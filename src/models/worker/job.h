@@ -22,9 +22,6 @@ class JobFailure : public Refusal {
   std::string details;
 };
 
-/// The user asked us to stop.
-struct Interrupted {};
-
 /// The process in which a job runs. It is killed, with all that it started, when this object goes.
 class JobProcess {
  public:
@@ -72,8 +69,6 @@ class Job {
   process::Clock::time_point deadline_;
 };
 
-/// Both ends of a stream socket. Throws std::system_error.
-std::pair<process::Descriptor, process::Descriptor> open_socket();
 /// Importing a framework from a cold network disk can take minutes.
 inline constexpr double kImportSeconds = 600;
 

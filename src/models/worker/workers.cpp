@@ -1,7 +1,5 @@
 #include "models/worker/workers.h"
 
-#include <fcntl.h>
-
 #include "process/interrupt.h"
 
 namespace convrig::models {
@@ -37,10 +35,10 @@ std::unique_ptr<JobProcess> Workers::start_process(Framework framework, const st
   if (forks && !servers_.contains(framework)) servers_[framework] = std::make_unique<ForkServer>(launch_as("server"));
   for (std::unique_ptr<ForkServer>& server = servers_[framework]; server;) {
     if (std::unique_ptr<JobProcess> fork = server->fork(descriptors)) return fork;
-    if (process::interrupted() != 0) throw Interrupted();
+    if (process::interrupted() != 0) throw process::Interrupted();
     server = server->has_forked() ? std::make_unique<ForkServer>(launch_as("server")) : nullptr;
   }
-  const process::Descriptor nothing(::open("/dev/null", O_RDONLY | O_CLOEXEC));
+  const process::Descriptor nothing = process::open_null();
   process::Launch launch = launch_as("job");
   launch.descriptors = {{0, nothing.number()},
                         {1, descriptors.printed},

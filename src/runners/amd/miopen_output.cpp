@@ -18,8 +18,6 @@ constexpr std::string_view kRefusals[] = {"No suitable algorithm was found",
                                           "is not reported by the library",
                                           "solutions available: 0"};
 
-
-
 // "5, Solution: 110/Name", or just "5".
 std::string solver_in(std::string_view text) {
   const std::string_view solver = text_after(text, "/").value_or("");

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <mutex>
 
+#include "process/interrupt.h"
 #include "process/shell_words.h"
 #include "runners/fingerprint.h"
 
@@ -168,7 +169,7 @@ Output ProgramRunner::run_program(process::Launch launch, const Words& arguments
   const auto limit = for_problem ? timeout() : std::clamp(timeout(), kLeastQuestionTime, kMostQuestionTime);
   const auto deadline = process::Clock::now() + std::chrono::duration_cast<process::Clock::duration>(limit);
   const process::Transcript transcript = process::run_to_end(launch, deadline, take);
-  if (transcript.cut_short == process::CutShort::interrupted) throw Interrupted{};
+  if (transcript.cut_short == process::CutShort::interrupted) throw process::Interrupted{};
   output.ending = transcript.ending;
   output.timed_out = transcript.cut_short == process::CutShort::timed_out;
   return output;

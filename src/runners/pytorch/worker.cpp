@@ -82,7 +82,7 @@ std::optional<Record> Worker::receive(std::chrono::milliseconds patience) {
   };
   std::string line;
   const process::Channel::Event event = running_->channel.receive(line, process::Clock::now() + patience);
-  if (process::interrupted() != 0) throw Interrupted{};
+  if (process::interrupted() != 0) throw process::Interrupted{};
   if (event == process::Channel::Event::closed) {
     running_->child->wait_until(process::Clock::now() + 5s);
     throw lose(Status::crashed, "PyTorch's process ended with " + running_->child->kill().describe());

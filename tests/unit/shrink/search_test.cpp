@@ -1,4 +1,4 @@
-#include "run/shrink/search.h"
+#include "shrink/search.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>

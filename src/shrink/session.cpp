@@ -1,11 +1,11 @@
-#include "run/shrink/session.h"
+#include "shrink/session.h"
 
 #include <algorithm>
 
 #include "process/interrupt.h"
 #include "process/shell_words.h"
 #include "report/totals.h"
-#include "run/shrink/shrinking.h"
+#include "shrink/shrinking.h"
 
 namespace convrig::shrink {
 namespace {
@@ -107,7 +107,7 @@ std::vector<report::BugReport> shrink_all(const Workload& workload, const std::v
         messages.left_out(fmt::format("{} on {}", result.kernel, describe(problem)), error.what());
       }
     }
-  } catch (const runners::Interrupted&) {
+  } catch (const process::Interrupted&) {
     messages.say("interrupted");
   }
   return bugs;

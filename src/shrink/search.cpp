@@ -1,4 +1,4 @@
-#include "run/shrink/search.h"
+#include "shrink/search.h"
 
 #include <algorithm>
 #include <set>

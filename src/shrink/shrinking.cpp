@@ -1,10 +1,11 @@
-#include "run/shrink/shrinking.h"
+#include "shrink/shrinking.h"
 
 #include <algorithm>
 #include <map>
 
+#include "process/interrupt.h"
 #include "report/answers/runs.h"
-#include "run/shrink/search.h"
+#include "shrink/search.h"
 
 namespace convrig::shrink {
 namespace {
@@ -98,7 +99,7 @@ std::optional<report::BugReport> shrink_failure(const Failure& failure, runners:
     for (; bug->repeats < kRepeats && failure.result.status != Status::timeout; ++bug->repeats) {
       if (failure_on(bug->smallest, bug->first_result, kind_of_failure, runner)) ++bug->repeats_failed;
     }
-  } catch (const runners::Interrupted&) {
+  } catch (const process::Interrupted&) {
     return bug;
   }
   return bug;

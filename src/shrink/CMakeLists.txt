@@ -1,0 +1,1 @@
+convrig_library(shrink convrig_core convrig_process convrig_report convrig_run convrig_runners)
