@@ -128,7 +128,9 @@ enum {
   /* list, build, forget and release may be called from any number of threads at once, and during a launch. */
   CONVRIG_PARALLEL_BUILD = 1,
   /* launch may be captured in a CUDA graph: after its first call it only queues work, and never allocates or waits. */
-  CONVRIG_GRAPH_CAPTURE = 2
+  CONVRIG_GRAPH_CAPTURE = 2,
+  /* What list declines is not asked for again in another form: the kernels are worth running only as they are. */
+  CONVRIG_NO_CONVERSIONS = 4
 };
 
 typedef struct convrig_backend {

@@ -8,6 +8,8 @@ function(convrig_backend name)
 endfunction()
 
 add_subdirectory(onednn)
+add_subdirectory(native/plans)
 if(CONVRIG_CUDA)
   add_subdirectory(cudnn)
+  add_subdirectory(native/module)
 endif()

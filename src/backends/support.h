@@ -45,6 +45,14 @@ inline std::vector<int64_t> dimensions(const convrig_problem& problem, std::vect
   return leading;
 }
 
+/// Looks a function up in a library that was opened while running.
+template <typename Function>
+void find_function(void* library, const char* name, Function& function) {
+  function = reinterpret_cast<Function>(::dlsym(library, name));
+  if (function != nullptr) return;
+  throw Failure(CONVRIG_ERROR, std::string("the library lacks ") + name + ", so it is too old or another library");
+}
+
 /// The real path of the shared library that holds this address.
 inline std::string library_holding(const void* address) {
   Dl_info library{};

@@ -1,0 +1,64 @@
+// ---- Depthwise, forward or backward to the data: each result is a window times the channel's filter. ----
+
+// The filters of neighbouring threads lie too far apart to read from global memory one by one.
+__device__ __forceinline__ void stage_filters(Element* to, const Element* filter, const Patch& patch) {
+  const int count = lesser(kBlockChannels, kChannels - patch.first_channel) * kTaps;
+#pragma unroll
+  for (int round = 0; round < divide_up(kBlockChannels * kTaps, kThreads * kFilterCopied); ++round) {
+    const int index = (round * kThreads + threadIdx.x) * kFilterCopied;
+    if (index < count) copy_in<kFilterCopied>(to + index, filter + patch.first_channel * kTaps + index);
+  }
+}
+
+__device__ __forceinline__ void store_row(Element* result, const Patch& patch, int row, const float* sums) {
+  constexpr int kCount = kPlanar ? Patched::kRun : kLanes;
+  const int top = patch.row * Rows::kOutputs;
+  const int left = patch.col * Cols::kOutputs;
+  Element* const corner = result + (patch.start_in<Patched>() + pixel_at<Patched>(top, left));
+#pragma unroll
+  for (int col = 0; col < Cols::kOutputs; col += Patched::kRun) {
+    const bool inside = (Patched::kHeight % Rows::kOutputs == 0 || top + row < Patched::kHeight) &&
+                        (Patched::kWidth % Cols::kOutputs == 0 || left + col < Patched::kWidth);
+    if (inside) write(corner + pixel_at<Patched>(row, col), rounded<kCount>(sums + col * kLanes));
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
+    convolve(const Element* __restrict__ source, const Element* __restrict__ filter, Element* __restrict__ result) {
+  Element* const filters = shared_memory();
+  Element* const staged_source = filters + Source::kStagedAt;
+  Element* const staged_result = filters + Patched::kStagedAt;
+  const Patch patch(blockIdx.x / kChannelBlocks);
+  const auto finish_staging = [] {
+    commit_copies();
+    wait_for_copies<0>();
+    __syncthreads();
+  };
+
+  if constexpr (kStaged) stage_planes<Source>(staged_source, source, patch);
+  stage_filters(filters, filter, patch);
+  if constexpr (kStaged) finish_staging();
+  const Window<Source, Rows, Cols> window(kStaged ? staged_source : source, patch);
+  if constexpr (!kStaged) finish_staging();
+
+  if (patch.exists) {
+    Pack<kLanes> weights[kTaps];
+#pragma unroll
+    for (int i = 0; i < kTaps; ++i) weights[i] = read<Pack<kLanes>>(filters + (patch.column * kTaps + i) * kLanes);
+#pragma unroll
+    for (int row = 0; row < Rows::kOutputs; ++row) {
+      float sums[Cols::kOutputs * kLanes] = {};
+      for_products_of_row(row, [&](int col, int i, int j, int tap, int lane) {
+        const int weight = lane * kTaps + tap;
+        sums[col * kLanes + lane] += window.at(i, j, lane) * value_at(weights[weight / kLanes], weight % kLanes);
+      });
+      store_row(kStaged ? staged_result : result, patch, row, sums);
+    }
+  }
+
+  if constexpr (kStaged) {
+    __syncthreads();
+    for_staged_planes<Patched>(
+        patch, [&](int staged, int at) { write(result + at, read<Pack<Patched::kCopied>>(staged_result + staged)); });
+  }
+}

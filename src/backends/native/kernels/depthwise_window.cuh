@@ -1,0 +1,136 @@
+// ---- Depthwise: a thread takes kLanes channels of one patch of results, and holds its whole window in registers. ----
+//
+// A block is kColumns runs of kLanes channels by kWorkers patches. Small NCHW planes pass through shared memory
+// (kStaged), because their rows are too short for a warp to read or write well.
+
+constexpr int kTaps = Rows::kTaps * Cols::kTaps;
+constexpr int kBlockChannels = kColumns * kLanes;
+constexpr int kChannelBlocks = divide_up(kChannels, kBlockChannels);
+constexpr int kPatchRows = divide_up(Patched::kHeight, Rows::kOutputs);
+constexpr int kPatchCols = divide_up(Patched::kWidth, Cols::kOutputs);
+constexpr int kStagedImages = kWorkers / (kPatchRows * kPatchCols);
+
+// Neighbouring threads take neighbouring addresses.
+__device__ constexpr int thread_of(int column, int worker) {
+  return kPlanar ? column * kWorkers + worker : worker * kColumns + column;
+}
+
+// One thread's share of a batch of kWorkers patches.
+struct Patch {
+  int first_channel, first_image;  // The block's.
+  int column, image, row, col;
+  bool exists;
+
+  __device__ __forceinline__ explicit Patch(int batch) {
+    column = kPlanar ? threadIdx.x / kWorkers : threadIdx.x % kColumns;
+    const Word worker = kPlanar ? threadIdx.x % kWorkers : threadIdx.x / kColumns;
+    const Word index = batch * kWorkers + worker;
+    first_channel = blockIdx.x % kChannelBlocks * kBlockChannels;
+    first_image = batch * kStagedImages;
+    col = index % kPatchCols;
+    row = index / kPatchCols % kPatchRows;
+    image = index / (kPatchCols * kPatchRows);
+    exists = threadIdx.x < kColumns * kWorkers && image < kImages && first_channel + column * kLanes < kChannels;
+  }
+
+  // Where its channels and its image start: in the tensor, or in the tensor's staged planes.
+  template <typename Tensor>
+  __device__ __forceinline__ int start_in() const {
+    constexpr int kPlane = Tensor::kHeight * Tensor::kWidth;
+    if constexpr (kStaged) return ((image - first_image) * kColumns + column) * kPlane;
+    return image * kChannels * kPlane + (first_channel + column * kLanes) * (kPlanar ? kPlane : 1);
+  }
+};
+
+template <typename Tensor>
+__device__ constexpr int pixel_at(int row, int col) {
+  return (row * Tensor::kWidth + col) * (kPlanar ? 1 : kChannels);
+}
+
+template <int kCount>
+__device__ __forceinline__ void copy_in(Element* to, const Element* from) {
+  if constexpr (kCount * sizeof(Element) >= 4) {
+    copy_async<kCount * sizeof(Element)>(to, from, true);
+  } else {
+    write(to, read<Element>(from));
+  }
+}
+
+// Visits the block's planes, Tensor::kCopied elements at a time, with their place in shared memory and in the tensor.
+template <typename Tensor, typename Visit>
+__device__ __forceinline__ void for_staged_planes(const Patch& patch, const Visit& visit) {
+  constexpr int kPlane = Tensor::kHeight * Tensor::kWidth;
+  constexpr int kRun = kColumns * kPlane;
+  constexpr int kRounds = divide_up(kStagedImages * kRun, kThreads * Tensor::kCopied);
+#pragma unroll 4
+  for (int round = 0; round < kRounds; ++round) {
+    const Word staged = (round * kThreads + threadIdx.x) * Tensor::kCopied;
+    const int image = patch.first_image + staged / kRun;
+    const int in_image = patch.first_channel * kPlane + staged % kRun;
+    if (staged < kStagedImages * kRun && image < kImages && in_image < kChannels * kPlane) {
+      visit(staged, image * kChannels * kPlane + in_image);
+    }
+  }
+}
+
+template <typename Tensor>
+__device__ __forceinline__ void stage_planes(Element* to, const Element* tensor, const Patch& patch) {
+  for_staged_planes<Tensor>(patch, [&](int staged, int at) { copy_in<Tensor::kCopied>(to + staged, tensor + at); });
+}
+
+// What a patch reads of a tensor; zero outside it. In NCHW, the pixels from the patch's own column up to the next
+// patch's are read Tensor::kRun at a time.
+template <typename Tensor, typename Down, typename Across>
+struct Window {
+  static constexpr int kRun = Tensor::kRun;
+  Pack<kLanes> cells[Down::kWindow][Across::kWindow];
+  Pack<kRun> runs[Down::kWindow][kRun > 1 ? Across::kStep / kRun : 1];
+
+  __device__ static constexpr int col_of(int j) { return Across::kOrigin + Across::offset(j) * Across::kSpacing; }
+  __device__ static constexpr bool in_a_run(int j) { return kRun > 1 && within(col_of(j), Across::kStep); }
+
+  __device__ __forceinline__ Window(const Element* tensor, const Patch& patch) {
+    const int top = patch.row * Down::kStep;
+    const int left = patch.col * Across::kStep;
+    const Element* const corner = tensor + (patch.start_in<Tensor>() + pixel_at<Tensor>(top, left));
+#pragma unroll
+    for (int i = 0; i < Down::kWindow; ++i) {
+      const int row = Down::kOrigin + Down::offset(i) * Down::kSpacing;
+      const bool row_exists = patch.exists && within(top + row, Tensor::kHeight);
+#pragma unroll
+      for (int run = 0; run < (kRun > 1 ? Across::kStep / kRun : 0); ++run) {
+        const bool inside = row_exists && left + run * kRun < Tensor::kWidth;
+        runs[i][run] = read_or_zero<kRun>(corner + pixel_at<Tensor>(row, run * kRun), inside);
+      }
+#pragma unroll
+      for (int j = 0; j < Across::kWindow; ++j) {
+        if (in_a_run(j)) continue;
+        const bool inside = row_exists && within(left + col_of(j), Tensor::kWidth);
+        cells[i][j] = read_or_zero<kLanes>(corner + pixel_at<Tensor>(row, col_of(j)), inside);
+      }
+    }
+  }
+
+  __device__ __forceinline__ float at(int i, int j, int lane) const {
+    return in_a_run(j) ? value_at(runs[i][col_of(j) / kRun], col_of(j) % kRun) : value_at(cells[i][j], lane);
+  }
+};
+
+// Visits every product of one row of a patch: the result's column, the window's cell, the tap and the channel.
+template <typename Visit>
+__device__ __forceinline__ void for_products_of_row(int row, const Visit& visit) {
+#pragma unroll
+  for (int i = 0; i < Rows::kWindow; ++i) {
+    const int tap_row = tap_at<Rows>(row, i);
+    if (tap_row < 0) continue;
+#pragma unroll
+    for (int j = 0; j < Cols::kWindow; ++j) {
+#pragma unroll
+      for (int col = 0; col < Cols::kOutputs; ++col) {
+        if (tap_at<Cols>(col, j) < 0) continue;
+#pragma unroll
+        for (int lane = 0; lane < kLanes; ++lane) visit(col, i, j, tap_row * Cols::kTaps + tap_at<Cols>(col, j), lane);
+      }
+    }
+  }
+}

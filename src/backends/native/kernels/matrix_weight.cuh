@@ -1,0 +1,139 @@
+// ---- Backward to the filter, on the tensor cores: (taps x lanes of x) x positions, times positions x lanes of y. ----
+//
+// x's side is a list of octets: 8 lanes under one tap. A warp has 2 x kRowTiles of them and kColumnTiles x 8 lanes of
+// y, in one group; kWarpsAlong warps share the positions. Sums are kept in the order in which the warps hold them.
+
+constexpr int kOctetsPerTap = Source::kSliceLanes / 8;
+constexpr int kOctets = Rows::kWindow * Cols::kWindow * kOctetsPerTap;
+constexpr int kSumWarps = Source::kSlices * kWarpsDown * kWarpsAcross;
+constexpr int kQuadsPerWarp = kRowTiles * kColumnTiles * 32;
+constexpr int kChannelBlocks = kGroupBlocks * kSourceBlocks * kLaneBlocks;
+constexpr int kSixteens = divide_up(kPositions, 16);
+
+// The part of the filter that one warp of one block sums.
+struct Share {
+  int first_group, first_x, first_y;  // The block's.
+  int slice, first_octet, first_column;
+
+  __device__ __forceinline__ Share(Word block, Word warp)
+      : first_group(block / (kLaneBlocks * kSourceBlocks) * Source::kSlices),
+        first_x(block / kLaneBlocks % kSourceBlocks * Source::kSliceLanes),
+        first_y(block % kLaneBlocks * Gradient::kSliceLanes),
+        slice(warp / (kWarpsAcross * kWarpsDown)),
+        first_octet(warp / kWarpsAcross % kWarpsDown * kRowTiles * 2),
+        first_column(warp % kWarpsAcross * kColumnTiles * 8) {}
+};
+
+__device__ __forceinline__ void store_weight(Element* filter, Word index, float sum) {
+  const Word warp = index / (4 * kQuadsPerWarp);
+  const Word tile = index / (4 * 32) % (kRowTiles * kColumnTiles);
+  const Word lane = index / 4 % 32;
+  const Share share(warp / kSumWarps, warp % kSumWarps);
+  const Word octet = share.first_octet + tile / kColumnTiles * 2 + index / 2 % 2;
+  const int y = share.first_y + share.first_column + tile % kColumnTiles * 8 + lane % 4 * 2 + index % 2;
+  const int x = share.first_x + octet % kOctetsPerTap * 8 + lane / 4;
+  const int at = weight_at(share.first_group + share.slice, y, octet / kOctetsPerTap, x);
+  if (octet < kOctets && at >= 0) write(filter + at, rounded<1>(&sum));
+}
+
+// No load reaches the positions that fill up the last 16 of y's tile.
+__device__ __forceinline__ void clear_spare_positions(Element* tiles) {
+  constexpr int kSpare = kSixteens * 16 - kPositions;
+  constexpr int kLanes = Gradient::kSlices * Gradient::kSliceLanes;
+  for (int i = threadIdx.x; i < kBuffers * kSpare * kLanes; i += kThreads) {
+    const int position = kPositions + i / (kLanes * kBuffers);
+    write(tiles + i / kLanes % kBuffers * Gradient::kSize + position * Gradient::kColPitch + i % kLanes * Gradient::kLanePitch,
+          Element{});
+  }
+}
+
+// The block's warps leave their sums in shared memory, and all threads add those of the same weights.
+__device__ __forceinline__ void add_up_block(const float (&sums)[kRowTiles][kColumnTiles][4], void* result) {
+  constexpr int kQuads = kSumWarps * kQuadsPerWarp;
+  const int first_quad = blockIdx.x % kChannelBlocks * kQuads;
+  const auto store = [&](int quad, const float* values) {
+    if constexpr (kSplits == 1) {
+#pragma unroll
+      for (int i = 0; i < 4; ++i) store_weight(static_cast<Element*>(result), (first_quad + quad) * 4 + i, values[i]);
+    } else {
+      write(static_cast<Quad*>(result) + blockIdx.x * kQuads + quad, Quad{{values[0], values[1], values[2], values[3]}});
+    }
+  };
+  constexpr bool kDirect = kWarpsAlong == 1 && kSplits > 1;
+  Quad* const all = reinterpret_cast<Quad*>(shared_memory());
+  if constexpr (!kDirect) __syncthreads();
+#pragma unroll
+  for (int tile = 0; tile < kRowTiles * kColumnTiles; ++tile) {
+    const float* const values = sums[tile / kColumnTiles][tile % kColumnTiles];
+    const int quad = threadIdx.x / 32 * kQuadsPerWarp + tile * 32 + threadIdx.x % 32;
+    kDirect ? store(quad, values) : write(all + quad, Quad{{values[0], values[1], values[2], values[3]}});
+  }
+  if constexpr (!kDirect) {
+    __syncthreads();
+#pragma unroll 2
+    for (int quad = threadIdx.x; quad < kQuads; quad += kThreads) {
+      float values[4] = {};
+#pragma unroll
+      for (int along = 0; along < kWarpsAlong; ++along) {
+        const Quad part = read<Quad>(all + along * kQuads + quad);
+#pragma unroll
+        for (int i = 0; i < 4; ++i) values[i] += part.value[i];
+      }
+      store(quad, values);
+    }
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
+    convolve(const Element* __restrict__ x, const Element* __restrict__ y, void* __restrict__ result) {
+  if constexpr (kSplits > 1) let_next_kernel_start();
+  const int lane = threadIdx.x % 32;
+  const int along = threadIdx.x / (32 * kSumWarps);
+  const int walker = blockIdx.x / kChannelBlocks;
+  const Share share(blockIdx.x % kChannelBlocks, threadIdx.x / 32 % kSumWarps);
+  const auto x_in = [](Word buffer) { return shared_memory() + Source::kAt + buffer * Source::kSize; };
+  const auto y_in = [](Word buffer) { return shared_memory() + Gradient::kAt + buffer * Gradient::kSize; };
+  if constexpr (kPositions % 16 != 0) clear_spare_positions(y_in(0));
+
+  int octets[kRowTiles];
+#pragma unroll
+  for (int m = 0; m < kRowTiles; ++m) {
+    const Word octet = lesser(share.first_octet + 2 * m + lane / 8 % 2, kOctets - 1);
+    const Word tap = octet / kOctetsPerTap;
+    octets[m] = cell_at<Source>(0, Rows::offset(tap / Cols::kWindow), Cols::offset(tap % Cols::kWindow)) +
+                (share.slice * Source::kSliceLanes + octet % kOctetsPerTap * 8) * Source::kLanePitch;
+  }
+  const int y_row = (share.slice * Gradient::kSliceLanes + share.first_column) * Gradient::kLanePitch +
+                    (Gradient::kPlanar ? lane % 8 * Gradient::kLanePitch + (lane & 8) : lane % 16 * Gradient::kColPitch);
+  float sums[kRowTiles][kColumnTiles][4] = {};
+
+  const auto load = [&](Word step, Word buffer) {
+    const Position start = start_of_tile(walker + step * Walk::kWalkers);
+    load_tile<Gradient>(y_in(buffer), y, {start.image, start.row, start.col, share.first_group, share.first_y});
+    load_tile<Source>(x_in(buffer), x, source_corner(start, share.first_group, share.first_x));
+  };
+
+  const auto use = [&](Word /*step*/, Word buffer) {
+#pragma unroll 4
+    for (int round = 0; round < divide_up(kSixteens, kWarpsAlong); ++round) {
+      const int first = (round * kWarpsAlong + along) * 16;
+      if (kSixteens % kWarpsAlong != 0 && first >= kPositions) continue;
+      const Element* const x_row = x_in(buffer) + source_block_row(first + lane / 16 * 8, lane % 8);
+      Word b[kColumnTiles][2];
+#pragma unroll
+      for (int n = 0; n < kColumnTiles; ++n) {
+        load_blocks<2, !Gradient::kPlanar>(b[n], y_in(buffer) + y_row + first * Gradient::kColPitch + n * 8 * Gradient::kLanePitch);
+      }
+#pragma unroll
+      for (int m = 0; m < kRowTiles; ++m) {
+        Word a[4];
+        load_blocks<4, !Source::kPlanar>(a, x_row + octets[m]);
+#pragma unroll
+        for (int n = 0; n < kColumnTiles; ++n) multiply<16>(sums[m][n], a, b[n]);
+      }
+    }
+  };
+
+  pipeline(tiles_of_walker(walker), load, use);
+  add_up_block(sums, result);
+}
