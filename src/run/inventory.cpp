@@ -4,7 +4,7 @@
 
 #include "formats/format.h"
 #include "process/python.h"
-#include "run/cudnn_search.h"
+#include "run/cuda_libraries.h"
 #include "run/worker_process.h"
 #include "runners/amd/ck_runner.h"
 #include "runners/amd/miopen_runner.h"
@@ -40,7 +40,7 @@ void add_devices_of(devices::Kind kind, const Request& request, Sections& sectio
   }
   try {
     if (!is_cpu && !devices::nvidia_gpu_present()) throw Error("this machine has no NVIDIA GPU");
-    if (!is_cpu) settings.cudnn_path = find_cudnn(request.cudnn_path, request.python);
+    if (!is_cpu) settings.libraries = find_cuda_libraries(request.cudnn_path, request.python);
     const WorkerProcess::Introduction found = WorkerProcess(settings).introduction();
     for (Setup setup : found.setups) {
       sections.backends += line_of(setup.backend, fmt::format("{} ({})", setup.library, setup.details["library_path"]));

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "run/cudnn_search.h"
+#include "run/cuda_libraries.h"
 #include "run/sweep/placement.h"
 #include "run/worker_runner.h"
 #include "runners/amd/ck_runner.h"
@@ -33,16 +33,18 @@ std::unique_ptr<WorkerRunner> open_worker(const Request& request, DeviceId devic
   for (const auto& [name, kind] : kModules) {
     if (kind != device.kind || !(request.backends.empty() || names(request.backends, name))) continue;
     settings.modules.push_back(devices::module_path(name));
-    if (name == "cudnn") settings.cudnn_path = find_cudnn(request.cudnn_path, request.python);
   }
+  if (device.kind == Kind::cuda && !settings.modules.empty()) settings.libraries = find_cuda_libraries(request.cudnn_path, request.python);
   settings.modules.insert(settings.modules.end(), request.plugins.begin(), request.plugins.end());
 
   auto runner = std::make_unique<WorkerRunner>(settings);
   for (const auto& [module, why, wrong_device] : runner->introduction().unavailable) {
     if (wrong_device) throw OtherDevice("{}", why);
     const bool is_plugin = std::count(request.plugins.begin(), request.plugins.end(), module) > 0;
-    if (is_plugin || !request.backends.empty() || runner->setups().empty()) throw Error("{}", why);
-    messages.warn(fmt::format("there is no library to compare with: {}", why));
+    const bool is_native = module == devices::module_path("native");
+    // The native kernels alone would leave most problems out.
+    if (is_plugin || !request.backends.empty() || (!is_native && request.plugins.empty())) throw Error("{}", why);
+    messages.warn(fmt::format("{}: {}", is_native ? "the native kernels are left out" : "there is no library to compare with", why));
   }
   return runner;
 }

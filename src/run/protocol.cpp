@@ -13,7 +13,8 @@ Record to_message(const WorkerSettings& settings) {
   message.add("cuda", settings.device.kind == devices::Kind::cuda);
   message.add("index", int64_t{settings.device.index});
   message.add("modules", settings.modules);
-  message.add_text("cudnn", settings.cudnn_path);
+  message.add_text("cudnn", settings.libraries.cudnn);
+  message.add_text("nvrtc", settings.libraries.nvrtc);
   message.add_text("kernel", settings.run.kernel);
   message.add("verify", settings.run.verify);
   message.add("exhaustive", settings.run.exhaustive);
@@ -25,7 +26,7 @@ WorkerSettings settings_from(const Record& message) {
   return {{message.flag("cuda").value() ? devices::Kind::cuda : devices::Kind::cpu,
            static_cast<int>(message.integer("index").value())},
           message.texts("modules"),
-          message.text("cudnn"),
+          {message.text("cudnn"), message.text("nvrtc")},
           {message.text("kernel"), message.flag("verify").value(), message.flag("exhaustive").value(),
            parse_named<CacheMode>(message.text("cache"), "cache")}};
 }

@@ -3,6 +3,7 @@
 #include "core/setup.h"
 #include "devices/device.h"
 #include "run/activity.h"
+#include "run/cuda_libraries.h"
 #include "runners/runner.h"
 
 // What a supervisor and its worker say to each other: a JSON record a line, each with a "type". Both are the same
@@ -19,7 +20,7 @@ inline constexpr int kBoardDescriptor = 4;
 struct WorkerSettings {
   devices::DeviceId device;
   std::vector<std::string> modules;  ///< Paths.
-  std::string cudnn_path;            ///< Empty for the system's.
+  CudaLibraries libraries;
   runners::Settings run;
 };
 

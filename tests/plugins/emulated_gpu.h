@@ -9,7 +9,6 @@
 #include <string.h>
 #include <ucontext.h>
 
-#define __device__
 #define __global__
 #define __forceinline__ inline
 #define __launch_bounds__(...)

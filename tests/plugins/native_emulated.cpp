@@ -51,7 +51,7 @@ convrig_status build(void* /*state*/, void* context, const convrig_problem* /*pr
     const Program& program = listed_program(context, position);
     const std::string stem = std::filesystem::temp_directory_path() / ("emulated-" + std::to_string(::getpid()) + "-" + std::to_string(++count));
     std::ofstream(stem + ".cpp") << host_source(program);
-    const std::string command = CXX_COMPILER " -std=c++20 -O1 -w -fno-strict-aliasing -fPIC -shared -Wl,-Bsymbolic '" + stem + ".cpp' -o '" + stem + ".so'";
+    const std::string command = CXX_COMPILER " -std=c++20 -O1 -w -D__device__= -fno-strict-aliasing -fPIC -shared -Wl,-Bsymbolic '" + stem + ".cpp' -o '" + stem + ".so'";
     if (std::system(command.c_str()) != 0) throw Failure(CONVRIG_ERROR, stem + ".cpp does not compile");
     Kernel kernel{::dlopen((stem + ".so").c_str(), RTLD_NOW), nullptr, program.workspace};
     for (const char* suffix : {".cpp", ".so"}) std::filesystem::remove(stem + suffix);

@@ -24,13 +24,6 @@ void* open_chosen(const std::filesystem::path& chosen) {
   return ::dlopen(file.c_str(), RTLD_LAZY);
 }
 
-template <typename Function>
-void find_function(void* library, const char* name, Function& function) {
-  function = reinterpret_cast<Function>(::dlsym(library, name));
-  if (function == nullptr)
-    throw Failure(CONVRIG_ERROR, std::string("the library lacks ") + name + ", so it is not cuDNN 9");
-}
-
 }  // namespace
 
 void load_library(const char* path) {

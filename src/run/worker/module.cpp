@@ -96,7 +96,7 @@ struct Collector : convrig_listing {
 
 }  // namespace
 
-Module::Module(const std::string& path, devices::DeviceId id, devices::Device& device, const std::string& cudnn_path)
+Module::Module(const std::string& path, devices::DeviceId id, devices::Device& device, const CudaLibraries& libraries)
     : backend_(backend_in(path)), stream_(device.stream()) {
   const convrig_device_kind kind = id.kind == devices::Kind::cpu ? CONVRIG_CPU : CONVRIG_CUDA;
   setup_ = {valid_utf8(std::string_view(backend_.name).substr(0, kLongestKernelName)), device.name(), "",
@@ -106,9 +106,9 @@ Module::Module(const std::string& path, devices::DeviceId id, devices::Device& d
   }
   convrig_opened opened{.struct_size = sizeof opened};
   if (backend_.open != nullptr) {
-    const bool has_path = setup_.backend == "cudnn" && !cudnn_path.empty();
+    const std::string chosen = setup_.backend == "cudnn" ? libraries.cudnn : setup_.backend == "native" ? libraries.nvrtc : "";
     const int threads = static_cast<int>(to_integer(device.details()["threads"]).value_or(1));
-    const convrig_device described{sizeof described, kind, id.index, threads, has_path ? cudnn_path.c_str() : nullptr};
+    const convrig_device described{sizeof described, kind, id.index, threads, chosen.empty() ? nullptr : chosen.c_str()};
     convrig_text why{};
     if (backend_.open(&described, &opened, &why) != CONVRIG_OK) throw Error("{}", text_of(why));
   }

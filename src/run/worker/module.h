@@ -7,6 +7,7 @@
 #include "check/subject.h"
 #include "core/setup.h"
 #include "devices/device.h"
+#include "run/cuda_libraries.h"
 
 namespace convrig::run {
 
@@ -39,12 +40,13 @@ class Module {
   };
 
   /// Throws an Error that says why the module cannot serve this device.
-  Module(const std::string& path, devices::DeviceId id, devices::Device& device, const std::string& cudnn_path);
+  Module(const std::string& path, devices::DeviceId id, devices::Device& device, const CudaLibraries& libraries);
   Module(const Module&) = delete;
   ~Module();
 
   const Setup& setup() const { return setup_; }
   bool builds_in_parallel() const { return (backend_.flags & CONVRIG_PARALLEL_BUILD) != 0; }
+  bool takes_conversions() const { return (backend_.flags & CONVRIG_NO_CONVERSIONS) == 0; }
   bool may_be_captured() const { return (backend_.flags & CONVRIG_GRAPH_CAPTURE) != 0; }
 
   /// The problem must be lowered.

@@ -32,6 +32,7 @@ bool would_be_chosen(const Candidate& candidate) {
 Preparation::Preparation(const Module& module, Job job, const Problem& problem, const runners::Settings& settings,
                          ActivityBoard& board)
     : module_(module), job_(std::move(job)), settings_(settings), board_(board), tiers_(tiers_of(problem)) {
+  if (!module.takes_conversions()) tiers_ = {{tiers_.front().front()}};
   if (const Result* blamed = blame_on(job_, module.setup().backend, "")) {
     refusal_.emplace(blamed->status, blamed->message);
     tiers_.clear();

@@ -84,7 +84,7 @@ class Worker {
         if (path != devices::module_path(name)) throw Error("the plug-in {} does not exist", path);
         throw Error("this convrig was built without {0}; install {0}'s headers and build it again", name);
       }
-      send(to_message(modules_.emplace_back(path, settings_.device, *device_, settings_.cudnn_path).setup()));
+      send(to_message(modules_.emplace_back(path, settings_.device, *device_, settings_.libraries).setup()));
     } catch (const Error& error) {
       Record unavailable = message_of_type("unavailable");
       unavailable.add_text("module", path);

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+namespace convrig::run {
+
+/// The files that the back ends of an NVIDIA GPU load. Each is empty for the system's.
+struct CudaLibraries {
+  std::string cudnn, nvrtc;
+};
+
+/// cuDNN is that of --cudnn. Otherwise each is that among the packages of --python, else the system's, else that of the
+/// default Python. Throws an Error if an option names nothing that exists.
+CudaLibraries find_cuda_libraries(const std::string& chosen_cudnn, const std::string& python);
+
+}  // namespace convrig::run
