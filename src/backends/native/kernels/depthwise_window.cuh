@@ -78,16 +78,12 @@ __device__ __forceinline__ void stage_planes(Element* to, const Element* tensor,
   for_staged_planes<Tensor>(patch, [&](int staged, int at) { copy_in<Tensor::kCopied>(to + staged, tensor + at); });
 }
 
-// What a patch reads of a tensor; zero outside it. In NCHW, the pixels from the patch's own column up to the next
-// patch's are read Tensor::kRun at a time.
+// What a patch reads of a tensor; zero outside it.
 template <typename Tensor, typename Down, typename Across>
 struct Window {
-  static constexpr int kRun = Tensor::kRun;
-  Pack<kLanes> cells[Down::kWindow][Across::kWindow];
-  Pack<kRun> runs[Down::kWindow][kRun > 1 ? Across::kStep / kRun : 1];
-
-  __device__ static constexpr int col_of(int j) { return Across::kOrigin + Across::offset(j) * Across::kSpacing; }
-  __device__ static constexpr bool in_a_run(int j) { return kRun > 1 && within(col_of(j), Across::kStep); }
+  // NHWC pixels stay as they were read, which takes half the registers.
+  Pack<kLanes> packed[Down::kWindow][Across::kWindow];
+  float widened[Down::kWindow][Across::kWindow];
 
   __device__ __forceinline__ Window(const Element* tensor, const Patch& patch) {
     const int top = patch.row * Down::kStep;
@@ -96,23 +92,33 @@ struct Window {
 #pragma unroll
     for (int i = 0; i < Down::kWindow; ++i) {
       const int row = Down::kOrigin + Down::offset(i) * Down::kSpacing;
-      const bool row_exists = patch.exists && within(top + row, Tensor::kHeight);
+      read_row(i, corner + pixel_at<Tensor>(row, 0), left, patch.exists && within(top + row, Tensor::kHeight));
+    }
+  }
+
+  // In NCHW, the pixels from the patch's own column up to the next patch's are read Tensor::kRun at a time.
+  __device__ __forceinline__ void read_row(int i, const Element* start, int left, bool exists) {
+    constexpr int kRun = Tensor::kRun;
+    Pack<kRun> run{};
+    int run_start = -1;
 #pragma unroll
-      for (int run = 0; run < (kRun > 1 ? Across::kStep / kRun : 0); ++run) {
-        const bool inside = row_exists && left + run * kRun < Tensor::kWidth;
-        runs[i][run] = read_or_zero<kRun>(corner + pixel_at<Tensor>(row, run * kRun), inside);
+    for (int j = 0; j < Across::kWindow; ++j) {
+      const int col = Across::kOrigin + Across::offset(j) * Across::kSpacing;
+      if (kRun == 1 || !within(col, Across::kStep)) {
+        packed[i][j] = read_or_zero<kLanes>(start + pixel_at<Tensor>(0, col), exists && within(left + col, Tensor::kWidth));
+        widened[i][j] = value_at(packed[i][j], 0);
+        continue;
       }
-#pragma unroll
-      for (int j = 0; j < Across::kWindow; ++j) {
-        if (in_a_run(j)) continue;
-        const bool inside = row_exists && within(left + col_of(j), Tensor::kWidth);
-        cells[i][j] = read_or_zero<kLanes>(corner + pixel_at<Tensor>(row, col_of(j)), inside);
+      if (run_start != col - col % kRun) {
+        run_start = col - col % kRun;
+        run = read_or_zero<kRun>(start + run_start, exists && left + run_start < Tensor::kWidth);
       }
+      widened[i][j] = value_at(run, col % kRun);
     }
   }
 
   __device__ __forceinline__ float at(int i, int j, int lane) const {
-    return in_a_run(j) ? value_at(runs[i][col_of(j) / kRun], col_of(j) % kRun) : value_at(cells[i][j], lane);
+    return kPlanar ? widened[i][j] : value_at(packed[i][j], lane);
   }
 };
 

@@ -39,7 +39,7 @@ struct Warp {
   int slice = threadIdx.x / (32 * kWarpsAlong * kWarpsAcross);
   int source_rows[kRowTiles];
   int weight_row;
-  float sums[kPhaseRows * kPhaseCols][kRowTiles][kColumnTiles][4] = {};
+  float sums[kPhaseRows * kPhaseCols][kRowTiles][kColumnTiles][4];
 
   __device__ __forceinline__ Warp() {
 #pragma unroll
@@ -49,6 +49,13 @@ struct Warp {
     }
     weight_row = slice * Weights::kImagePitch + (kBackward ? lane % 16 * Weights::kRowPitch + first_column
                                                            : (first_column + lane % 8) * Weights::kRowPitch + (lane & 8));
+  }
+
+  __device__ __forceinline__ void clear_sums() {
+#pragma unroll
+    for (int i = 0; i < kPhaseRows * kPhaseCols * kRowTiles * kColumnTiles * 4; ++i) {
+      sums[i / (kRowTiles * kColumnTiles * 4)][i / (kColumnTiles * 4) % kRowTiles][i / 4 % kColumnTiles][i % 4] = 0;
+    }
   }
 
   // kDepth lanes, from `first` on, of the window's cell (i, j).
@@ -104,8 +111,8 @@ struct Warp {
     }
   }
 
-  // Rounds the sums into the result's tile, and starts them anew.
-  __device__ __forceinline__ void put_sums(Element* tile) {
+  // Rounds the sums into the result's tile.
+  __device__ __forceinline__ void put_sums(Element* tile) const {
 #pragma unroll
     for (int eighth = 0; eighth < 2 * kRowTiles; ++eighth) {
       const int position = first_position + eighth * 8 + lane / 4;
@@ -116,12 +123,11 @@ struct Warp {
       for (int phase = 0; phase < kPhaseRows * kPhaseCols; ++phase) {
 #pragma unroll
         for (int n = 0; n < kColumnTiles; ++n) {
-          float* const pair = sums[phase][eighth / 2][n] + eighth % 2 * 2;
+          const float* const pair = sums[phase][eighth / 2][n] + eighth % 2 * 2;
           if (kWarpsAlong * kRowTiles * 16 == kPositions || position < kPositions) {
             put_pair(corner + cell_at<Result>(0, phase / kPhaseCols, phase % kPhaseCols),
                      first_column + n * 8 + lane % 4 * 2, rounded_pair(pair[0], pair[1]));
           }
-          pair[0] = pair[1] = 0;
         }
       }
     }
@@ -151,6 +157,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
   };
 
   const auto use = [&](Word step, Word buffer) {
+    if (step % kChunks == 0) warp.clear_sums();
     warp.add_chunk(source_in(buffer), weights_in(buffer));
     if (step % kChunks != kChunks - 1) return;
     Element* const tile = shared_memory() + Result::kAt;

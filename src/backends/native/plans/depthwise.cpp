@@ -39,7 +39,7 @@ struct Patch {
     const int own = for_weights() ? words(results() / patched_run(), lanes * patched_run()) : cols.outputs * lanes;
     // Widened values wait for the filter's later rows.
     const int widened = layer.element_bytes() == 2 ? std::min(layer.rows.taps - 1, rows.outputs) * cols.cells() * lanes / 2 : 0;
-    return 24 + window + own + widened + layer.taps() * lanes;
+    return 32 + window + own + widened + layer.taps() * lanes;
   }
 
   double instructions() const {

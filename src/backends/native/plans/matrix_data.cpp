@@ -48,6 +48,8 @@ struct DataTiles {
   int chunks = divide_up(layer.backward() ? matrix.y_lanes : matrix.x_lanes, source.slice_lanes);
   int group_blocks = divide_up(matrix.groups, source.slices);
 
+  bool rearranges_filter() const { return matrix.merged > 1 || matrix.unfolded || folded; }
+
  private:
   Tile weights_tile() const {
     const int taps = folded ? walk.rows.cells() * walk.cols.cells() : matrix.rows.taps * matrix.cols.taps;
@@ -60,7 +62,7 @@ struct DataTiles {
     tile.view.row_stride = tile.view.image_stride;
     tile.view.image_stride *= tile.view.height;
     tile.choose_loader(0, 1);
-    if (matrix.merged > 1 || matrix.unfolded || folded) {
+    if (rearranges_filter()) {
       tile.form = Tile::Form::gathered;
       tile.vector = 1;
     }
@@ -108,11 +110,12 @@ struct DataBlock {
     const bool gathers = tiles.source.passes_through_registers() || (tiles.weights.passes_through_registers() && tiles.chunks > 1);
     Work work{.blocks = tiles.lane_blocks * tiles.group_blocks * divide_up(tiles.walk.tiles.cells(), tiles_per_block),
               .threads = 32 * warps(),
-              .registers = 48 + sums() + 6 * row_tiles() + (gathers ? 24 : 0),
+              .registers = (steps() > 1 ? 64 : 44) + std::max(sums() + 6 * row_tiles(), gathers ? 28 + (tiles.chunks > 1 ? sums() : 0) : 0),
               .shared_bytes = 2 * std::max(operands_end(), result_at() + tiles.result.size)};
     const int weight_loads = tiles.chunks > 1 ? steps() : 1;
     tiles.source.add_moves(work, steps());
     tiles.weights.add_moves(work, weight_loads);
+    if (tiles.rearranges_filter()) work.instructions += 0.5 * weight_loads * tiles.weights.size;
     tiles.stored.add_moves(work, tiles_per_block);
 
     const double sixteens = tiles.source.slice_lanes / 16.0;
