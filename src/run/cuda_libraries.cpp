@@ -55,8 +55,10 @@ CudaLibraries where_the_system_lacks_them(bool needs_cudnn) {
 
 CudaLibraries find_cuda_libraries(const std::string& chosen_cudnn, const std::string& python) {
   const bool is_chosen = !chosen_cudnn.empty();
-  if (is_chosen && !std::filesystem::exists(chosen_cudnn)) throw Error("--cudnn is {}, which does not exist", chosen_cudnn);
-  CudaLibraries found = python.empty() ? where_the_system_lacks_them(!is_chosen) : among_packages(process::Python(python));
+  if (is_chosen && !std::filesystem::exists(chosen_cudnn))
+    throw Error("--cudnn is {}, which does not exist", chosen_cudnn);
+  CudaLibraries found =
+      python.empty() ? where_the_system_lacks_them(!is_chosen) : among_packages(process::Python(python));
   if (is_chosen) found.cudnn = chosen_cudnn;
   return found;
 }

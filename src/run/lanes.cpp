@@ -34,7 +34,8 @@ std::unique_ptr<WorkerRunner> open_worker(const Request& request, DeviceId devic
     if (kind != device.kind || !(request.backends.empty() || names(request.backends, name))) continue;
     settings.modules.push_back(devices::module_path(name));
   }
-  if (device.kind == Kind::cuda && !settings.modules.empty()) settings.libraries = find_cuda_libraries(request.cudnn_path, request.python);
+  if (device.kind == Kind::cuda && !settings.modules.empty())
+    settings.libraries = find_cuda_libraries(request.cudnn_path, request.python);
   settings.modules.insert(settings.modules.end(), request.plugins.begin(), request.plugins.end());
 
   auto runner = std::make_unique<WorkerRunner>(settings);
@@ -44,7 +45,8 @@ std::unique_ptr<WorkerRunner> open_worker(const Request& request, DeviceId devic
     const bool is_native = module == devices::module_path("native");
     // The native kernels alone would leave most problems out.
     if (is_plugin || !request.backends.empty() || (!is_native && request.plugins.empty())) throw Error("{}", why);
-    messages.warn(fmt::format("{}: {}", is_native ? "the native kernels are left out" : "there is no library to compare with", why));
+    messages.warn(fmt::format(
+        "{}: {}", is_native ? "the native kernels are left out" : "there is no library to compare with", why));
   }
   return runner;
 }

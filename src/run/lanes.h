@@ -22,8 +22,8 @@ struct Request {
 };
 
 /// Our own modules, and the kind of device that each serves.
-inline constexpr std::pair<std::string_view, devices::Kind> kModules[] = {{"onednn", devices::Kind::cpu},
-                                                                          {"cudnn", devices::Kind::cuda}, {"native", devices::Kind::cuda}};
+inline constexpr std::pair<std::string_view, devices::Kind> kModules[] = {
+    {"onednn", devices::Kind::cpu}, {"cudnn", devices::Kind::cuda}, {"native", devices::Kind::cuda}};
 
 /// Runners that take turns at each problem.
 using Lane = std::vector<std::unique_ptr<runners::Runner>>;

@@ -42,7 +42,7 @@ def test_pytorch_is_checked_in_the_gpus_memory_with_benchmark_off_and_on(tmp_pat
 def test_several_workers_on_one_gpu_resume_after_sigkill(tmp_path):
     problems = small_problems(48, dtype="bf16", layout="nhwc")
     arguments = ("run", workload(tmp_path, problems), "--python", sys.executable, "--kernel", "default")
-    arguments += ("--db", tmp_path / "results.db", "--format", "jsonl")
+    arguments += ("--backend", "cudnn", "--db", tmp_path / "results.db", "--format", "jsonl")
     shared = ("--device", "cuda:0,cuda:0")
     with Family() as family:
         running = family.start(*arguments, *shared)

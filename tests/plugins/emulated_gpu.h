@@ -163,7 +163,8 @@ Word __byte_perm(Word low, Word high, Word selector) {
 }
 
 float __shfl_xor_sync(Word /*lanes*/, float value, int distance) {
-  return __uint_as_float(emulation::exchange({nullptr, {__float_as_uint(value)}})[threadIdx.x % 32 ^ distance].words[0]);
+  return __uint_as_float(
+      emulation::exchange({nullptr, {__float_as_uint(value)}})[threadIdx.x % 32 ^ distance].words[0]);
 }
 
 Element* shared_memory() { return reinterpret_cast<Element*>(emulation::shared); }
@@ -183,7 +184,8 @@ void write(void* to, Value value) {
 }
 
 float low_half(Word word) {
-  return kBf16 ? __uint_as_float(word << 16) : static_cast<float>(__builtin_bit_cast(_Float16, static_cast<uint16_t>(word)));
+  return kBf16 ? __uint_as_float(word << 16)
+               : static_cast<float>(__builtin_bit_cast(_Float16, static_cast<uint16_t>(word)));
 }
 
 float high_half(Word word) { return low_half(word >> 16); }
@@ -233,7 +235,8 @@ void load_blocks(Word* to, const Element* row) {
   for (int block = 0; block < kCount; ++block) {
     const auto element = [&](int i) -> Word {
       const int along = lane % 4 * 2 + i;
-      return static_cast<const uint16_t*>(all[8 * block + (kTransposed ? along : lane / 4)].row)[kTransposed ? lane / 4 : along];
+      return static_cast<const uint16_t*>(
+          all[8 * block + (kTransposed ? along : lane / 4)].row)[kTransposed ? lane / 4 : along];
     };
     to[block] = element(0) | element(1) << 16;
   }

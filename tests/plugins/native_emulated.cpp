@@ -28,7 +28,8 @@ Element* operands[4];
 extern "C" void run(void* const* given, const size_t* bytes) {
   for (int i = 0; i < 4; ++i) emulation::ranges[i] = {reinterpret_cast<char*>(operands[i] = static_cast<Element*>(given[i])), bytes[i]};
 )";
-  if (program.sum.blocks == 0) return source + grid_of("convolve(operands[0], operands[1], operands[2])", program.convolve) + "}\n";
+  if (program.sum.blocks == 0)
+    return source + grid_of("convolve(operands[0], operands[1], operands[2])", program.convolve) + "}\n";
   return source + grid_of("convolve(operands[0], operands[1], operands[3])", program.convolve) +
          grid_of("add_partial_sums(reinterpret_cast<Quad*>(operands[3]), operands[2])", program.sum) + "}\n";
 }
@@ -49,9 +50,12 @@ convrig_status build(void* /*state*/, void* context, const convrig_problem* /*pr
   return guarded(why, [&] {
     static int count = 0;
     const Program& program = listed_program(context, position);
-    const std::string stem = std::filesystem::temp_directory_path() / ("emulated-" + std::to_string(::getpid()) + "-" + std::to_string(++count));
+    const std::string stem = std::filesystem::temp_directory_path() /
+                             ("emulated-" + std::to_string(::getpid()) + "-" + std::to_string(++count));
     std::ofstream(stem + ".cpp") << host_source(program);
-    const std::string command = CXX_COMPILER " -std=c++20 -O1 -w -D__device__= -fno-strict-aliasing -fPIC -shared -Wl,-Bsymbolic '" + stem + ".cpp' -o '" + stem + ".so'";
+    const std::string command = CXX_COMPILER
+                                " -std=c++20 -O1 -w -D__device__= -fno-strict-aliasing -fPIC -shared -Wl,-Bsymbolic '" +
+                                stem + ".cpp' -o '" + stem + ".so'";
     if (std::system(command.c_str()) != 0) throw Failure(CONVRIG_ERROR, stem + ".cpp does not compile");
     Kernel kernel{::dlopen((stem + ".so").c_str(), RTLD_NOW), nullptr, program.workspace};
     for (const char* suffix : {".cpp", ".so"}) std::filesystem::remove(stem + suffix);

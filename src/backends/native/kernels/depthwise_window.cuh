@@ -105,7 +105,8 @@ struct Window {
     for (int j = 0; j < Across::kWindow; ++j) {
       const int col = Across::kOrigin + Across::offset(j) * Across::kSpacing;
       if (kRun == 1 || !within(col, Across::kStep)) {
-        packed[i][j] = read_or_zero<kLanes>(start + pixel_at<Tensor>(0, col), exists && within(left + col, Tensor::kWidth));
+        packed[i][j] =
+            read_or_zero<kLanes>(start + pixel_at<Tensor>(0, col), exists && within(left + col, Tensor::kWidth));
         widened[i][j] = value_at(packed[i][j], 0);
         continue;
       }

@@ -59,6 +59,8 @@ __device__ __forceinline__ Pack<kCount> read_or_zero(const Element* from, bool i
 template <typename Axis>
 __device__ constexpr int tap_at(int output, int cell) {
   const int pixel = Axis::kOrigin + Axis::offset(cell) * Axis::kSpacing;
-  const int reach = kBackward ? output + Axis::kPad - pixel * Axis::kStride : pixel + Axis::kPad - output * Axis::kStride;
-  return reach >= 0 && reach % Axis::kDilation == 0 && reach / Axis::kDilation < Axis::kTaps ? reach / Axis::kDilation : -1;
+  const int reach =
+      kBackward ? output + Axis::kPad - pixel * Axis::kStride : pixel + Axis::kPad - output * Axis::kStride;
+  return reach >= 0 && reach % Axis::kDilation == 0 && reach / Axis::kDilation < Axis::kTaps ? reach / Axis::kDilation
+                                                                                             : -1;
 }

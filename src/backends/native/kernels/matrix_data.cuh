@@ -47,8 +47,9 @@ struct Warp {
       source_rows[m] = source_block_row(first_position + m * 16 + (lane & 8), lane % 8) +
                        (slice * kChunk + lane / 16 * 8) * Source::kLanePitch;
     }
-    weight_row = slice * Weights::kImagePitch + (kBackward ? lane % 16 * Weights::kRowPitch + first_column
-                                                           : (first_column + lane % 8) * Weights::kRowPitch + (lane & 8));
+    weight_row =
+        slice * Weights::kImagePitch + (kBackward ? lane % 16 * Weights::kRowPitch + first_column
+                                                  : (first_column + lane % 8) * Weights::kRowPitch + (lane & 8));
   }
 
   __device__ __forceinline__ void clear_sums() {
@@ -103,7 +104,8 @@ struct Warp {
       for (Word i = 0; i < 2; ++i) {
         const Word phase = kFolded ? (column + i) / Filter::kInputs : 0;
         const Word channel = kFolded ? (column + i) % Filter::kInputs : column + i;
-        const int at = cell_at<Result>(0, phase / Cols::kOutputs, phase % Cols::kOutputs) + channel * Result::kLanePitch;
+        const int at =
+            cell_at<Result>(0, phase / Cols::kOutputs, phase % Cols::kOutputs) + channel * Result::kLanePitch;
         const bool exists = kFolded ? phase < Rows::kOutputs * Cols::kOutputs
                                     : Result::kSliceLanes == kResultLanes || channel < Result::kSliceLanes;
         if (exists) write(pixel + at, static_cast<Element>(pair >> 16 * i));
@@ -142,7 +144,9 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
   const auto start_of = [&](Word step) { return start_of_tile(walker + step / kChunks * Walk::kWalkers); };
   const auto source_in = [](Word buffer) { return shared_memory() + Source::kAt + buffer * Source::kSize; };
   // A filter that is not cut into chunks stays for all of the block's tiles.
-  const auto weights_in = [](Word buffer) { return shared_memory() + Weights::kAt + (kChunks > 1 ? buffer : 0) * Weights::kSize; };
+  const auto weights_in = [](Word buffer) {
+    return shared_memory() + Weights::kAt + (kChunks > 1 ? buffer : 0) * Weights::kSize;
+  };
   Warp warp;
 
   const auto load = [&](Word step, Word buffer) {
@@ -151,7 +155,8 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
     // Copies go first, to be under way while the rest is gathered.
     if constexpr (!Source::kGathered) load_tile<Source>(source_in(buffer), source, corner);
     if (kChunks > 1 || step == 0) {
-      load_weights(weights_in(buffer), filter, first_group, kBackward ? first : first_lane, kBackward ? first_lane : first);
+      load_weights(weights_in(buffer), filter, first_group, kBackward ? first : first_lane,
+                   kBackward ? first_lane : first);
     }
     if constexpr (Source::kGathered) load_tile<Source>(source_in(buffer), source, corner);
   };

@@ -42,7 +42,8 @@ __device__ __forceinline__ void clear_spare_positions(Element* tiles) {
   constexpr int kLanes = Gradient::kSlices * Gradient::kSliceLanes;
   for (int i = threadIdx.x; i < kBuffers * kSpare * kLanes; i += kThreads) {
     const int position = kPositions + i / (kLanes * kBuffers);
-    write(tiles + i / kLanes % kBuffers * Gradient::kSize + position * Gradient::kColPitch + i % kLanes * Gradient::kLanePitch,
+    write(tiles + i / kLanes % kBuffers * Gradient::kSize + position * Gradient::kColPitch +
+              i % kLanes * Gradient::kLanePitch,
           Element{});
   }
 }
@@ -56,7 +57,8 @@ __device__ __forceinline__ void add_up_block(const float (&sums)[kRowTiles][kCol
 #pragma unroll
       for (int i = 0; i < 4; ++i) store_weight(static_cast<Element*>(result), (first_quad + quad) * 4 + i, values[i]);
     } else {
-      write(static_cast<Quad*>(result) + blockIdx.x * kQuads + quad, Quad{{values[0], values[1], values[2], values[3]}});
+      write(static_cast<Quad*>(result) + blockIdx.x * kQuads + quad,
+            Quad{{values[0], values[1], values[2], values[3]}});
     }
   };
   constexpr bool kDirect = kWarpsAlong == 1 && kSplits > 1;
@@ -103,8 +105,9 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
     octets[m] = cell_at<Source>(0, Rows::offset(tap / Cols::kWindow), Cols::offset(tap % Cols::kWindow)) +
                 (share.slice * Source::kSliceLanes + octet % kOctetsPerTap * 8) * Source::kLanePitch;
   }
-  const int y_row = (share.slice * Gradient::kSliceLanes + share.first_column) * Gradient::kLanePitch +
-                    (Gradient::kPlanar ? lane % 8 * Gradient::kLanePitch + (lane & 8) : lane % 16 * Gradient::kColPitch);
+  const int y_row =
+      (share.slice * Gradient::kSliceLanes + share.first_column) * Gradient::kLanePitch +
+      (Gradient::kPlanar ? lane % 8 * Gradient::kLanePitch + (lane & 8) : lane % 16 * Gradient::kColPitch);
   float sums[kRowTiles][kColumnTiles][4] = {};
 
   const auto load = [&](Word step, Word buffer) {
@@ -122,7 +125,8 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
       Word b[kColumnTiles][2];
 #pragma unroll
       for (int n = 0; n < kColumnTiles; ++n) {
-        load_blocks<2, !Gradient::kPlanar>(b[n], y_in(buffer) + y_row + first * Gradient::kColPitch + n * 8 * Gradient::kLanePitch);
+        load_blocks<2, !Gradient::kPlanar>(
+            b[n], y_in(buffer) + y_row + first * Gradient::kColPitch + n * 8 * Gradient::kLanePitch);
       }
 #pragma unroll
       for (int m = 0; m < kRowTiles; ++m) {

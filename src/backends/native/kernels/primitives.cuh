@@ -69,12 +69,11 @@ __device__ __forceinline__ void wait_for_copies() {
 template <int kCount, bool kTransposed>
 __device__ __forceinline__ void load_blocks(Word* to, const Element* row) {
   const Word address = shared_address(row);
-#define LOAD_BLOCKS(form, operands, ...)                                                                  \
-  if constexpr (kTransposed) {                                                                            \
-    asm volatile("ldmatrix.sync.aligned.m8n8" form ".trans.shared.b16 " operands:__VA_ARGS__              \
-                 : "r"(address));                                                                         \
-  } else {                                                                                                \
-    asm volatile("ldmatrix.sync.aligned.m8n8" form ".shared.b16 " operands:__VA_ARGS__ : "r"(address)); \
+#define LOAD_BLOCKS(form, operands, ...)                                                                      \
+  if constexpr (kTransposed) {                                                                                \
+    asm volatile("ldmatrix.sync.aligned.m8n8" form ".trans.shared.b16 " operands:__VA_ARGS__ : "r"(address)); \
+  } else {                                                                                                    \
+    asm volatile("ldmatrix.sync.aligned.m8n8" form ".shared.b16 " operands:__VA_ARGS__ : "r"(address));       \
   }
   if constexpr (kCount == 1) {
     LOAD_BLOCKS(".x1", "{%0}, [%1];", "=r"(to[0]))
@@ -90,17 +89,15 @@ __device__ __forceinline__ void load_blocks(Word* to, const Element* row) {
 // sums of columns 2t and 2t + 1, first in row g and then in row g + 8.
 template <int kDepth>
 __device__ __forceinline__ void multiply(float (&sums)[4], const Word* a, const Word* b) {
-#define MULTIPLY(shape, operands, ...)                                                         \
-  if constexpr (kBf16) {                                                                       \
-    asm("mma.sync.aligned." shape ".row.col.f32.bf16.bf16.f32 {%0, %1, %2, %3}, " operands     \
-        ", {%0, %1, %2, %3};"                                                                  \
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])                           \
-        : __VA_ARGS__);                                                                        \
-  } else {                                                                                     \
-    asm("mma.sync.aligned." shape ".row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, " operands       \
-        ", {%0, %1, %2, %3};"                                                                  \
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])                           \
-        : __VA_ARGS__);                                                                        \
+#define MULTIPLY(shape, operands, ...)                                                                           \
+  if constexpr (kBf16) {                                                                                         \
+    asm("mma.sync.aligned." shape ".row.col.f32.bf16.bf16.f32 {%0, %1, %2, %3}, " operands ", {%0, %1, %2, %3};" \
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])                                             \
+        : __VA_ARGS__);                                                                                          \
+  } else {                                                                                                       \
+    asm("mma.sync.aligned." shape ".row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, " operands ", {%0, %1, %2, %3};"   \
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])                                             \
+        : __VA_ARGS__);                                                                                          \
   }
   if constexpr (kDepth == 8) {
     MULTIPLY("m16n8k8", "{%4, %5}, {%6}", "r"(a[0]), "r"(a[1]), "r"(b[0]))

@@ -1,6 +1,7 @@
 // ---- The second kernel: adds the blocks' partial sums in f32, always in the same order, and rounds once. ----
 
-extern "C" __global__ void __launch_bounds__(Sum::kThreads) add_partial_sums(const Quad* partial_sums, Element* result) {
+extern "C" __global__ void __launch_bounds__(Sum::kThreads)
+    add_partial_sums(const Quad* partial_sums, Element* result) {
   constexpr int kParts = Sum::kThreads / Sum::kQuadsPerBlock;
   const int place = threadIdx.x % Sum::kQuadsPerBlock;
   const int part = threadIdx.x / Sum::kQuadsPerBlock;

@@ -27,8 +27,9 @@ __device__ __forceinline__ Place place_of_cell(const Corner& corner, int image, 
   const int h = corner.row + row * Tile::kRowSpacing;
   const int w = corner.col + col * Tile::kColSpacing;
   // With a 1x1 filter all pixels form one row, which in NCHW runs on from each image's plane to the next.
-  const int offset = Tile::kPlane > 0 ? w / Word{greater(Tile::kPlane, 1)} * Tile::kImageStride + w % Word{greater(Tile::kPlane, 1)}
-                                      : n * Tile::kImageStride + h * Tile::kRowStride + w * Tile::kColStride;
+  const int offset = Tile::kPlane > 0
+                         ? w / Word{greater(Tile::kPlane, 1)} * Tile::kImageStride + w % Word{greater(Tile::kPlane, 1)}
+                         : n * Tile::kImageStride + h * Tile::kRowStride + w * Tile::kColStride;
   const bool inside = n < Tile::kImages && within(h, Tile::kHeight) && (Tile::kUnfolded || within(w, Tile::kWidth));
   return {cell_at<Tile>(image, row, col), offset, inside};
 }
@@ -49,8 +50,10 @@ __device__ __forceinline__ int channels_left(const Corner& corner, Word lane) {
 
 template <typename Tile>
 __device__ __forceinline__ Place place_of_lane(const Corner& corner, Word lane) {
-  const int channel = (corner.group + lane / Tile::kSliceLanes) * Tile::kGroupWidth + corner.lane + lane % Tile::kSliceLanes;
-  return {static_cast<int>(lane) * Tile::kLanePitch, channel * Tile::kChannelStride, channels_left<Tile>(corner, lane) > 0};
+  const int channel =
+      (corner.group + lane / Tile::kSliceLanes) * Tile::kGroupWidth + corner.lane + lane % Tile::kSliceLanes;
+  return {static_cast<int>(lane) * Tile::kLanePitch, channel * Tile::kChannelStride,
+          channels_left<Tile>(corner, lane) > 0};
 }
 
 // Visits the tile in vectors of kVector elements that are neighbours both in the tensor and in shared memory.
@@ -129,7 +132,8 @@ __device__ __forceinline__ void gather_tile(Element* tile, const Element* tensor
         constexpr bool kWholeOctets = Tile::kGroupWidth % 8 == 0 && Tile::kChannels % 8 == 0;
 #pragma unroll
         for (int i = 0; i < 8; ++i) {
-          loaded[i] = read_or_zero<Tile::kVector>(first + i * Tile::kChannelStride, channels > (kWholeOctets ? 0 : i)).word[0];
+          loaded[i] =
+              read_or_zero<Tile::kVector>(first + i * Tile::kChannelStride, channels > (kWholeOctets ? 0 : i)).word[0];
         }
       },
       [&](Word item, const Word* loaded) {

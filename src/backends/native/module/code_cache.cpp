@@ -16,7 +16,9 @@ std::string hash_of(std::string_view bytes) { return std::to_string(std::hash<st
 
 // A file is its key, its code, and a line with the hash of the code. Since it holds the key whole, two keys with one
 // file name cannot be mixed up.
-std::string entry_of(const std::string& key, const std::string& code) { return key + '\0' + code + '\n' + hash_of(code); }
+std::string entry_of(const std::string& key, const std::string& code) {
+  return key + '\0' + code + '\n' + hash_of(code);
+}
 
 }  // namespace
 
@@ -24,7 +26,8 @@ CodeCache::CodeCache(fs::path folder, size_t most_files) : folder_(std::move(fol
   std::error_code ignored;
   fs::create_directories(folder_, ignored);
   std::vector<std::pair<fs::file_time_type, fs::path>> files;
-  for (const auto& file : fs::directory_iterator(folder_, ignored)) files.emplace_back(file.last_write_time(ignored), file);
+  for (const auto& file : fs::directory_iterator(folder_, ignored))
+    files.emplace_back(file.last_write_time(ignored), file);
   if (files.size() <= most_files) return;
   std::sort(files.begin(), files.end());
   for (size_t i = 0; i < files.size() - most_files / 2; ++i) fs::remove(files[i].second, ignored);

@@ -12,7 +12,8 @@ void* open_nvrtc(const char* path) {
     // NVRTC looks for its other half by name, which fails in a folder that the loader doesn't search.
     std::error_code ignored;
     for (const auto& file : std::filesystem::directory_iterator(std::filesystem::path(path).parent_path(), ignored)) {
-      if (file.path().filename().string().starts_with("libnvrtc-builtins.so.")) ::dlopen(file.path().c_str(), RTLD_LAZY);
+      if (file.path().filename().string().starts_with("libnvrtc-builtins.so."))
+        ::dlopen(file.path().c_str(), RTLD_LAZY);
     }
     return ::dlopen(path, RTLD_LAZY);
   }
@@ -25,9 +26,10 @@ void* open_nvrtc(const char* path) {
 Compiler::Compiler(const char* path) {
   void* library = open_nvrtc(path);
   if (library == nullptr) {
-    throw Failure(CONVRIG_UNSUPPORTED, std::string(::dlerror()) +
-                                           "; the native kernels need NVRTC 12 or 13, from the CUDA toolkit or from the "
-                                           "PyTorch of --python PROGRAM");
+    throw Failure(CONVRIG_UNSUPPORTED,
+                  std::string(::dlerror()) +
+                      "; the native kernels need NVRTC 12 or 13, from the CUDA toolkit or from the "
+                      "PyTorch of --python PROGRAM");
   }
   find_function(library, "nvrtcVersion", version_);
   find_function(library, "nvrtcGetErrorString", status_name_);

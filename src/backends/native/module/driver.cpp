@@ -25,8 +25,10 @@ Driver::Driver() {
     require(get_attribute(&value, which, device));
     return value;
   };
-  capability_ = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) + attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-  gpu_ = {attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)};
+  capability_ = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  gpu_ = {attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+          attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)};
 }
 
 void Driver::require(CUresult status) const {
@@ -50,7 +52,8 @@ CUfunction Driver::function(const Module& module, const char* name, const convri
   return function;
 }
 
-void Driver::launch(CUfunction function, const convrig::native::Launch& shape, void** arguments, void* stream, bool waits_inside) const {
+void Driver::launch(CUfunction function, const convrig::native::Launch& shape, void** arguments, void* stream,
+                    bool waits_inside) const {
   CUlaunchAttribute early{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
   early.value.programmaticStreamSerializationAllowed = 1;
   const CUlaunchConfig configuration{.gridDimX = static_cast<unsigned>(shape.blocks),

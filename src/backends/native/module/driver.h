@@ -22,7 +22,8 @@ class Driver {
   Module load(const std::string& code) const;
   CUfunction function(const Module& module, const char* name, const convrig::native::Launch& shape) const;
   /// A kernel that `waits_inside` for the one before it is started early, where the GPU can do that.
-  void launch(CUfunction function, const convrig::native::Launch& shape, void** arguments, void* stream, bool waits_inside) const;
+  void launch(CUfunction function, const convrig::native::Launch& shape, void** arguments, void* stream,
+              bool waits_inside) const;
 
  private:
   void require(CUresult status) const;

@@ -24,12 +24,12 @@ struct Patch {
   int widest_vector() const { return 16 / layer.element_bytes(); }
   int source_run() const { return planar() ? vector_for(widest_vector(), {cols.source_size, cols.step}) : 1; }
   int patched_run() const { return planar() ? vector_for(widest_vector(), {cols.result_size, cols.outputs}) : 1; }
-  int per_image() const { return divide_up(rows.result_size, rows.outputs) * divide_up(cols.result_size, cols.outputs); }
+  int per_image() const {
+    return divide_up(rows.result_size, rows.outputs) * divide_up(cols.result_size, cols.outputs);
+  }
   int results() const { return rows.outputs * cols.outputs; }
   int products() const { return rows.products * cols.products * lanes; }
-  int source_loads() const {
-    return rows.cells() * std::max(cols.cells() - cols.step + cols.step / source_run(), 1);
-  }
+  int source_loads() const { return rows.cells() * std::max(cols.cells() - cols.step + cols.step / source_run(), 1); }
   int accesses() const { return source_loads() + results() / patched_run(); }
 
   int registers() const {
@@ -38,12 +38,14 @@ struct Patch {
                                 : words(rows.cells() * cols.cells(), lanes);
     const int own = for_weights() ? words(results() / patched_run(), lanes * patched_run()) : cols.outputs * lanes;
     // Widened values wait for the filter's later rows.
-    const int widened = layer.element_bytes() == 2 ? std::min(layer.rows.taps - 1, rows.outputs) * cols.cells() * lanes / 2 : 0;
+    const int widened =
+        layer.element_bytes() == 2 ? std::min(layer.rows.taps - 1, rows.outputs) * cols.cells() * lanes / 2 : 0;
     return 32 + window + own + widened + layer.taps() * lanes;
   }
 
   double instructions() const {
-    const int widenings = layer.element_bytes() == 2 ? (rows.cells() * cols.cells() + results() + layer.taps()) * lanes : 0;
+    const int widenings =
+        layer.element_bytes() == 2 ? (rows.cells() * cols.cells() + results() + layer.taps()) * lanes : 0;
     return 40 + products() + widenings + 2.5 * accesses();
   }
 };
@@ -79,7 +81,8 @@ struct DepthwiseBlock {
     const double halo = with_halo(rows, std::max(1.0 * workers / across, 1.0)) * with_halo(patch.cols, workers);
     const int run = columns * patch.lanes * patch.layer.element_bytes();
     const int pixel = patch.layer.c * patch.layer.element_bytes();
-    const int sectors = patch.planar() || run >= pixel ? run : round_up(run, 32) + (run % 32 + pixel % 32 != 0 ? 16 : 0);
+    const int sectors =
+        patch.planar() || run >= pixel ? run : round_up(run, 32) + (run % 32 + pixel % 32 != 0 ? 16 : 0);
     return (source_plane() * halo + patched_plane()) * workers / patch.per_image() * sectors;
   }
 
@@ -100,7 +103,8 @@ struct DepthwiseBlock {
     work.shared_bytes = (patched_at() + staged_size(patched_plane())) * layer.element_bytes();
     const double warps = threads() / 32.0;
     const double copies = (1.0 * staged_size(source_plane()) / copied(source_plane()) +
-                           1.0 * staged_size(patched_plane()) / copied(patched_plane())) / 32;
+                           1.0 * staged_size(patched_plane()) / copied(patched_plane())) /
+                          32;
     work.instructions = patches_per_thread * (warps * patch.instructions() + 14 * copies) + 30 * warps;
     work.wavefronts = patches_per_thread * (warps * patch.accesses() * wavefronts_per_access() + 6 * copies);
     work.bytes = patches_per_thread * bytes_per_batch();
@@ -146,7 +150,9 @@ std::vector<Window> patch_windows(const Layer& layer, const Extent& extent, std:
   const int size = layer.backward() ? extent.input : extent.output;
   const int unit = layer.backward() ? extent.stride : 1;
   std::set<int> outputs;
-  for (const int most : sizes) outputs.insert(round_up(std::has_single_bit(static_cast<unsigned>(most)) && most < size ? most : evened(size, most), unit));
+  for (const int most : sizes)
+    outputs.insert(
+        round_up(std::has_single_bit(static_cast<unsigned>(most)) && most < size ? most : evened(size, most), unit));
   std::vector<Window> windows;
   for (const int count : outputs) windows.emplace_back(extent, layer.backward(), count);
   return windows;
@@ -156,8 +162,13 @@ void visit_block(DepthwiseBlock block, const Visit& visit) {
   const Patch& patch = block.patch;
   for (const int share : patch.for_weights() ? shares_of(block.batches(), block.channel_blocks()) : std::vector{1}) {
     block.patches_per_thread = share;
-    visit({{{{'v', patch.lanes}, {'h', patch.rows.outputs}, {'w', patch.cols.outputs}, {'c', block.columns},
-             {'t', block.workers}, {'r', share}, {'s', block.staged ? 2 : 1}}},
+    visit({{{{'v', patch.lanes},
+             {'h', patch.rows.outputs},
+             {'w', patch.cols.outputs},
+             {'c', block.columns},
+             {'t', block.workers},
+             {'r', share},
+             {'s', block.staged ? 2 : 1}}},
            block.work(),
            [&block](Constants& constants) { return block.define(constants); }});
   }
@@ -181,7 +192,8 @@ void visit_blocks_of(const Patch& patch, const Visit& visit) {
   constexpr int kLargestStagedPlane = 1 << 14;
   for (const auto& [columns, workers, staged] : blocks) {
     const DepthwiseBlock block{patch, columns, workers, staged};
-    if (!staged || std::max(block.source_plane(), block.patched_plane()) <= kLargestStagedPlane) visit_block(block, visit);
+    if (!staged || std::max(block.source_plane(), block.patched_plane()) <= kLargestStagedPlane)
+      visit_block(block, visit);
   }
 }
 
@@ -196,7 +208,8 @@ void depthwise_designs(const Layer& layer, const Visit& visit) {
       for (int lanes = 1; lanes <= most_lanes; lanes *= 2) {
         const Patch patch{layer, rows, cols, lanes};
         const bool small = std::max({layer.taps(), rows.outputs, cols.outputs}) <= kMostPatchRegisters;
-        if (small && patch.results() <= 64 && patch.registers() <= kMostPatchRegisters && patch.products() <= kMostPatchProducts) {
+        if (small && patch.results() <= 64 && patch.registers() <= kMostPatchRegisters &&
+            patch.products() <= kMostPatchProducts) {
           visit_blocks_of(patch, visit);
         }
       }

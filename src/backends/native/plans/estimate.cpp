@@ -15,7 +15,8 @@ double estimated_cycles(const Work& work, const Gpu& gpu) {
   const double waiting = std::ceil(per_sm / resident) * work.round_trips * 900;
   const double longest = std::max({compute, memory, waiting});
   const double sum = work.splits > 1 ? 1800 + 4.0 * work.splits * work.partial_sums / (16.0 * gpu.multiprocessors) : 0;
-  return 2500 + longest + (compute + memory + waiting - longest) * 0.8 / std::sqrt(resident) + sum + 0.3 * work.code + 20 * per_sm;
+  return 2500 + longest + (compute + memory + waiting - longest) * 0.8 / std::sqrt(resident) + sum + 0.3 * work.code +
+         20 * per_sm;
 }
 
 }  // namespace convrig::native

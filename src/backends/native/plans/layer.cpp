@@ -23,9 +23,12 @@ Extent extent_of(const convrig_problem& problem, int axis) {
   const int64_t dilation = one_tap ? 1 : problem.dilation[axis];
   decline_if(std::max({problem.filter[axis] * dilation, problem.stride[axis], problem.pad_begin[axis]}) > kMostReach,
              "native kernels take filters, strides and pads that reach up to 4096 pixels");
-  return {static_cast<int>(problem.input[axis]),  static_cast<int>(problem.output[axis]),
-          static_cast<int>(problem.filter[axis]), static_cast<int>(problem.stride[axis]),
-          static_cast<int>(dilation),             static_cast<int>(problem.pad_begin[axis])};
+  return {static_cast<int>(problem.input[axis]),
+          static_cast<int>(problem.output[axis]),
+          static_cast<int>(problem.filter[axis]),
+          static_cast<int>(problem.stride[axis]),
+          static_cast<int>(dilation),
+          static_cast<int>(problem.pad_begin[axis])};
 }
 
 Family family_of(const convrig_problem& problem) {
@@ -69,7 +72,8 @@ Layer layer_of(const convrig_problem& problem) {
               .groups = static_cast<int>(problem.groups),
               .rows = extent_of(problem, 1),
               .cols = extent_of(problem, 2)};
-  const int64_t down = (int64_t{layer.rows.taps} * layer.rows.dilation + layer.rows.pad + layer.rows.stride) * layer.cols.input;
+  const int64_t down =
+      (int64_t{layer.rows.taps} * layer.rows.dilation + layer.rows.pad + layer.rows.stride) * layer.cols.input;
   decline_if(down * layer.c > kMostElements / 4, "native kernels take windows that span up to 2^28 elements");
   layer.x_planar = problem.x.layout == CONVRIG_NCHW;
   layer.y_planar = problem.y.layout == CONVRIG_NCHW;

@@ -5,7 +5,8 @@
 // Programs in the terms of the plug-in interface.
 namespace convrig::native {
 
-/// Offers the kernels that are raced for a problem, and keeps them in the listing's context. Throws a backends::Failure.
+/// Offers the kernels that are raced for a problem, and keeps them in the listing's context. Throws a
+/// backends::Failure.
 void list_programs(const convrig_problem& problem, const Gpu& gpu, convrig_listing& listing);
 const Program& listed_program(void* context, size_t position);
 void forget_programs(void* context);

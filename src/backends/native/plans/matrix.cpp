@@ -8,12 +8,15 @@ namespace {
 
 constexpr int kMostUnfoldedLanes = 64;
 
-bool is_identity(const Extent& axis) { return axis.taps == 1 && axis.stride == 1 && axis.pad == 0 && axis.input == axis.output; }
+bool is_identity(const Extent& axis) {
+  return axis.taps == 1 && axis.stride == 1 && axis.pad == 0 && axis.input == axis.output;
+}
 
 std::set<std::array<int, 3>> tile_shapes(const Box& all, bool flat) {
   std::set<std::array<int, 3>> shapes;
   if (flat) {
-    for (const int cols : {32, 48, 64, 96, 128, 192, 256, 384}) shapes.insert({1, 1, std::min(cols, round_up(all.cols, 16))});
+    for (const int cols : {32, 48, 64, 96, 128, 192, 256, 384})
+      shapes.insert({1, 1, std::min(cols, round_up(all.cols, 16))});
     return shapes;
   }
   for (const int widest : {8, 16, 32, 64, 128, 256}) {
@@ -30,7 +33,8 @@ std::set<std::array<int, 3>> tile_shapes(const Box& all, bool flat) {
 
 }  // namespace
 
-MatrixLayer::MatrixLayer(const Layer& described) : layer(described), images(layer.n), rows(layer.rows), cols(layer.cols) {
+MatrixLayer::MatrixLayer(const Layer& described)
+    : layer(described), images(layer.n), rows(layer.rows), cols(layer.cols) {
   const int inputs = layer.c / layer.groups;
   const int outputs = layer.k / layer.groups;
   merged = std::clamp(8 / std::max(inputs, outputs), 1, layer.groups);
@@ -40,7 +44,8 @@ MatrixLayer::MatrixLayer(const Layer& described) : layer(described), images(laye
   x = View::of(layer.n, layer.c, rows.input, cols.input, x_lanes, layer.x_planar);
   y = View::of(layer.n, layer.k, rows.output, cols.output, y_lanes, layer.y_planar);
 
-  unfolded = layer.family == Family::stem && !layer.backward() && cols.taps > 1 && cols.taps * inputs <= kMostUnfoldedLanes;
+  unfolded =
+      layer.family == Family::stem && !layer.backward() && cols.taps > 1 && cols.taps * inputs <= kMostUnfoldedLanes;
   if (unfolded) {
     x_lanes = cols.taps * inputs;
     cols.taps = cols.dilation = 1;
@@ -58,9 +63,11 @@ MatrixLayer::MatrixLayer(const Layer& described) : layer(described), images(laye
 void MatrixLayer::define_filter(Constants& constants) const {
   const int inputs = layer.c / layer.groups;
   constants.open("Filter", "The filter as it is stored. kOutputs and kInputs are one group's channels.")
-      .numbers({{"kGroups", layer.groups}, {"kMerged", merged}, {"kOutputs", layer.k / layer.groups}, {"kInputs", inputs}})
+      .numbers(
+          {{"kGroups", layer.groups}, {"kMerged", merged}, {"kOutputs", layer.k / layer.groups}, {"kInputs", inputs}})
       .numbers({{"kRows", layer.rows.taps}, {"kCols", layer.cols.taps}, {"kColDilation", layer.cols.dilation}})
-      .numbers({{"kOutputStride", inputs * layer.taps()}, {"kInputStride", layer.w_planar ? layer.taps() : 1},
+      .numbers({{"kOutputStride", inputs * layer.taps()},
+                {"kInputStride", layer.w_planar ? layer.taps() : 1},
                 {"kTapStride", layer.w_planar ? 1 : inputs}})
       .close();
 }
@@ -101,7 +108,9 @@ void Walk::define(Constants& constants, int tiles_per_block) const {
   matrix.define_filter(constants);
   constants.open("Walk", "A tile of positions, and how many there are. kWalkers blocks share them.")
       .numbers({{"kTileImages", tile.images}, {"kTileRows", tile.rows}, {"kTileCols", tile.cols}})
-      .numbers({{"kTilesDeep", tiles.images}, {"kTilesDown", tiles.rows}, {"kTilesAcross", tiles.cols},
+      .numbers({{"kTilesDeep", tiles.images},
+                {"kTilesDown", tiles.rows},
+                {"kTilesAcross", tiles.cols},
                 {"kWalkers", divide_up(tiles.cells(), tiles_per_block)}})
       .close();
 }
@@ -112,7 +121,10 @@ std::vector<Walk> walks_over(const MatrixLayer& matrix, const Window& rows, cons
   for (const auto& [images, height, width] : tile_shapes(all, matrix.flat)) {
     constexpr int kSmallestCellBytes = 16;
     if (int64_t{images} * rows.span(height) * cols.span(width) > kMostSharedBytes / kSmallestCellBytes) continue;
-    walks.push_back({matrix, rows, cols, {images, height, width},
+    walks.push_back({matrix,
+                     rows,
+                     cols,
+                     {images, height, width},
                      {divide_up(all.images, images), divide_up(all.rows, height), divide_up(all.cols, width)}});
   }
   return walks;

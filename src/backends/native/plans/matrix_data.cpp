@@ -97,8 +97,12 @@ struct DataBlock {
   int column_tiles() const { return tiles.lanes / (8 * across); }
   int cells() const { return tiles.walk.rows.cells() * tiles.walk.cols.cells(); }
   int products() const { return tiles.folded ? cells() : tiles.walk.rows.products * tiles.walk.cols.products; }
-  int sums() const { return (tiles.folded ? 1 : tiles.walk.rows.outputs * tiles.walk.cols.outputs) * row_tiles() * column_tiles() * 4; }
-  double multiplies() const { return 1.0 * products() * row_tiles() * column_tiles() * divide_up(tiles.source.slice_lanes, 16); }
+  int sums() const {
+    return (tiles.folded ? 1 : tiles.walk.rows.outputs * tiles.walk.cols.outputs) * row_tiles() * column_tiles() * 4;
+  }
+  double multiplies() const {
+    return 1.0 * products() * row_tiles() * column_tiles() * divide_up(tiles.source.slice_lanes, 16);
+  }
   int steps() const { return tiles_per_block * tiles.chunks; }
   int buffers() const { return std::min(stages, steps()); }
   int weights_at() const { return buffers() * tiles.source.size; }
@@ -107,10 +111,12 @@ struct DataBlock {
   int result_at() const { return tiles_per_block == 1 ? 0 : operands_end(); }
 
   Work work() const {
-    const bool gathers = tiles.source.passes_through_registers() || (tiles.weights.passes_through_registers() && tiles.chunks > 1);
+    const bool gathers =
+        tiles.source.passes_through_registers() || (tiles.weights.passes_through_registers() && tiles.chunks > 1);
     Work work{.blocks = tiles.lane_blocks * tiles.group_blocks * divide_up(tiles.walk.tiles.cells(), tiles_per_block),
               .threads = 32 * warps(),
-              .registers = (steps() > 1 ? 64 : 44) + std::max(sums() + 6 * row_tiles(), gathers ? 28 + (tiles.chunks > 1 ? sums() : 0) : 0),
+              .registers = (steps() > 1 ? 64 : 44) +
+                           std::max(sums() + 6 * row_tiles(), gathers ? 28 + (tiles.chunks > 1 ? sums() : 0) : 0),
               .shared_bytes = 2 * std::max(operands_end(), result_at() + tiles.result.size)};
     const int weight_loads = tiles.chunks > 1 ? steps() : 1;
     tiles.source.add_moves(work, steps());
@@ -136,8 +142,14 @@ struct DataBlock {
 
   std::vector<std::string_view> define(Constants& constants) const {
     constants.flags({{"kFolded", tiles.folded}})
-        .numbers({{"kWarpsAlong", along}, {"kWarpsAcross", across}, {"kRowTiles", row_tiles()}, {"kColumnTiles", column_tiles()}})
-        .numbers({{"kGroupBlocks", tiles.group_blocks}, {"kLaneBlocks", tiles.lane_blocks}, {"kChunks", tiles.chunks}, {"kStages", stages}});
+        .numbers({{"kWarpsAlong", along},
+                  {"kWarpsAcross", across},
+                  {"kRowTiles", row_tiles()},
+                  {"kColumnTiles", column_tiles()}})
+        .numbers({{"kGroupBlocks", tiles.group_blocks},
+                  {"kLaneBlocks", tiles.lane_blocks},
+                  {"kChunks", tiles.chunks},
+                  {"kStages", stages}});
     tiles.walk.define(constants, tiles_per_block);
     tiles.source.define(constants, "Source", "What a tile's windows read.", 0);
     tiles.weights.define(constants, "Weights", "The block's part of the filter.", weights_at());
@@ -154,9 +166,18 @@ void visit_pipelines(DataBlock block, const Visit& visit) {
     block.tiles_per_block = share;
     for (const int stages : stages_for(block.steps(), !tiles.source.passes_through_registers())) {
       block.stages = stages;
-      visit({{{{'n', walk.tile.images}, {'h', walk.tile.rows}, {'w', walk.tile.cols}, {'y', walk.rows.outputs},
-               {'x', walk.cols.outputs}, {'g', tiles.source.slices}, {'c', tiles.source.slice_lanes}, {'k', tiles.lanes},
-               {'a', block.along}, {'b', block.across}, {'r', share}, {'s', stages}}},
+      visit({{{{'n', walk.tile.images},
+               {'h', walk.tile.rows},
+               {'w', walk.tile.cols},
+               {'y', walk.rows.outputs},
+               {'x', walk.cols.outputs},
+               {'g', tiles.source.slices},
+               {'c', tiles.source.slice_lanes},
+               {'k', tiles.lanes},
+               {'a', block.along},
+               {'b', block.across},
+               {'r', share},
+               {'s', stages}}},
              block.work(),
              [&block](Constants& constants) { return block.define(constants); }});
     }
@@ -183,10 +204,13 @@ void visit_data_tiles(const Walk& walk, const Visit& visit) {
   const MatrixLayer& matrix = walk.matrix;
   const int all = result_lanes_of(walk);
   const int source_lanes = matrix.layer.backward() ? matrix.y_lanes : matrix.x_lanes;
-  const auto chunks = matrix.unfolded ? std::vector{round_up(source_lanes, 8)} : cuts_of(source_lanes, {8, 16, 32, 64, 128});
-  for (const int lanes : is_folded(matrix.layer) ? std::vector{round_up(all, 8)} : cuts_of(all, {8, 32, 64, 128, 256})) {
+  const auto chunks =
+      matrix.unfolded ? std::vector{round_up(source_lanes, 8)} : cuts_of(source_lanes, {8, 16, 32, 64, 128});
+  for (const int lanes :
+       is_folded(matrix.layer) ? std::vector{round_up(all, 8)} : cuts_of(all, {8, 32, 64, 128, 256})) {
     for (const int chunk : chunks) {
-      for (int slices = 1; slices <= std::min(matrix.groups, 8); slices *= 2) visit_warps(walk, slices, chunk, lanes, visit);
+      for (int slices = 1; slices <= std::min(matrix.groups, 8); slices *= 2)
+        visit_warps(walk, slices, chunk, lanes, visit);
     }
   }
 }

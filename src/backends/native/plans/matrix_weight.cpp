@@ -47,7 +47,8 @@ struct WeightBlock {
     Work work{.blocks = channel_blocks() * splits(),
               .threads = 32 * warps(),
               .registers = 48 + sums() + row_tiles() + 4 * column_tiles() + (gathers ? 32 : 0),
-              .shared_bytes = std::max(2 * buffers() * (source.size + gradient.size), adds_up ? warps() * 32 * sums() * 4 : 0),
+              .shared_bytes =
+                  std::max(2 * buffers() * (source.size + gradient.size), adds_up ? warps() * 32 * sums() * 4 : 0),
               .splits = splits(),
               .partial_sums = static_cast<int>(partial_sums())};
     source.add_moves(work, tiles_per_block);
@@ -69,8 +70,12 @@ struct WeightBlock {
   std::vector<std::string_view> define(Constants& constants) const {
     constants.flags({{"kFolded", false}})
         .numbers({{"kWarpsAlong", along}, {"kWarpsDown", down}, {"kWarpsAcross", across}})
-        .numbers({{"kRowTiles", row_tiles()}, {"kColumnTiles", column_tiles()}, {"kStages", stages}, {"kBuffers", buffers()}})
-        .numbers({{"kGroupBlocks", group_blocks()}, {"kSourceBlocks", source_blocks()}, {"kLaneBlocks", lane_blocks()}});
+        .numbers({{"kRowTiles", row_tiles()},
+                  {"kColumnTiles", column_tiles()},
+                  {"kStages", stages},
+                  {"kBuffers", buffers()}})
+        .numbers(
+            {{"kGroupBlocks", group_blocks()}, {"kSourceBlocks", source_blocks()}, {"kLaneBlocks", lane_blocks()}});
     walk.define(constants, tiles_per_block);
     source.define(constants, "Source", "What a tile's windows read of x.", 0);
     gradient.define(constants, "Gradient", "A tile of y.", buffers() * source.size);
@@ -86,9 +91,17 @@ void visit_splits(WeightBlock block, const Visit& visit) {
     if (block.partial_sums() * block.splits() > kMostPartialSums) continue;
     for (const int stages : stages_for(share, copies)) {
       block.stages = stages;
-      visit({{{{'n', tile.images}, {'h', tile.rows}, {'w', tile.cols}, {'g', block.source.slices},
-               {'c', block.source.slice_lanes}, {'k', block.gradient.slice_lanes}, {'a', block.along}, {'b', block.across},
-               {'d', block.down}, {'r', share}, {'s', stages}}},
+      visit({{{{'n', tile.images},
+               {'h', tile.rows},
+               {'w', tile.cols},
+               {'g', block.source.slices},
+               {'c', block.source.slice_lanes},
+               {'k', block.gradient.slice_lanes},
+               {'a', block.along},
+               {'b', block.across},
+               {'d', block.down},
+               {'r', share},
+               {'s', stages}}},
              block.work(),
              [&block](Constants& constants) { return block.define(constants); }});
     }
@@ -115,7 +128,7 @@ void matrix_weight_designs(const Layer& layer, const Visit& visit) {
   const MatrixLayer matrix(layer);
   const Window rows(matrix.rows, false, 1);
   const Window cols(matrix.cols, false, 1);
-  const auto x_cuts = matrix.unfolded ? std::vector{round_up(matrix.x_lanes, 8)}
+  const auto x_cuts = matrix.unfolded     ? std::vector{round_up(matrix.x_lanes, 8)}
                       : layer.taps() == 1 ? cuts_of(matrix.x_lanes, {32, 64, 128})
                                           : cuts_of(matrix.x_lanes, {8, 16, 32, 64});
   const auto y_cuts = cuts_of(matrix.y_lanes, {32, 64, 128});

@@ -90,15 +90,18 @@ std::vector<Program> programs_for(const Layer& layer, const Gpu& gpu, size_t cou
   std::vector<Ranked> ranked;
   int ordinal = 0;
   visit_designs(layer, [&](const Design& design) {
-    if (design.work.resident(gpu.shared_bytes) > 0) ranked.push_back({estimated_cycles(design.work, gpu), ordinal, design.choices});
+    if (design.work.resident(gpu.shared_bytes) > 0)
+      ranked.push_back({estimated_cycles(design.work, gpu), ordinal, design.choices});
     ++ordinal;
   });
   if (ranked.empty()) {
-    throw backends::Failure(CONVRIG_UNSUPPORTED, "its filter, stride or dilation is too large for a native kernel's tiles");
+    throw backends::Failure(CONVRIG_UNSUPPORTED,
+                            "its filter, stride or dilation is too large for a native kernel's tiles");
   }
   std::map<int, size_t> places;
   while (places.size() < count && !ranked.empty()) {
-    const auto best = std::min_element(ranked.begin(), ranked.end(), [](const Ranked& a, const Ranked& b) { return a.cycles < b.cycles; });
+    const auto best = std::min_element(ranked.begin(), ranked.end(),
+                                       [](const Ranked& a, const Ranked& b) { return a.cycles < b.cycles; });
     const Ranked chosen = *best;
     std::erase_if(ranked, [&](const Ranked& other) { return other.choices == chosen.choices; });
     places.emplace(chosen.ordinal, places.size());
@@ -107,7 +110,8 @@ std::vector<Program> programs_for(const Layer& layer, const Gpu& gpu, size_t cou
   std::vector<Program> programs(places.size());
   ordinal = 0;
   visit_designs(layer, [&](const Design& design) {
-    if (const auto place = places.find(ordinal++); place != places.end()) programs[place->second] = program_of(layer, design);
+    if (const auto place = places.find(ordinal++); place != places.end())
+      programs[place->second] = program_of(layer, design);
   });
   return programs;
 }

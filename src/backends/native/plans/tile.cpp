@@ -76,16 +76,17 @@ void Tile::choose_loader(int first_col, int cols_between) {
 void Tile::add_moves(Work& work, double times) const {
   const auto [run, aligned] = run_of(*this);
   const bool unfolded = form == Form::unfolded;
-  const int channels = unfolded ? view.channels : std::min(slices * std::min(slice_lanes, view.group_width), view.channels);
+  const int channels =
+      unfolded ? view.channels : std::min(slices * std::min(slice_lanes, view.group_width), view.channels);
   const int cols = std::min(box.cols * (view.planar() || unfolded ? col_spacing : 1), view.width);
   const double bytes = 2.0 * box.images * std::min(box.rows, view.height) * cols * channels;
   work.bytes += times * bytes * (aligned ? 1 : (run + 24) / run);
 
   const double requests = loads_of(*this) / 32.0;
   const double stored = box.cells() * lanes() / 64.0;
-  const double lines_per_request = passes_through_registers()
-                                       ? 1 + std::max(32.0 * vector / box.cols, 32.0 * col_spacing * view.col_stride / 64)
-                                       : 1 + 64.0 * vector / std::min(run, 128.0);
+  const double lines_per_request =
+      passes_through_registers() ? 1 + std::max(32.0 * vector / box.cols, 32.0 * col_spacing * view.col_stride / 64)
+                                 : 1 + 64.0 * vector / std::min(run, 128.0);
   work.wavefronts += times * (requests * lines_per_request + stored);
   work.instructions += times * requests * (passes_through_registers() ? 7 : form == Form::planar ? 10 : 18);
 }
@@ -96,17 +97,34 @@ int Tile::waits(int threads) const {
 
 void Tile::define(Constants& constants, std::string_view name, std::string_view comment, int at) const {
   constants.open(name, comment)
-      .numbers({{"kImages", view.images}, {"kHeight", view.height}, {"kWidth", view.width}, {"kChannels", view.channels},
+      .numbers({{"kImages", view.images},
+                {"kHeight", view.height},
+                {"kWidth", view.width},
+                {"kChannels", view.channels},
                 {"kGroupWidth", view.group_width}})
-      .numbers({{"kImageStride", view.image_stride}, {"kRowStride", view.row_stride}, {"kColStride", view.col_stride},
+      .numbers({{"kImageStride", view.image_stride},
+                {"kRowStride", view.row_stride},
+                {"kColStride", view.col_stride},
                 {"kChannelStride", view.channel_stride}})
-      .numbers({{"kTileImages", box.images}, {"kTileRows", box.rows}, {"kTileCols", box.cols}, {"kSlices", slices},
+      .numbers({{"kTileImages", box.images},
+                {"kTileRows", box.rows},
+                {"kTileCols", box.cols},
+                {"kSlices", slices},
                 {"kSliceLanes", slice_lanes}})
-      .numbers({{"kPlane", view.plane}, {"kRowSpacing", row_spacing}, {"kColSpacing", col_spacing}, {"kColStep", col_step},
-                {"kVector", vector}, {"kLead", lead}})
-      .numbers({{"kImagePitch", image_pitch}, {"kRowPitch", row_pitch}, {"kColPitch", col_pitch}, {"kLanePitch", lane_pitch}})
+      .numbers({{"kPlane", view.plane},
+                {"kRowSpacing", row_spacing},
+                {"kColSpacing", col_spacing},
+                {"kColStep", col_step},
+                {"kVector", vector},
+                {"kLead", lead}})
+      .numbers({{"kImagePitch", image_pitch},
+                {"kRowPitch", row_pitch},
+                {"kColPitch", col_pitch},
+                {"kLanePitch", lane_pitch}})
       .numbers({{"kAt", at}, {"kSize", size}})
-      .flags({{"kPlanar", form == Form::planar}, {"kGathered", passes_through_registers()}, {"kUnfolded", form == Form::unfolded}})
+      .flags({{"kPlanar", form == Form::planar},
+              {"kGathered", passes_through_registers()},
+              {"kUnfolded", form == Form::unfolded}})
       .close();
 }
 
