@@ -35,18 +35,19 @@ Record to_message(const Job& job) {
   Record message = to_record(job.problem);
   message.add_text("type", "prepare");
   message.add("id", job.id);
+  message.add("backends", job.backends);
   Record::Texts blamed;
   for (const Result& result : job.blamed) blamed.push_back(to_json(to_record(result)));
   message.add("blamed", blamed);
-  if (job.only) message.add("only", Record::Texts{job.only->backend, job.only->kernel});
+  if (job.only_kernel) message.add("only_kernel", Record::Texts{*job.only_kernel});
   return message;
 }
 
 Job job_from(const Record& message) {
-  Job job{message.integer("id").value(), problem_from_record(message)};
+  Job job{message.integer("id").value(), problem_from_record(message), message.texts("backends")};
   for (const std::string& json : message.texts("blamed"))
     job.blamed.push_back(result_from_record(record_from_json(json)));
-  if (const auto only = message.texts("only"); !only.empty()) job.only = {job.id, only.at(0), only.at(1)};
+  if (const auto only = message.texts("only_kernel"); !only.empty()) job.only_kernel = only[0];
   return job;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "core/setup.h"
 #include "devices/device.h"
 #include "run/activity.h"
@@ -27,10 +29,13 @@ struct WorkerSettings {
 struct Job {
   int64_t id = 0;
   Problem problem;
+  std::vector<std::string> backends;
   /// Kernels that crashed or hung. They are not built again, and these results stand for them.
   std::vector<Result> blamed;
-  /// Try nothing but this, on the main thread.
-  std::optional<Suspect> only;
+  /// Try nothing but this, on the main thread. An empty name stands for the listing alone.
+  std::optional<std::string> only_kernel;
+
+  bool includes(const std::string& backend) const { return std::count(backends.begin(), backends.end(), backend) > 0; }
 };
 
 Record message_of_type(std::string_view type);

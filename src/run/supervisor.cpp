@@ -24,27 +24,28 @@ std::vector<Setup> setups_of(const Team& team) {
   return setups;
 }
 
-bool has_all(const Claim& claim, const Member& member) {
-  return std::all_of(member.setups.begin(), member.setups.end(), [&](const Setup& setup) { return claim.has(setup); });
+std::vector<std::string> missing_backends(const Claim& claim, const Member& member) {
+  std::vector<std::string> backends;
+  for (const Setup& setup : member.setups) {
+    if (!claim.has(setup)) backends.push_back(setup.backend);
+  }
+  return backends;
 }
 
 void announce(const Team& team, const Claim& claim) {
   for (const Member& member : team) {
-    if (has_all(claim, member)) continue;
-    member.runner->announce(claim.entry->problem);
-    for (const Setup& setup : member.setups) {
-      if (claim.has(setup)) member.runner->excuse(setup.backend);
-    }
+    const std::vector<std::string> backends = missing_backends(claim, member);
+    if (!backends.empty()) member.runner->announce(claim.entry->problem, backends);
   }
 }
 
 std::vector<Result> measure_missing(const Team& team, const Claim& claim) {
   std::vector<Result> results;
   for (const Member& member : team) {
-    if (has_all(claim, member)) continue;
+    if (missing_backends(claim, member).empty()) continue;
     for (const Result& result : member.runner->run(claim.entry->problem)) {
       // Rounded as the store rounds it, so that a resumed run prints the same figures.
-      if (!claim.has({.backend = result.backend})) results.push_back(result_from_record(to_record(result)));
+      results.push_back(result_from_record(to_record(result)));
     }
   }
   mark_best(results);

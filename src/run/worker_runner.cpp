@@ -23,15 +23,15 @@ void WorkerRunner::lose_worker() {
   jobs_sent_ = 0;
 }
 
-void WorkerRunner::announce(const Problem& problem) { jobs_.push_back({next_id_++, problem}); }
-
-// A worker leaves a back end alone whose listing is blamed.
-void WorkerRunner::excuse(const std::string& backend) {
-  jobs_.back().blamed.push_back({.backend = backend, .status = Status::unsupported, .message = "not asked for"});
+void WorkerRunner::announce(const Problem& problem, const std::vector<std::string>& backends) {
+  jobs_.push_back({next_id_++, problem, backends});
 }
 
 std::vector<Result> WorkerRunner::run(const Problem& problem) {
-  if (jobs_.empty()) announce(problem);
+  if (jobs_.empty()) {
+    announce(problem, {});
+    for (const Setup& setup : introduction_.setups) jobs_.back().backends.push_back(setup.backend);
+  }
   if (jobs_.front().problem != problem)
     throw std::logic_error("problems must be run in the order of their announcement");
 
@@ -82,7 +82,8 @@ bool WorkerRunner::find_culprit(const std::vector<Suspect>& suspects) {
   for (const Suspect& suspect : suspects) {
     const auto job = std::find_if(jobs_.begin(), jobs_.end(), [&](const Job& one) { return one.id == suspect.job; });
     if (job == jobs_.end()) continue;
-    const Job alone{.id = next_id_++, .problem = job->problem, .only = suspect};
+    const Job alone{
+        .id = next_id_++, .problem = job->problem, .backends = {suspect.backend}, .only_kernel = suspect.kernel};
     worker().prepare(alone);
     const auto answer = worker().run(alone.id);
     if (const Loss* loss = std::get_if<Loss>(&answer)) {
@@ -98,6 +99,7 @@ bool WorkerRunner::find_culprit(const std::vector<Suspect>& suspects) {
 std::vector<Result> WorkerRunner::unexplained(const Loss& loss) const {
   std::vector<Result> results;
   for (const Setup& setup : introduction_.setups) {
+    if (!jobs_.front().includes(setup.backend)) continue;
     Result& result = results.emplace_back(setup.blank_result(settings_.run.cache));
     result.status = loss.status;
     result.message = loss.message + ", and no kernel does that when it runs alone";

@@ -16,8 +16,7 @@ class WorkerRunner final : public runners::Runner {
 
   std::vector<Setup> setups() const override { return introduction_.setups; }
   size_t lookahead() const override;
-  void announce(const Problem& problem) override;
-  void excuse(const std::string& backend) override;
+  void announce(const Problem& problem, const std::vector<std::string>& backends) override;
   std::vector<Result> run(const Problem& problem) override;
 
  private:

@@ -37,10 +37,8 @@ class Runner {
   virtual std::vector<Setup> setups() const = 0;
   /// How many problems it likes to be told of ahead of time.
   virtual size_t lookahead() const { return 0; }
-  /// This problem will be run after those announced before it.
-  virtual void announce(const Problem& /*problem*/) {}
-  /// The problem last announced needs no results from this back end, and any that it gives are dropped.
-  virtual void excuse(const std::string& /*backend*/) {}
+  /// This problem will be run after those announced before it, and only on these of its back ends.
+  virtual void announce(const Problem& /*problem*/, const std::vector<std::string>& /*backends*/) {}
   /// At least one result for each back end. A kernel's failure is a result, not an exception.
   /// The caller sets `is_best`. Throws process::Interrupted if a signal comes first.
   virtual std::vector<Result> run(const Problem& problem) = 0;

@@ -10,6 +10,7 @@ test_plugin(native_emulated native_emulated.cpp)
 target_link_libraries(native_emulated PRIVATE convrig_native_plans ${CMAKE_DL_LIBS})
 target_compile_definitions(native_emulated PRIVATE CXX_COMPILER="${CMAKE_CXX_COMPILER}"
                                                    EMULATED_GPU="${CMAKE_CURRENT_SOURCE_DIR}/emulated_gpu.h")
+test_plugin(parallel parallel.cpp)
 if(CONVRIG_CUDA)
   test_plugin(faults_cuda faults_cuda.cu)
   set_target_properties(faults_cuda PROPERTIES CUDA_ARCHITECTURES 75-virtual)

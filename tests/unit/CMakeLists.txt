@@ -5,6 +5,8 @@ convrig_folder_sources(unit_tests)
 get_property(libraries GLOBAL PROPERTY CONVRIG_LIBRARIES)
 target_link_libraries(unit_tests PRIVATE ${libraries} GTest::gmock GTest::gtest_main rapidcheck)
 target_include_directories(unit_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(unit_tests PRIVATE TEST_PLUGINS="${PROJECT_BINARY_DIR}/test-plugins")
+add_dependencies(unit_tests parallel)
 # The code under test is optimised; optimising the tests themselves would take longer than running them.
 target_compile_options(unit_tests PRIVATE -O0)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 verbose_progress=0")

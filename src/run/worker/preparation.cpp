@@ -1,7 +1,5 @@
 #include "run/worker/preparation.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 
 namespace convrig::run {
@@ -40,7 +38,7 @@ Preparation::Preparation(const Module& module, Job job, const Problem& problem, 
 }
 
 void Preparation::start(BuildPool& pool) {
-  if (!pool.has_threads() || !module_.builds_in_parallel() || job_.only) return;
+  if (!pool.has_threads() || !module_.builds_in_parallel() || job_.only_kernel) return;
   pool_ = &pool;
   pool.submit(job_.id, [this] { try_next_tier(); });
 }
@@ -68,9 +66,8 @@ void Preparation::release(std::shared_ptr<Preparation> preparation) {
 }
 
 bool Preparation::is_wanted(const std::string& kernel) const {
-  if (job_.only) return kernel == job_.only->kernel;
-  const std::string& pattern = settings_.kernel;
-  return !by_name() || pattern == kernel || ::fnmatch(pattern.c_str(), kernel.c_str(), 0) == 0;
+  if (job_.only_kernel) return kernel == *job_.only_kernel;
+  return !by_name() || is_chosen(settings_, kernel);
 }
 
 void Preparation::list(const Form& form) {

@@ -20,6 +20,7 @@ constexpr int kMostBuilders = 32;
 // A job, from its announcement to its trial.
 struct Pending {
   Problem problem;  // Lowered.
+  std::vector<const Module*> modules;
   std::vector<std::unique_ptr<Preparation>> preparations;
   std::optional<check::KernelFailure> obstacle;  // Why no back end can try it.
 };
@@ -105,7 +106,9 @@ class Worker {
       pending.obstacle.emplace(Status::out_of_memory, shortage.what());
     }
     for (const Module& module : modules_) {
-      if (pending.obstacle || (job.only && job.only->backend != module.setup().backend)) continue;
+      if (!job.includes(module.setup().backend)) continue;
+      pending.modules.push_back(&module);
+      if (pending.obstacle) continue;
       pending.preparations.push_back(
           std::make_unique<Preparation>(module, job, pending.problem, settings_.run, board_));
       pending.preparations.back()->start(pool_);
@@ -113,7 +116,7 @@ class Worker {
   }
 
   std::vector<Result> results_of(int64_t id, Pending& pending) {
-    if (pending.obstacle) return for_each_module(*pending.obstacle);
+    if (pending.obstacle) return for_each_module(pending, *pending.obstacle);
     std::vector<Candidate*> all;
     std::vector<Candidate*> built;
     Record::Texts names;
@@ -136,7 +139,7 @@ class Worker {
       };
       if (!built.empty()) hold_trial({*device_, arena_, settings_.run, attend}, id, pending.problem, built);
     } catch (const check::OutOfMemory& shortage) {
-      return for_each_module({Status::out_of_memory, shortage.what()});
+      return for_each_module(pending, {Status::out_of_memory, shortage.what()});
     }
     std::vector<Result> results;
     for (const Candidate* candidate : all) {
@@ -164,10 +167,10 @@ class Worker {
     }
   }
 
-  std::vector<Result> for_each_module(const check::KernelFailure& obstacle) const {
+  std::vector<Result> for_each_module(const Pending& pending, const check::KernelFailure& obstacle) const {
     std::vector<Result> results;
-    for (const Module& module : modules_) {
-      Result& result = results.emplace_back(module.setup().blank_result(settings_.run.cache));
+    for (const Module* module : pending.modules) {
+      Result& result = results.emplace_back(module->setup().blank_result(settings_.run.cache));
       result.status = obstacle.status;
       result.message = obstacle.what();
     }

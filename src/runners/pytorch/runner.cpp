@@ -52,7 +52,9 @@ class TorchRunner final : public Runner {
 
   std::vector<Setup> setups() const override { return {setup_}; }
   size_t lookahead() const override { return pools_.back().size() > 1 ? kProblemsPerWorker * pools_.back().size() : 0; }
-  void announce(const Problem& problem) override { announced_.push_back(problem); }
+  void announce(const Problem& problem, const std::vector<std::string>& /*backends*/) override {
+    announced_.push_back(problem);
+  }
 
   std::vector<Result> run(const Problem& problem) override {
     Result failed = setup_.blank_result(settings_.cache);
