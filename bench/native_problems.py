@@ -1,6 +1,6 @@
 """Prints seeded random problems of the native back end's families, as JSON Lines.
 
-    python3 bench/native_problems.py 2000 | convrig run - --backend native
+python3 bench/native_problems.py 2000 | convrig run - --backend native
 """
 
 import argparse

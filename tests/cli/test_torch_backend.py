@@ -62,6 +62,29 @@ def test_faults_are_caught_and_each_costs_one_row(tmp_path):
     assert results[8]["message"].startswith("changed input")
 
 
+IMPRECISE = """
+import sys, time
+
+if sys.orig_argv[1].endswith("serve.py"):
+    import torch
+
+    real, now = torch.convolution, 0
+
+    def convolution(x, w, *rest):
+        global now
+        now += 1000 if x.abs().min() >= 1 else 5_000_000
+        return real(x, w, *rest) * 1.00002
+
+    torch.convolution, time.perf_counter_ns = convolution, lambda: now
+"""
+
+
+def test_an_imprecise_kernel_keeps_its_time_on_real_values(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(IMPRECISE)
+    done = convrig("run", workload(tmp_path, [record()]), *TORCH, env={"PYTHONPATH": str(tmp_path)})
+    assert [(row["verdict"], row["time_us"]) for row in rows(done.stdout)] == [("close", 5000)]
+
+
 def test_a_killed_worker_costs_no_result_and_a_killed_supervisor_leaves_none(tmp_path):
     arguments = ("run", workload(tmp_path, small_problems(1000)), *TORCH, "--torch-workers", 2, "--cache", "cold")
     with Family() as family:

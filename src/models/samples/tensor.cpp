@@ -7,50 +7,23 @@
 #include <cstring>
 #include <type_traits>
 
+#include "check/element.h"
+
 namespace convrig::models {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-struct Half {
+template <typename Type>
+struct NarrowFloat {
   uint16_t bits;
 
-  Half() = default;
-  explicit Half(double wide) {
-    const auto value = static_cast<float>(wide);
-    const float size = std::abs(value);
-    uint32_t magnitude = 0;
-    if (std::isnan(value)) {
-      magnitude = 0x7e00;
-    } else if (size >= 65520.0F) {
-      magnitude = 0x7c00;
-    } else if (size < 0x1p-14F) {
-      magnitude = static_cast<uint32_t>(std::nearbyint(size * 0x1p24F));
-    } else {
-      const uint32_t rebased = std::bit_cast<uint32_t>(size) - ((127U - 15U) << 23);
-      magnitude = (rebased + 0xfff + ((rebased >> 13) & 1)) >> 13;
-    }
-    bits = static_cast<uint16_t>(magnitude | (std::signbit(value) ? 0x8000 : 0));
-  }
-  explicit operator double() const {
-    const uint32_t magnitude = bits & 0x7fffU;
-    double size = magnitude == 0x7c00 ? INFINITY : NAN;
-    if (magnitude < 0x400) size = magnitude * 0x1p-24;
-    if (magnitude >= 0x400 && magnitude < 0x7c00) size = std::bit_cast<float>((magnitude << 13) + ((127U - 15U) << 23));
-    return (bits & 0x8000) != 0 ? -size : size;
-  }
+  NarrowFloat() = default;
+  explicit NarrowFloat(double wide) : bits(Type::write(static_cast<float>(wide))) {}
+  explicit operator double() const { return Type::read(bits); }
 };
-
-struct BrainFloat {
-  uint16_t bits;
-
-  BrainFloat() = default;
-  explicit BrainFloat(double wide) {
-    const auto whole = std::bit_cast<uint32_t>(static_cast<float>(wide));
-    bits = std::isnan(wide) ? 0x7fc0 : static_cast<uint16_t>((whole + 0x7fff + ((whole >> 16) & 1)) >> 16);
-  }
-  explicit operator double() const { return std::bit_cast<float>(uint32_t{bits} << 16); }
-};
+using Half = NarrowFloat<check::F16>;
+using BrainFloat = NarrowFloat<check::Bf16>;
 
 // Calls `use` with a value of the type in which one real number of this element is stored.
 template <typename Use>

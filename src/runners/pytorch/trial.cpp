@@ -74,7 +74,7 @@ class LayerTrial {
     return request;
   }
 
-  void take_samples(Kernel& kernel) const {
+  Timing take_samples(const Kernel& kernel) const {
     Record timed = request("time");
     timed.add("sample_us", bench_.pace.final_sample_us);
     timed.add("total_us", bench_.pace.final_us);
@@ -84,15 +84,20 @@ class LayerTrial {
     const Record::Integers picoseconds = kernel.worker->ask(timed).integers("picoseconds").value();
     std::vector<double> samples_us(picoseconds.begin(), picoseconds.end());
     for (double& sample : samples_us) sample /= 1e6;
-    kernel.result.timing = measure::summarise(samples_us);
+    return measure::summarise(samples_us);
   }
 
   // The worker leaves the result of its last timed call in the output, so timing is one more check.
   void time(Kernel& kernel) {
+    // The first run is on real values. An imprecise kernel then runs on sparse ones too, whose time says nothing.
+    const auto run = [&] {
+      const Timing timing = take_samples(kernel);
+      if (!kernel.result.timing) kernel.result.timing = timing;
+    };
     if (bench_.settings.verify && kernel.result.verdict != Verdict::wrong) {
-      check::verify_again(stage_, {&kernel.subject, &kernel.result}, [&] { take_samples(kernel); });
+      check::verify_again(stage_, {&kernel.subject, &kernel.result}, run);
     } else {
-      noting_failure(kernel, [&] { take_samples(kernel); });
+      noting_failure(kernel, run);
     }
   }
 

@@ -19,7 +19,7 @@ std::vector<std::string> outcome_of(Preparation& preparation) {
 TEST(Preparation, BuilderThreadsGiveWhatOneThreadDoesAndHandAllBack) {
   const std::string path = TEST_PLUGINS "/parallel.so";
   const auto device = devices::open_cpu();
-  const Module module(path, {}, *device, "");
+  const Module module(path, {}, *device, {});
   const auto objects_alive = reinterpret_cast<int (*)()>(::dlsym(::dlopen(path.c_str(), RTLD_NOW), "objects_alive"));
   ActivityBoard board;
   static BuildPool& pool = *new BuildPool(4, ActivityBoard::take_slot);  // Its threads never end.
