@@ -1,5 +1,12 @@
 cmake_minimum_required(VERSION 3.25)
-project(convrig VERSION 0.1.0 LANGUAGES C CXX)
+if(SKBUILD)
+  include(cmake/pip.cmake)
+endif()
+
+file(STRINGS pyproject.toml version REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS pyproject.toml)
+project(convrig VERSION ${version} LANGUAGES C CXX)
 
 option(CONVRIG_TESTS "Build the tests" OFF)
 option(CONVRIG_WERROR "Treat warnings as errors" OFF)
@@ -20,6 +27,7 @@ foreach(folder IN LISTS folders)
 endforeach()
 
 include(cmake/install.cmake)
+include(cmake/deb.cmake)
 
 file(GLOB parts CONFIGURE_DEPENDS fuzz/CMakeLists.txt)
 if(parts)

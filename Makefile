@@ -1,9 +1,10 @@
 # A thin front for CMake. Every target first installs what it lacks.
 BUILD ?= build
 CMAKE_FLAGS ?=
+PREFIX ?= $(HOME)/.local
 JOBS ?= $(shell nproc)
 
-.PHONY: build demo build-tests test lint format clean
+.PHONY: build demo install build-tests test lint format clean
 
 build:
 	@scripts/apt-install.sh build
@@ -12,6 +13,9 @@ build:
 
 demo: build
 	$(BUILD)/bin/convrig run examples/demo.txt
+
+install: build
+	cmake --install $(BUILD) --prefix $(PREFIX)
 
 build-tests:
 	@scripts/apt-install.sh build test
@@ -31,6 +35,6 @@ format:
 	scripts/lint.sh --fix
 
 clean:
-	rm -rf $(BUILD)
+	rm -rf $(BUILD) build-wheel
 
 -include cmake/*.mk

@@ -1,6 +1,13 @@
 #!/usr/bin/env bash
 # Installs whichever Debian packages of the named groups (scripts/packages/GROUP.txt) are missing.
+# With --list first, it only names them.
 set -euo pipefail
+
+list_only=false
+if [[ $1 == --list ]]; then
+  list_only=true
+  shift
+fi
 
 if ! command -v dpkg-query >/dev/null; then
   echo "No apt here: install the equivalents of scripts/packages/{${*// /,}}.txt yourself." >&2
@@ -14,6 +21,10 @@ for group in "$@"; do
   done
 done
 ((${#missing[@]})) || exit 0
+if $list_only; then
+  echo "${missing[*]}"
+  exit
+fi
 
 echo "Installing ${missing[*]}" >&2
 as_root=()

@@ -17,6 +17,7 @@ void AnswerOptions::declare(Options& options) {
       "--format", "FORMAT",
       [this](const std::string& text) { format_ = parse_named<report::AnswerFormat>(text, "--format"); },
       join(kNames<report::AnswerFormat>, ", ") + " (default: by extension, or text)");
+  options.suggest(kNames<report::AnswerFormat>);
   options.text("-o,--output", "FILE", path_, "Where to write (default: stdout)");
 }
 

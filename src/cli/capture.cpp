@@ -23,7 +23,7 @@ class Capture final : public Command {
  public:
   void declare(Options& options) override {
     declare_model_options(options);
-    options.heading("A program: convrig capture [OPTIONS] -- PROGRAM ARGS...");
+    options.heading("A program (convrig capture [OPTIONS] -- PROGRAM ARGS...)");
     options.seconds(
         "--duration", [this](double seconds) { duration_s_ = seconds; }, "Stop it this long after its start");
     options.heading("Either");
@@ -68,25 +68,31 @@ class Capture final : public Command {
     options.heading("Models (lists give every combination)");
     const auto add_model = [this](const std::string& name) { models_.models.push_back(name); };
     options.list("--model", add_model, "A built-in, torchvision or timm model, or all (default: resnet18)");
-    options.list("MODEL", add_model, "Another way to name them");
+    suggest_models(options);
+    options.list("MODEL", add_model, "The same as --model");
+    suggest_models(options);
     declare_sizes(options, "--batch-size", models_.grid.batches, "Batch size (default: 4)");
     declare_grid_options(options, models_.grid);
     options.value(
         "--preset", "NAME",
         [this](const std::string& text) { models_.preset = parse_named<capture::Preset>(text, "--preset"); },
         "CK's grid of models and sizes: small, half or full. -o FOLDER/ writes its two CSV files");
+    options.suggest(kNames<capture::Preset>);
     options.list(
         "--precision,--dtype",
         [this](const std::string& text) { models_.dtypes.push_back(parse_dtype(text, "--precision")); },
         "fp32 (default), fp16, bf16, or another dtype");
+    options.suggest(kNames<Dtype>);
     options.list(
         "--layout", [this](const std::string& text) { models_.layouts.push_back(parse_layout(text, "--layout")); },
         "Replace the layout: " + join(kNames<Layout>, ", "));
+    options.suggest(kNames<Layout>);
     options.flag("--training", models_.training, "Add the backward passes");
     options.value(
         "--device", "NAME",
         [this](const std::string& text) { models_.device = parse_named<capture::Device>(text, "--device"); },
         "cuda or cpu runs the real model there; auto (default) needs no device");
+    options.suggest(kNames<capture::Device>);
     options.flag("--list", list_, "Print the names of the built-in models");
   }
 

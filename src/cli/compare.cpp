@@ -12,8 +12,8 @@ class Compare final : public Command {
  public:
   void declare(Options& options) override {
     options.each(
-        "RESULTS", "A B", [this](const std::string& path) { paths_.push_back(path); },
-        "Before and after: stores, run's JSON Lines or CSV, or traces or logs with times");
+        "RESULTS", "", [this](const std::string& path) { paths_.push_back(path); },
+        "Two, before and after: stores, run's JSON Lines or CSV, or traces or logs with times");
     options.value(
         "--by", "default|best",
         [this](const std::string& text) { options_.by = parse_named<report::CompareBy>(text, "--by"); },

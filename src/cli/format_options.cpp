@@ -8,6 +8,9 @@ void declare_read_options(Options& options, formats::ReadOptions& read) {
   options.value(
       "--from", "FORMAT", [&read](const std::string& name) { read.from = formats::readable_format(name).name; },
       "The sources' format (default: found from the content)");
+  for (const formats::Format& format : formats::all_formats()) {
+    if (format.read != nullptr) options.suggest(std::array{format.name});
+  }
   options.flag("--total-channels", read.total_channels, "ck-dataset: channels are totals, not per group");
   options.flag("--deconv", read.deconv, "benchdnn: the descriptors are transposed layers");
   const auto add_dimension = [&read](const std::string& text) {
@@ -24,6 +27,9 @@ void OutputOptions::declare(Options& options) {
   options.heading("Output");
   options.text("--to", "FORMAT", to_,
                fmt::format("The format to write (default: by extension; on stdout, {})", on_stdout_));
+  for (const formats::Format& format : formats::all_formats()) {
+    if (format.write != nullptr) options.suggest(std::array{format.name});
+  }
   options.text("-o,--output", "FILE", path_, "Where to write (default: stdout)");
   options.flag("--origin", write_.origin, "Keep the file and line that each problem came from");
   const auto choice = [&](const std::string& name, const std::string& choices, auto take, const std::string& help) {

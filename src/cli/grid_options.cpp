@@ -10,6 +10,10 @@ void declare_sizes(Options& options, const std::string& name, std::vector<int64_
   options.list(name, add, help);
 }
 
+void suggest_models(Options& options) {
+  for (const zoo::Model& model : zoo::all_models()) options.suggest(std::array{model.name});
+}
+
 void declare_grid_options(Options& options, zoo::Grid& grid) {
   const zoo::Input usual;
   declare_sizes(options, "--channels", grid.channels, fmt::format("Input channels (default: {})", usual.channels));

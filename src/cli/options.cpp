@@ -15,7 +15,34 @@ std::string long_name(const std::string& names) {
   return begin == std::string::npos ? names : names.substr(begin, names.find(',', begin) - begin);
 }
 
+// CLI11 would write "LIST ..." for a repeatable option, and two blank lines before each heading.
+class HelpLayout final : public CLI::Formatter {
+ public:
+  HelpLayout() {
+    column_width(32);
+    label("SUBCOMMAND", "COMMAND");
+    label("Positionals", "Arguments");
+  }
+
+  std::string make_option_opts(const CLI::Option* option) const override {
+    return option->get_type_size() == 0 || option->get_type_name().empty() ? "" : " " + option->get_type_name();
+  }
+
+  std::string make_help(const CLI::App* app, std::string name, CLI::AppFormatMode mode) const override {
+    std::string help = Formatter::make_help(app, std::move(name), mode);
+    for (size_t at = 0; (at = help.find("\n\n\n", at)) != std::string::npos;) help.erase(at, 1);
+    return help;
+  }
+};
+
 }  // namespace
+
+void Options::show(const std::string& names, const std::string& placeholder, const std::string& help) {
+  if (heading_.empty()) return;
+  shown_.push_back({.placeholder = placeholder, .help = help, .heading = heading_});
+  for (const std::string_view name : split(names, ',')) shown_.back().names.emplace_back(name);
+  if (contains(placeholder, "|")) suggest(split(placeholder, '|'));
+}
 
 void Options::flag(const std::string& names, bool& value, const std::string& help) {
   flag(
@@ -24,6 +51,7 @@ void Options::flag(const std::string& names, bool& value, const std::string& hel
 
 void Options::flag(const std::string& names, const std::function<void()>& seen, const std::string& help) {
   app_.add_flag_callback(names, seen, help)->group(heading_);
+  show(names, "", help);
 }
 
 void Options::value(const std::string& names, const std::string& placeholder, const Take& take,
@@ -32,6 +60,7 @@ void Options::value(const std::string& names, const std::string& placeholder, co
       ->type_name(placeholder)
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast)
       ->group(heading_);
+  show(names, placeholder, help);
 }
 
 void Options::text(const std::string& names, const std::string& placeholder, std::string& value,
@@ -69,22 +98,30 @@ void Options::each(const std::string& names, const std::string& placeholder, con
       ->type_name(placeholder)
       ->allow_extra_args(!names.starts_with('-'))
       ->group(heading_);
+  show(names, placeholder, help);
 }
 
 void Options::list(const std::string& names, const Take& take, const std::string& help) {
   const auto take_parts = [=](const std::string& given) {
     for (const std::string_view part : split(given, ',')) take(std::string(trim(part)));
   };
-  each(names, "LIST", take_parts, help);
+  each(names, names.starts_with('-') ? "LIST" : "", take_parts, help);
+}
+
+std::vector<OptionInfo> options_of(const CommandEntry& entry) {
+  CLI::App unused;
+  Options options(unused);
+  entry.make()->declare(options);
+  return options.shown();
 }
 
 int dispatch(std::span<const CommandEntry> commands, int argc, char** argv) {
   constexpr int kUsage = static_cast<int>(ExitCode::usage);
-  CLI::App app("Capture, translate, verify and time convolutions.", "convrig");
+  CLI::App app(kPurpose, "convrig");
   app.set_version_flag("--version", "convrig " CONVRIG_VERSION);
   app.require_subcommand(0, 1);
-  app.get_formatter()->column_width(34);
-  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  app.formatter(std::make_shared<HelpLayout>());
+  app.footer("Example:\n  convrig run resnet50\n\n'convrig COMMAND --help' lists a command's options.");
 
   Messages messages;
   try {

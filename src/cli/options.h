@@ -15,6 +15,19 @@ class App;
 
 namespace convrig::cli {
 
+inline constexpr const char* kPurpose = "Capture, translate, verify and time convolutions";
+
+/// What the help, the man page and the shells' completions say about an option.
+struct OptionInfo {
+  std::vector<std::string> names;  ///< With their dashes; a bare word for positional arguments.
+  std::string placeholder;         ///< Empty for a flag. FILE, PATH and FOLDER are completed as such.
+  std::string help;
+  std::string heading;
+  std::vector<std::string> suggestions;
+
+  bool is_positional() const { return !names.front().starts_with('-'); }
+};
+
 /// The options of one command. It keeps CLI11, which takes seconds to compile, out of every file but one.
 /// `names` is as CLI11 takes it: "-o,--output", or a bare word for positional arguments.
 class Options {
@@ -23,7 +36,7 @@ class Options {
 
   explicit Options(CLI::App& app) : app_(app) {}
 
-  /// Later options are listed under this heading.
+  /// Later options are listed under this heading; under an empty one they are hidden.
   void heading(std::string text) { heading_ = std::move(text); }
   void flag(const std::string& names, bool& value, const std::string& help);
   void flag(const std::string& names, const std::function<void()>& seen, const std::string& help);
@@ -39,9 +52,19 @@ class Options {
   void each(const std::string& names, const std::string& placeholder, const Take& take, const std::string& help);
   /// As `each`, with values split at commas.
   void list(const std::string& names, const Take& take, const std::string& help);
+  /// Values that a shell may offer for the option that was declared last. A placeholder like "a|b" needs none.
+  template <typename Strings>
+  void suggest(const Strings& values) {
+    for (const auto& value : values) shown_.back().suggestions.emplace_back(value);
+  }
+
+  const std::vector<OptionInfo>& shown() const { return shown_; }
 
  private:
+  void show(const std::string& names, const std::string& placeholder, const std::string& help);
+
   CLI::App& app_;
+  std::vector<OptionInfo> shown_;
   std::string heading_ = "Options";
 };
 
@@ -62,6 +85,9 @@ struct CommandEntry {
   const char* example;
   std::unique_ptr<Command> (*make)();
 };
+
+/// The options that a user is told about, in the order of their declaration.
+std::vector<OptionInfo> options_of(const CommandEntry& entry);
 
 /// Parses the command line, runs the command that it names, and returns the exit status.
 int dispatch(std::span<const CommandEntry> commands, int argc, char** argv);

@@ -25,6 +25,7 @@ class Run final : public Command {
         "--format", "FORMAT",
         [this](const std::string& name) { format_ = parse_named<report::ResultFormat>(name, "--format"); },
         "table (the default) or md, a line a problem; csv or jsonl, a row a kernel");
+    options.suggest(kNames<report::ResultFormat>);
   }
 
   int run(Messages& messages) override {

@@ -33,12 +33,16 @@ void declare_run_options(Options& options, run::Request& request) {
   options.list(
       "--backend", [&request](const std::string& name) { request.backends.push_back(name); },
       "Back ends, as 'convrig info' lists them (default: the device's own)");
+  for (const auto& [module, device] : run::kModules) options.suggest(std::array{module});
+  options.suggest(std::array{"torch", "miopen", "ck"});
   options.text("--device", "DEVICE", request.device,
                "cpu, cuda[:N], hip[:N], a list, or all (default: a GPU where there is one)");
+  options.suggest(std::array{"cpu", "cuda", "hip", "all"});
   options.each(
       "--plugin", "FILE", [&request](const std::string& path) { request.plugins.push_back(path); },
       "A shared library with kernels of your own");
   options.text("--kernel", "WHICH", settings.kernel, "all (the default), default, or a name or shell pattern");
+  options.suggest(std::array{"all", "default"});
   options.flag("--exhaustive", settings.exhaustive, "Try every engine, and check every term of an imprecise kernel");
   options.flag(
       "--no-verification", [&settings] { settings.verify = false; }, "Only time the kernels");

@@ -34,6 +34,7 @@ void ScoringOptions::declare(Options& options) {
         scores.forgiveness = parse_named<models::Forgiveness>(text, "--positive-tolerance-interpretation");
       },
       "Which failures ES(t) forgives: default or mismatch_extended");
+  options.suggest(kNames<models::Forgiveness>);
   options.text("--scores", "FILE", path, "Also write S(t) and ES(t) there, as JSON lines");
 }
 

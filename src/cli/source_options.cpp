@@ -48,6 +48,7 @@ void SourceOptions::declare(Options& options) {
   const auto add_source = [this](const std::string& source) { sources_.push_back(source); };
   options.heading("Sources");
   options.each("SOURCE", "", add_source, "A file, a folder, - for stdin, a quoted command line or a built-in model");
+  suggest_models(options);
   options.each("--input,--csv-file", "FILE", add_source, "Another way to name a file");
   options.each(
       "--cmd", "COMMAND", [this](const std::string& command) { commands_.push_back(command); }, "A command line");
@@ -79,15 +80,18 @@ void SourceOptions::declare_selection(Options& options) {
       "--dir",
       [this](const std::string& dir) { selection_.directions.push_back(parse_named<Direction>(dir, "--dir")); },
       "Each layer in each of these: fwd, bwd_data, bwd_weight");
+  options.suggest(kNames<Direction>);
   options.flag("--training", selection_.training, "Each layer in all three directions");
   declare_sizes(options, "--batch-size", selection_.batch_sizes, "Replace the batch size");
   options.list(
       "--dtype,--precision",
       [this](const std::string& text) { selection_.dtypes.push_back(parse_dtype(text, "--dtype")); },
       "Replace the dtype: " + join(kNames<Dtype>, ", "));
+  options.suggest(kNames<Dtype>);
   options.list(
       "--layout", [this](const std::string& text) { selection_.layouts.push_back(parse_layout(text, "--layout")); },
       "Replace the layout: " + join(kNames<Layout>, ", "));
+  options.suggest(kNames<Layout>);
   options.integer(
       "--top", 1, [this](int64_t top) { selection_.top = top; }, "The N problems that matter most");
   options.value(

@@ -43,6 +43,7 @@ class Target final : public Command {
         "--format", "FORMAT",
         [this](const std::string& text) { format_ = parse_named<report::ResultFormat>(text, "--format"); },
         "table (the default), csv, jsonl or md");
+    options.suggest(kNames<report::ResultFormat>);
     store_.declare(options);
   }
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -58,3 +59,14 @@ def record(**changes):
 
 def jsonl(*problems):
     return "".join(json.dumps(problem) + "\n" for problem in problems)
+
+
+def commands():
+    """The commands that --help lists."""
+    return re.findall(r"^  ([a-z]+) ", convrig("--help").stdout.split("Commands:")[1].split("\n\n")[0], re.M)
+
+
+def flags(command):
+    """Each flag that a command's --help lists, and whether it takes a value."""
+    listed = re.findall(r"^  (-\S+)( \S+)?", convrig(command, "--help").stdout, re.M)
+    return {name: bool(value) for names, value in listed for name in names.split(",") if names != "-h,--help"}
