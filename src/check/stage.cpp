@@ -271,6 +271,17 @@ std::string_view Stage::source_of_nans(const Subject& subject, const std::functi
   return gives_numbers() ? "read outside an input: " : "wrong values: ";
 }
 
+// The integer poison of an i32 is -1, which a wrong sum may well be. Such a sum stays the same under another poison.
+std::string_view Stage::source_of_minus_ones(const Subject& subject, const std::function<void()>& run,
+                                             uint64_t digest) {
+  const Tensor& result = operands_[result_role(problem_.dir)];
+  executor().set_bytes(result.data, result.bytes(), kRealPoison);
+  executor().set_bytes(scratch_, guarded_bytes(subject.scratch, guard_bytes_), kRealPoison);
+  run();
+  const Comparison all{result.data, result.element, {.count = result.elements()}, Rule::written, kRealPoison};
+  return executor().inspect({.comparisons = {all}}).tallies.front().digest == digest ? "wrong values: " : kUnwritten;
+}
+
 Evidence Stage::examine(const Subject& subject, const std::function<void()>& run, Rule rule, double limit) {
   const Tensor& result = operands_[result_role(problem_.dir)];
   executor().set_bytes(static_cast<char*>(result.data) - guard_bytes_, result.bytes() + 2 * guard_bytes_, poison_);
@@ -299,13 +310,19 @@ Evidence Stage::examine(const Subject& subject, const std::function<void()>& run
   for (size_t i = 0; i < findings.tallies.size() && evidence.misconduct.empty(); ++i) {
     const Tally& tally = findings.tallies[i];
     const Comparison& comparison = inspection.comparisons[i];
-    if (tally.unwritten > 0) {
+    const bool rounded = comparison.rule == Rule::rounded;
+    const bool has_minus_ones = tally.unwritten > 0 && rounded && result.element == Element::i32;
+    if (tally.unwritten > 0 && !has_minus_ones) {
       evidence.misconduct = std::string(kUnwritten) + diagnose(executor(), problem_, result, comparison);
-    } else if (comparison.rule == Rule::rounded && std::isinf(tally.excess)) {
+    } else if (has_minus_ones || (rounded && std::isinf(tally.excess))) {
       const std::string where = diagnose(executor(), problem_, result, comparison);
       evidence.misconduct = "wrong values: " + where;
       Result of_rerun;
-      noting_failure(of_rerun, [&] { evidence.misconduct = std::string(source_of_nans(subject, run)) + where; });
+      noting_failure(of_rerun, [&] {
+        const std::string_view source =
+            has_minus_ones ? source_of_minus_ones(subject, run, evidence.tally.digest) : source_of_nans(subject, run);
+        evidence.misconduct = std::string(source) + where;
+      });
       real_expected_is_valid_ = false;
       restore();
     } else if (comparison.rule == Rule::written && tally.misses > 0) {

@@ -66,6 +66,7 @@ class Stage {
   Inspection inspection_of(const Subject& subject) const;
   std::string trespass_in(const Findings& findings) const;
   std::string_view source_of_nans(const Subject& subject, const std::function<void()>& run);
+  std::string_view source_of_minus_ones(const Subject& subject, const std::function<void()>& run, uint64_t digest);
   const Expected& expected() const { return data_ == Data::reals ? real_expected_ : integer_expected_; }
 
   Arena& arena_;

@@ -34,16 +34,21 @@ def assert_all_faults_are_caught(device):
     # On a GPU, the first launch also waits for the driver to compile the plug-in.
     timeout = 3 if device == "cpu" else 8
     found = {row["kernel"]: row for row in run_faults(device, [LONG_SUM], "--timeout", timeout, "--exhaustive")}
-    for kernel, kind in FAULTS.items():
-        assert (found[kernel]["verdict"], found[kernel]["best"]) == ("wrong", False), kernel
-        assert found[kernel]["message"].startswith(kind), found[kernel]
-    assert found["good"]["verdict"] == "exact"
-    assert found["rounds_partial_sums"]["verdict"] == "close"
-    assert "coverage" not in found["rounds_partial_sums"]
-    failures = {kernel: row["status"] for kernel, row in found.items() if row["status"] != "ok"}
-    assert failures == {"crashes": "crashed", "crashes_in_build": "crashed", "hangs": "timeout"}
-    assert all(found[kernel]["verdict"] == "unchecked" for kernel in failures)
-    assert sum(row["best"] for row in found.values()) == 1
+    expected = dict.fromkeys(FAULTS, ("ok", "wrong"))
+    expected |= {"good": ("ok", "exact"), "rounds_partial_sums": ("ok", "close"), "hangs": ("timeout", "unchecked")}
+    expected |= dict.fromkeys(("crashes", "crashes_in_build"), ("crashed", "unchecked"))
+    mismatches = [f"{kernel} has no row" for kernel in expected if kernel not in found]
+    for kernel, row in found.items():
+        if (
+            (row["status"], row["verdict"]) != expected.get(kernel, ("ok", row["verdict"]))
+            or not row.get("message", "").startswith(FAULTS.get(kernel, ""))
+            or (kernel in FAULTS and row["best"])
+            or (kernel == "rounds_partial_sums" and "coverage" in row)
+        ):
+            mismatches.append(str(row))
+    if (winners := sum(row["best"] for row in found.values())) != 1:
+        mismatches.append(f"{winners} kernels are best")
+    assert not mismatches, "\n".join(mismatches)
 
 
 def assert_tf32_is_wrong_only_on_f32(device):

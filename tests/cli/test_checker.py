@@ -36,6 +36,12 @@ def test_faults_are_caught_in_other_directions_and_types(direction, dtype):
     assert set(found.values()) == {"wrong"}
 
 
+@pytest.mark.parametrize("kernel", ["flips_filter", "swaps_groups", "leaves_one_unwritten", "needs_zeroed_output"])
+def test_a_wrong_i8_sum_of_minus_one_is_not_taken_for_the_poison(kernel):
+    [row] = cases.run_faults("cpu", [record(dtype="i8", groups=2, input=[32, 32])], "--kernel", kernel)
+    assert row["message"].startswith(cases.FAULTS[kernel])
+
+
 def test_a_wrong_result_says_where():
     [row] = cases.run_faults("cpu", [record()], "--kernel", "wrong_border")
     assert "of 768 elements, all at w=7 (one border); [n=0 k=" in row["message"]
