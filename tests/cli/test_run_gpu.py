@@ -37,10 +37,15 @@ def test_cudnn_takes_problems_of_every_kind():
 
 def test_cudnn_sums_i8_exactly():
     problems = [record(dtype="i8", layout=layout, c=c, k=32) for layout in ("nhwc", "nchw") for c in (3, 64)]
-    found = run_cudnn(problems)
-    assert {row["verdict"] for row in found if row["status"] == "ok"} == {"exact"}
-    cases.assert_each_has_a_best_kernel(found, len(problems))
-    assert {row.get("ran_as") for row in found if row["layout"] == "nhwc"} <= {None, "f32 output"}
+    found = run_cudnn(problems, status=None)
+    ran = [row for row in found if row["status"] != "unsupported"]
+    seen = {
+        "not exact": [row for row in ran if (row["status"], row["verdict"]) != ("ok", "exact")],
+        "with a best": sorted(row["origin"] for row in ran if row["best"]),
+        "nhwc ran as": {row["ran_as"] for row in ran if row["layout"] == "nhwc" and "ran_as" in row},
+    }
+    origins = [f"stdin:{line + 1}" for line in range(len(problems))]
+    assert seen == {"not exact": [], "with a best": origins, "nhwc ran as": {"f32 output"}}, seen
 
 
 def test_exhaustive_adds_kernels_that_can_be_asked_for_by_name():

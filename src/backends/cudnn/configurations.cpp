@@ -128,16 +128,22 @@ std::vector<Configuration> offered_for(const Descriptor& graph, convrig_dtype dt
   return all;
 }
 
-// cuDNN's built-in engines are made to write i8 sums as floats. Some accept an i32 result too, but then multiply it by
-// the bits of alpha. Only the engines that are compiled for the graph can be asked for i32.
+// cuDNN offers each kind of engine for results that it gets wrong. The built-in ones are made to write floats, and
+// multiply an i32 by the bits of alpha. Those compiled for the graph write i32 in any layout, but floats only in nhwc.
+bool can_write(IntegerResult result, const Descriptor& engine, const convrig_problem& p) {
+  const bool compiled = is_compiled_at_run_time(engine);
+  if (result == IntegerResult::i32) return compiled;
+  return !compiled || (p.x.layout == CONVRIG_NHWC && p.w.layout == CONVRIG_NHWC && p.y.layout == CONVRIG_NHWC);
+}
+
 std::vector<Configuration> offered_for_integers(const convrig_problem& problem, cudnnHandle_t handle, bool exhaustive) {
   std::vector<Configuration> all;
   std::string refusal;
   for (const IntegerResult result : {IntegerResult::f32, IntegerResult::i32}) {
     try {
       for (Configuration& one : offered_for(accepted_graph(problem, result, handle), problem.dtype, exhaustive)) {
+        if (!can_write(result, engine_of(one.descriptor), problem)) continue;
         one.writes_floats_for_integers = result == IntegerResult::f32;
-        if (!one.writes_floats_for_integers && !is_compiled_at_run_time(engine_of(one.descriptor))) continue;
         const auto same =
             std::find_if(all.begin(), all.end(), [&](const Configuration& other) { return other.name == one.name; });
         if (same == all.end()) {
@@ -151,8 +157,8 @@ std::vector<Configuration> offered_for_integers(const convrig_problem& problem, 
       if (refusal.empty()) refusal = failure.what();
     }
   }
-  if (all.empty()) throw Failure(CONVRIG_UNSUPPORTED, refusal);
-  return all;
+  if (!all.empty()) return all;
+  throw Failure(CONVRIG_UNSUPPORTED, refusal.empty() ? "no engine writes i8 sums rightly in this layout" : refusal);
 }
 
 }  // namespace
