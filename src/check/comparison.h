@@ -47,10 +47,15 @@ struct Comparison {
 };
 
 template <typename Type>
-CONVRIG_ANYWHERE double excess_of(double value, double sum, float squares) {
+CONVRIG_ANYWHERE double error_beyond_rounding(double value, double sum, float squares) {
   const auto binade = same_bits<double>(same_bits<uint64_t>(sum) & 0x7FF0000000000000U);
   const double rounding = binade * Type::kHalfUlp > Type::kHalfTiniest ? binade * Type::kHalfUlp : Type::kHalfTiniest;
-  const double beyond = fabs(value - sum) - (squares > 0 ? rounding : 0);
+  return fabs(value - sum) - (squares > 0 ? rounding : 0);
+}
+
+template <typename Type>
+CONVRIG_ANYWHERE double excess_of(double value, double sum, float squares) {
+  const double beyond = error_beyond_rounding<Type>(value, sum, squares);
   // An output with no terms must be 0, and any other value has an infinite excess. So has a NaN.
   const double excess = beyond <= 0 ? 0 : static_cast<float>(beyond) / sqrtf(squares);
   return excess <= HUGE_VAL ? excess : HUGE_VAL;

@@ -10,9 +10,10 @@ namespace {
 constexpr int64_t kBlockRows = 128;
 constexpr int64_t kBlockColumns = 256;
 constexpr int64_t kPanelTerms = 96;
-// What one pass over a panel's terms keeps in registers: 4 columns of 32 rows.
+// A panel of a is stored in strips of this many rows, each of which fits the first cache.
 constexpr int64_t kStripRows = 32;
-constexpr int64_t kStripColumns = 4;
+// A tile's sums stay in registers: two vectors of rows for each of these columns leave room in AVX2's sixteen.
+constexpr int kTileColumns = 6;
 
 int64_t blocks_of(int64_t count, int64_t size) { return (count + size - 1) / size; }
 
@@ -28,37 +29,70 @@ struct Panels {
   alignas(64) Number sums[kBlockColumns][kBlockRows];
 };
 
+// A block's rows, field by field, so that loops over them vectorise.
+struct Rows {
+  int64_t count;
+  int64_t in_a[kBlockRows];
+  int64_t position[3][kBlockRows];
+  int64_t in_result[kBlockRows];
+  Step lowest;  // The corners of the box that holds their positions.
+  Step highest;
+};
+
 struct Scratch {
   Panels<float> singles;
   Panels<double> doubles;
-  Contraction::Row rows[kBlockRows];
-  Contraction::Term terms[kPanelTerms];
+  Rows rows;
+  Step terms_in_a[kPanelTerms];
+  int64_t terms_in_b[kPanelTerms];
 };
 
-template <typename Number, int kColumns>
-CONVRIG_ANYWHERE void multiply_strip(Panels<Number>& panels, int64_t strip, int64_t column, int64_t terms) {
-  Number sums[kColumns][kStripRows] = {};
-  for (int64_t t = 0; t < terms; ++t) {
-#pragma GCC unroll 4
+CONVRIG_ANYWHERE bool are_consecutive(const int64_t* offsets, int64_t count) {
+  int64_t difference = 0;
+  for (int64_t i = 0; i < count; ++i) difference |= offsets[i] - offsets[0] - i;
+  return difference == 0;
+}
+
+template <typename Number, int kVectorBytes, int kColumns>
+CONVRIG_ANYWHERE void multiply_tiles(Panels<Number>& panels, Range rows, int64_t column, int64_t terms) {
+  using Lanes = Vector<Number, kVectorBytes>;
+  constexpr int64_t kTileRows = 2 * sizeof(Lanes) / sizeof(Number);
+  static_assert(sizeof(Lanes) == kVectorBytes && kStripRows % kTileRows == 0);
+  for (int64_t row = 0; row < rows.count; row += kTileRows) {
+    Lanes sums[kColumns][2] = {};
+    for (int64_t t = 0; t < terms; ++t) {
+      const auto* a = reinterpret_cast<const Lanes*>(&panels.a[rows.first / kStripRows][t][row]);
+#pragma GCC unroll 6
+      for (int q = 0; q < kColumns; ++q) {
+        sums[q][0] += a[0] * panels.b[column + q][t];
+        sums[q][1] += a[1] * panels.b[column + q][t];
+      }
+    }
+#pragma GCC unroll 6
     for (int q = 0; q < kColumns; ++q) {
-#pragma omp simd
-      for (int64_t i = 0; i < kStripRows; ++i) sums[q][i] += panels.a[strip][t][i] * panels.b[column + q][t];
+      auto* totals = reinterpret_cast<Lanes*>(&panels.sums[column + q][rows.first + row]);
+      totals[0] += sums[q][0];
+      totals[1] += sums[q][1];
     }
   }
-  for (int q = 0; q < kColumns; ++q) {
-    for (int64_t i = 0; i < kStripRows; ++i) panels.sums[column + q][strip * kStripRows + i] += sums[q][i];
+}
+
+template <typename Number, int kVectorBytes>
+CONVRIG_VECTORISED void multiply_as(Panels<Number>& panels, int64_t rows, int64_t columns, int64_t terms) {
+  for (int64_t row = 0; row < rows; row += kStripRows) {
+    const Range strip{row, std::min(kStripRows, rows - row)};
+    int64_t q = 0;
+    for (; q + kTileColumns <= columns; q += kTileColumns) {
+      multiply_tiles<Number, kVectorBytes, kTileColumns>(panels, strip, q, terms);
+    }
+    for (; q + 2 <= columns; q += 2) multiply_tiles<Number, kVectorBytes, 2>(panels, strip, q, terms);
+    if (q < columns) multiply_tiles<Number, kVectorBytes, 1>(panels, strip, q, terms);
   }
 }
 
 template <typename Number>
-CONVRIG_VECTORISED void multiply(Panels<Number>& panels, int64_t strips, int64_t columns, int64_t terms) {
-  for (int64_t strip = 0; strip < strips; ++strip) {
-    int64_t column = 0;
-    for (; column + kStripColumns <= columns; column += kStripColumns) {
-      multiply_strip<Number, kStripColumns>(panels, strip, column, terms);
-    }
-    for (; column < columns; ++column) multiply_strip<Number, 1>(panels, strip, column, terms);
-  }
+void multiply(Panels<Number>& panels, int64_t rows, int64_t columns, int64_t terms) {
+  with_vector_bytes([&](auto bytes) { multiply_as<Number, bytes()>(panels, rows, columns, terms); });
 }
 
 // Copies values to doubles, and leaves their squares in their place.
@@ -69,53 +103,81 @@ CONVRIG_VECTORISED void widen_and_square(float* values, double* wide, int64_t co
   }
 }
 
-// How many rows from the first lie side by side in one line of a.
-int64_t run_length(const Contraction::Row* rows, int64_t most) {
-  int64_t length = 1;
-  while (length < most && rows[length].in_a.offset == rows[0].in_a.offset + length &&
-         rows[length].in_a.position[2] == rows[0].in_a.position[2] + length &&
-         rows[length].in_a.position[1] == rows[0].in_a.position[1] &&
-         rows[length].in_a.position[0] == rows[0].in_a.position[0]) {
-    ++length;
-  }
-  return length;
-}
-
 template <typename Type>
-CONVRIG_VECTORISED void gather_a(const Contraction& contraction, Scratch& scratch, int64_t rows, int64_t terms) {
+CONVRIG_VECTORISED void gather_a(const Contraction& contraction, Scratch& scratch, int64_t terms) {
   const auto* a = static_cast<const typename Type::Bits*>(contraction.a.data);
-  if (rows % kStripRows != 0) std::fill_n(scratch.singles.a[rows / kStripRows][0], terms * kStripRows, 0.0F);
-  for (int64_t i = 0, length = 0; i < rows; i += length) {
-    const Step row = scratch.rows[i].in_a;
-    length = run_length(scratch.rows + i, std::min(rows - i, kStripRows - i % kStripRows));
-    for (int64_t t = 0; t < terms; ++t) {
-      const Step& term = scratch.terms[t].in_a;
-      float* values = &scratch.singles.a[i / kStripRows][t][i % kStripRows];
-      if (length == 1) {
-        *values = contraction.meet(row, term) ? static_cast<float>(Type::read(a[row.offset + term.offset])) : 0;
-        continue;
+  const Rows& rows = scratch.rows;
+  const int64_t strips = blocks_of(rows.count, kStripRows);
+  bool is_run[kBlockRows / kStripRows];
+  for (int64_t s = 0; s < strips; ++s) is_run[s] = are_consecutive(rows.in_a + s * kStripRows, kStripRows);
+  const int64_t last = contraction.a.elements() - 1;
+  uint64_t size[3];
+  for (int axis = 0; axis < 3; ++axis) size[axis] = static_cast<uint64_t>(contraction.a.size[kDepth + axis]);
+
+  for (int64_t t = 0; t < terms; ++t) {
+    const Step term = scratch.terms_in_a[t];
+    const bool meets_padding = !contraction.meet(rows.lowest, term) || !contraction.meet(rows.highest, term);
+    for (int64_t s = 0; s < strips; ++s) {
+      float* values = scratch.singles.a[s][t];
+      const int64_t first = s * kStripRows;
+      const int64_t start = rows.in_a[first] + term.offset;
+      // What stands for padding is read from anywhere in a, and then cleared.
+      if (is_run[s] && start >= 0 && start + kStripRows - 1 <= last) {
+        for (int64_t i = 0; i < kStripRows; ++i) values[i] = static_cast<float>(Type::read(a[start + i]));
+      } else {
+        for (int64_t i = 0; i < kStripRows; ++i) {
+          const auto offset =
+              std::min(static_cast<uint64_t>(rows.in_a[first + i] + term.offset), static_cast<uint64_t>(last));
+          values[i] = static_cast<float>(Type::read(a[offset]));
+        }
       }
-      // The part of the run that meets this term inside a.
-      const int64_t start = row.position[2] + term.position[2];
-      const int64_t first = std::clamp<int64_t>(-start, 0, length);
-      Step first_inside = row;
-      first_inside.position[2] += first;
-      const int64_t end =
-          contraction.meet(first_inside, term) ? std::min(length, contraction.a.size[kWidth] - start) : first;
-      for (int64_t j = 0; j < first; ++j) values[j] = 0;
-      for (int64_t j = first; j < end; ++j) values[j] = static_cast<float>(Type::read(a[row.offset + term.offset + j]));
-      for (int64_t j = end; j < length; ++j) values[j] = 0;
+      if (!meets_padding) continue;
+      for (int64_t i = 0; i < kStripRows; ++i) {
+        bool inside = true;
+        for (int axis = 0; axis < 3; ++axis) {
+          inside &= static_cast<uint64_t>(rows.position[axis][first + i] + term.position[axis]) < size[axis];
+        }
+        values[i] = inside ? values[i] : 0;
+      }
     }
   }
 }
 
 template <typename Type>
-void gather_b(const Contraction& contraction, Scratch& scratch, Range columns, int64_t terms) {
+CONVRIG_VECTORISED void gather_b(const Contraction& contraction, Scratch& scratch, Range columns, int64_t terms) {
+  const int64_t* offsets = scratch.terms_in_b;
+  const bool is_run = are_consecutive(offsets, terms);
   for (int64_t q = 0; q < columns.count; ++q) {
     const auto* b = static_cast<const typename Type::Bits*>(contraction.b.data) +
                     (columns.first + q) * contraction.b.stride[kOuter];
-    for (int64_t t = 0; t < terms; ++t)
-      scratch.singles.b[q][t] = static_cast<float>(Type::read(b[scratch.terms[t].in_b]));
+    float* values = scratch.singles.b[q];
+    if (is_run) {
+      for (int64_t t = 0; t < terms; ++t) values[t] = static_cast<float>(Type::read(b[offsets[0] + t]));
+    } else {
+      for (int64_t t = 0; t < terms; ++t) values[t] = static_cast<float>(Type::read(b[offsets[t]]));
+    }
+  }
+}
+
+template <typename From, typename To>
+CONVRIG_VECTORISED void add_run(const From* from, To* to, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) to[i] += from[i];
+}
+
+void find_rows(const Contraction& contraction, int64_t group, Range range, Rows& rows) {
+  rows.count = range.count;
+  Contraction::Row row = contraction.row(group, range.first);
+  rows.lowest = rows.highest = row.in_a;
+  // The last row fills up its strip.
+  for (int64_t i = 0; i < blocks_of(range.count, kStripRows) * kStripRows; ++i) {
+    if (i < range.count) row = contraction.row(group, range.first + i);
+    rows.in_a[i] = row.in_a.offset;
+    rows.in_result[i] = row.in_result;
+    for (int axis = 0; axis < 3; ++axis) {
+      const int64_t position = rows.position[axis][i] = row.in_a.position[axis];
+      rows.lowest.position[axis] = std::min(rows.lowest.position[axis], position);
+      rows.highest.position[axis] = std::max(rows.highest.position[axis], position);
+    }
   }
 }
 
@@ -129,15 +191,19 @@ class Block {
         group_(group),
         rows_(rows),
         columns_(columns) {
-    for (int64_t i = 0; i < rows.count; ++i) scratch.rows[i] = contraction.row(group, rows.first + i);
+    find_rows(contraction, group, rows, scratch.rows);
     std::fill_n(&scratch.singles.sums[0][0], columns.count * kBlockRows, 0.0F);
     if (is_real()) std::fill_n(&scratch.doubles.sums[0][0], columns.count * kBlockRows, 0.0);
   }
 
   void add_panel(Range terms) {
-    for (int64_t t = 0; t < terms.count; ++t) scratch_.terms[t] = contraction_.term(group_, terms.first + t);
+    for (int64_t t = 0; t < terms.count; ++t) {
+      const Contraction::Term term = contraction_.term(group_, terms.first + t);
+      scratch_.terms_in_a[t] = term.in_a;
+      scratch_.terms_in_b[t] = term.in_b;
+    }
     with_type(contraction_.a.element, [&](auto type) {
-      gather_a<decltype(type)>(contraction_, scratch_, rows_.count, terms.count);
+      gather_a<decltype(type)>(contraction_, scratch_, terms.count);
       gather_b<decltype(type)>(contraction_, scratch_, columns_, terms.count);
     });
     const int64_t strips = blocks_of(rows_.count, kStripRows);
@@ -148,12 +214,16 @@ class Block {
       for (int64_t q = 0; q < columns_.count; ++q) {
         widen_and_square(scratch_.singles.b[q], scratch_.doubles.b[q], terms.count);
       }
-      multiply(scratch_.doubles, strips, columns_.count, terms.count);
+      multiply(scratch_.doubles, rows_.count, columns_.count, terms.count);
     }
-    multiply(scratch_.singles, strips, columns_.count, terms.count);
+    multiply(scratch_.singles, rows_.count, columns_.count, terms.count);
   }
 
   void add_to_expected() const {
+    if (contraction_.row_list == nullptr && are_consecutive(scratch_.rows.in_result, rows_.count)) {
+      for (int64_t q = 0; q < columns_.count; ++q) add_column(q);
+      return;
+    }
     // In the order of the result's memory.
     const bool columns_fastest = contraction_.result.stride[kChannel] == 1;
     const int64_t outer = columns_fastest ? rows_.count : columns_.count;
@@ -166,9 +236,16 @@ class Block {
  private:
   bool is_real() const { return expected_.squares != nullptr; }
 
+  void add_column(int64_t q) const {
+    const int64_t slot = scratch_.rows.in_result[0] + (columns_.first + q) * contraction_.result.stride[kChannel];
+    if (!is_real()) return add_run(scratch_.singles.sums[q], expected_.sums + slot, rows_.count);
+    add_run(scratch_.doubles.sums[q], expected_.sums + slot, rows_.count);
+    add_run(scratch_.singles.sums[q], expected_.squares + slot, rows_.count);
+  }
+
   void add_one(int64_t i, int64_t q) const {
     const int64_t column = columns_.first + q;
-    const int64_t offset = scratch_.rows[i].in_result + column * contraction_.result.stride[kChannel];
+    const int64_t offset = scratch_.rows.in_result[i] + column * contraction_.result.stride[kChannel];
     const int64_t slot = contraction_.slot(group_, rows_.first + i, column, offset);
     if (expected_.offsets != nullptr) expected_.offsets[slot] = offset;
     expected_.sums[slot] += is_real() ? scratch_.doubles.sums[q][i] : scratch_.singles.sums[q][i];

@@ -1,5 +1,6 @@
 #include <atomic>
 #include <mutex>
+#include <optional>
 
 #include "check/host/executor.h"
 #include "check/host/parallel.h"
@@ -25,7 +26,7 @@ CONVRIG_VECTORISED uint64_t checksum_of_words(const char* data, int64_t begin, i
 }
 
 template <typename Type, Rule kRule>
-CONVRIG_VECTORISED Tally tally_of_all(Comparison comparison, int64_t begin, int64_t end) {
+CONVRIG_VECTORISED Tally full_tally(Comparison comparison, int64_t begin, int64_t end) {
   uint64_t misses = 0;
   uint64_t unwritten = 0;
   uint64_t probed = 0;
@@ -41,6 +42,52 @@ CONVRIG_VECTORISED Tally tally_of_all(Comparison comparison, int64_t begin, int6
     excess_bits = std::max(excess_bits, same_bits<int64_t>(one.excess));
   }
   return {misses, unwritten, probed, digest, same_bits<double>(excess_bits)};
+}
+
+// Whether each of these outputs has an excess that is plainly below `bound`. That needs no root and no division.
+template <typename Type>
+CONVRIG_VECTORISED bool excesses_are_below(double bound, Comparison comparison, int64_t begin, int64_t end) {
+  // The margin is far more than an excess's own rounding.
+  const double squared_bound = 0.999 * bound * bound;
+  const auto* result = static_cast<const typename Type::Bits*>(comparison.result);
+  int64_t doubtful = 0;
+  for (int64_t i = begin; i < end; ++i) {
+    const float squares = comparison.expected.squares[i];
+    const double beyond = error_beyond_rounding<Type>(Type::read(result[i]), comparison.expected.sums[i], squares);
+    doubtful += beyond * fabs(beyond) <= squared_bound * squares ? 0 : 1;
+  }
+  return doubtful == 0;
+}
+
+// The digest, if no output is a miss. Then none has an excess either.
+template <typename Type>
+CONVRIG_VECTORISED std::optional<uint64_t> digest_if_rounded(Comparison comparison, int64_t begin, int64_t end) {
+  uint32_t misses = 0;
+  uint64_t digest = 0;
+  for (int64_t i = begin; i < end; ++i) {
+    const Tally one = judge_at<Type, Rule::rounded, false>(comparison, i);
+    misses |= static_cast<uint32_t>(one.misses);
+    digest += one.digest;
+  }
+  return misses == 0 ? std::optional(digest) : std::nullopt;
+}
+
+// The same as full_tally, which most outputs of a right kernel can do without.
+template <typename Type, Rule kRule>
+Tally tally_of_all(Comparison comparison, int64_t begin, int64_t end) {
+  if constexpr (kRule == Rule::excess) {
+    constexpr int64_t kScreened = 256;
+    Tally tally;
+    for (int64_t first = begin; first < end; first += kScreened) {
+      const int64_t last = std::min(end, first + kScreened);
+      if (excesses_are_below<Type>(std::min(tally.excess, comparison.limit), comparison, first, last)) continue;
+      tally.add(full_tally<Type, kRule>(comparison, first, last));
+    }
+    return tally;
+  } else if constexpr (kRule == Rule::rounded) {
+    if (const auto digest = digest_if_rounded<Type>(comparison, begin, end)) return {.digest = *digest};
+  }
+  return full_tally<Type, kRule>(comparison, begin, end);
 }
 
 template <typename Type, Rule kRule>

@@ -50,6 +50,23 @@ TEST(Excess, IsTheErrorBeyondOneRoundingOverSigma) {
   EXPECT_EQ(excess_of<F32>(NAN, 1, 1), HUGE_VAL);
 }
 
+TEST(Excess, OfManyOutputsIsTheLargestOnesWhereverItLies) {
+  constexpr size_t kOutputs = 3000;
+  std::vector<double> sums(kOutputs, 1);
+  std::vector<float> squares(kOutputs, 4);
+  for (const size_t worst : {size_t{0}, size_t{255}, size_t{256}, kOutputs - 1}) {
+    for (const float value : {1.5001F, 0.4999F, std::nanf("")}) {
+      std::vector<float> values(kOutputs, 1.5F);
+      values[worst] = value;
+      const Expected expected{sums.data(), squares.data(), nullptr, kOutputs};
+      const Comparison comparison{values.data(), Element::f32, expected, Rule::excess, 0, 0.25};
+      const Tally tally = HostExecutor().inspect({.comparisons = {comparison}}).tallies[0];
+      EXPECT_EQ(tally.excess, excess_of<F32>(value, 1, 4));
+      EXPECT_EQ(tally.misses, 1U);
+    }
+  }
+}
+
 TEST(Verdict, FollowsTheLimits) {
   EXPECT_EQ(exact_limit(Dtype::f32, 64), 72 * 0x1p-24);
   EXPECT_EQ(verdict_on_precision(Dtype::bf16, 64, true, 1e-6), Verdict::exact);
