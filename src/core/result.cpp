@@ -25,6 +25,8 @@ void add_fields(Record& record, const Result& result, const Problem* problem) {
     record.add_if_known("q3_us", six_digits(timing->q3_us));
     record.add("samples", timing->samples);
     record.add("raced_out", timing->raced_out);
+    if (timing->disturbed) record.add("disturbed", true);
+    record.add_if_known("yardstick_us", six_digits(timing->yardstick_us));
     if (problem != nullptr) {
       record.add_if_known("tflops", six_digits(flops(*problem) / timing->time_us / 1e6));
       record.add_if_known("gbps", six_digits(bytes(*problem) / timing->time_us / 1e3));
@@ -92,8 +94,13 @@ Result result_from_record(const Record& record) {
   result.coverage = record.text("coverage");
   result.digest = record.text("digest");
   if (const auto time_us = record.real("time_us")) {
-    result.timing = {*time_us, record.real("q1_us"), record.real("q3_us"), record.integer("samples").value_or(0),
-                     record.flag("raced_out").value_or(false)};
+    result.timing = {*time_us,
+                     record.real("q1_us"),
+                     record.real("q3_us"),
+                     record.integer("samples").value_or(0),
+                     record.flag("raced_out").value_or(false),
+                     record.flag("disturbed").value_or(false),
+                     record.real("yardstick_us")};
   }
   result.floor_us = record.real("floor_us");
   result.workspace = record.integer("workspace");

@@ -29,6 +29,10 @@ struct Timing {
   std::optional<double> q3_us;
   int64_t samples = 0;
   bool raced_out = false;
+  /// Too few samples had the processors to themselves, so the time includes waiting for one.
+  bool disturbed = false;
+  /// The median time of a fixed loop that ran beside the samples. It shows how fast the processors were just then.
+  std::optional<double> yardstick_us;
 };
 
 /// What became of one kernel on one problem. A problem for which a back end has no kernel gets one with no `kernel`.
@@ -81,8 +85,8 @@ Result result_from_record(const Record& record);
 
 /// The keys that a row can have after the problem's, in order.
 inline constexpr auto kResultKeys = std::to_array<std::string_view>(
-    {"backend",   "device",    "library",  "cache",    "kernel",    "ran_as",  "status", "message",
-     "verdict",   "max_error", "coverage", "digest",   "time_us",   "q1_us",   "q3_us",  "samples",
-     "raced_out", "tflops",    "gbps",     "floor_us", "workspace", "default", "best"});
+    {"backend",      "device",   "library", "cache",    "kernel",    "ran_as",  "status",  "message",   "verdict",
+     "max_error",    "coverage", "digest",  "time_us",  "q1_us",     "q3_us",   "samples", "raced_out", "disturbed",
+     "yardstick_us", "tflops",   "gbps",    "floor_us", "workspace", "default", "best"});
 
 }  // namespace convrig

@@ -1,7 +1,7 @@
-add_library(convrig_devices STATIC cpu.cpp ceilings.cpp open.cpp)
+add_library(convrig_devices STATIC cpu.cpp ceilings.cpp open.cpp run_queue.cpp)
 set_target_properties(convrig_devices PROPERTIES UNITY_BUILD ${CONVRIG_UNITY})
 find_package(OpenMP REQUIRED COMPONENTS CXX)
-target_link_libraries(convrig_devices PUBLIC convrig_check ${CMAKE_DL_LIBS} PRIVATE OpenMP::OpenMP_CXX)
+target_link_libraries(convrig_devices PUBLIC convrig_check convrig_process ${CMAKE_DL_LIBS} PRIVATE OpenMP::OpenMP_CXX)
 target_compile_options(convrig_devices PRIVATE -O3 -ffp-contract=fast)
 set_property(GLOBAL APPEND PROPERTY CONVRIG_LIBRARIES convrig_devices)
 

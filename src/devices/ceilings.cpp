@@ -11,7 +11,7 @@ namespace convrig::devices {
 namespace {
 
 // Raise it when the method of measuring changes.
-constexpr int kCeilingsVersion = 1;
+constexpr int kCeilingsVersion = 2;
 
 std::string identity_of(const Device& device) {
   std::string identity = fmt::format("{} {}", kCeilingsVersion, device.name());

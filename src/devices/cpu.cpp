@@ -8,6 +8,7 @@
 #include "check/host/simd.h"
 #include "core/host.h"
 #include "devices/device.h"
+#include "devices/run_queue.h"
 
 namespace convrig::devices {
 namespace {
@@ -19,19 +20,23 @@ double microseconds_of(const Work& work) {
   return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
 }
 
-// Enough independent chains to fill two 512-bit units of latency 4, and few enough for AVX2's registers.
-constexpr int kChains = 128;
+// Enough independent chains of vectors to fill two units of latency 5, and few enough to stay in sixteen registers.
+constexpr int kChains = 12;
 
+template <int kVectorBytes>
 CONVRIG_VECTORISED float multiply_and_add(int64_t rounds, float factor) {
-  float chains[kChains];
-  for (int i = 0; i < kChains; ++i) chains[i] = static_cast<float>(i);
+  using Vector = check::Vector<float, kVectorBytes>;
+  Vector chains[kChains];
+  for (int i = 0; i < kChains; ++i) chains[i] = Vector{} + static_cast<float>(i);
   for (int64_t round = 0; round < rounds; ++round) {
-#pragma GCC unroll 128
-    for (float& chain : chains) chain = chain * factor + factor;
+#pragma GCC unroll 12
+    for (Vector& chain : chains) chain = chain * factor + factor;
   }
-  float sum = 0;
-  for (const float chain : chains) sum += chain;
-  return sum;
+  Vector sum{};
+  for (const Vector& chain : chains) sum += chain;
+  float total = 0;
+  for (size_t lane = 0; lane < kVectorBytes / sizeof(float); ++lane) total += sum[lane];
+  return total;
 }
 
 CONVRIG_VECTORISED uint64_t read_words(const uint64_t* words, int64_t count) {
@@ -42,6 +47,26 @@ CONVRIG_VECTORISED uint64_t read_words(const uint64_t* words, int64_t count) {
   uint64_t all = 0;
   for (const uint64_t lane : lanes) all ^= lane;
   return all;
+}
+
+// The slowest thread's time to read from its first cache at full speed. A lower clock lengthens that, and so does
+// other work on the core's second hardware thread, which a virtual machine cannot otherwise see.
+double yardstick_us(bool on_all_threads) {
+  constexpr int64_t kWords = 2048;
+  constexpr int kPasses = 50;
+  alignas(64) static uint64_t words[kWords];
+  double slowest = 0;
+  // OpenMP's threads spin for a while afterwards, which would be in the way of a kernel that does not use them.
+#pragma omp parallel reduction(max : slowest) if (on_all_threads)
+  {
+    const uint64_t* volatile opaque = words;
+    volatile uint64_t kept = read_words(opaque, kWords);
+    slowest = microseconds_of([&] {
+      for (int pass = 0; pass < kPasses; ++pass) kept = read_words(opaque, kWords);
+    });
+    static_cast<void>(kept);
+  }
+  return slowest;
 }
 
 // The sum of each thread's best rate in short bursts that all threads run at once. Other programs slow only some
@@ -86,25 +111,25 @@ class Cpu final : public Device {
   }
   check::Executor& executor() override { return executor_; }
 
-  double run_once(const std::function<void()>& launch) override { return microseconds_of(launch); }
+  double run_once(const std::function<void()>& launch) override { return time_of(launch); }
 
   Stopwatch stopwatch(Timed timed) override {
-    if (timed.cache == CacheMode::cold) {
-      return [this, launch = std::move(timed.launch)] {
-        flush_caches();
-        return microseconds_of(launch);
-      };
-    }
-    const double calls = std::clamp(std::floor(timed.sample_us / timed.estimate_us), 1.0, 100.0);
-    return [calls, warm_up = timed.estimate_us < pace().long_call_us, launch = std::move(timed.launch)] {
-      // Another kernel may have run in between, and the caches hold what that one needed.
-      if (warm_up) launch();
-      const auto all_calls = [&] {
-        for (int call = 0; call < calls; ++call) launch();
-      };
-      return microseconds_of(all_calls) / calls;
+    const bool cold = timed.cache == CacheMode::cold;
+    const double calls = cold ? 1 : std::clamp(std::floor(timed.sample_us / timed.estimate_us), 1.0, 100.0);
+    // Another kernel may have run in between, and the caches hold what that one needed.
+    const bool warm_up = !cold && timed.estimate_us < pace().long_call_us;
+    return [this, cold, calls, warm_up, timed = std::move(timed)] {
+      if (cold) flush_caches();
+      if (warm_up) timed.launch();
+      const double time_us = time_of([&] {
+        for (int call = 0; call < calls; ++call) timed.launch();
+      });
+      conditions_.yardstick_us = yardstick_us(timed.uses_openmp);
+      return time_us / calls;
     };
   }
+
+  Conditions conditions() const override { return conditions_; }
 
   Pace pace() const override {
     return {.racing_sample_us = 50,
@@ -114,16 +139,20 @@ class Cpu final : public Device {
             .final_us = 15'000,
             .long_call_us = 500,
             .least_share_of_first = 0,
-            .most_share_of_first = 1.2};
+            .most_share_of_first = 1.2,
+            .patience_us = 250'000};
   }
 
   Ceilings measure_ceilings() override {
-    constexpr int64_t kRounds = 20'000;
-    volatile float factor = 0.5F;
-    const double f32 = 1e-6 * best_rate(100, 2.0 * kChains * kRounds, [&](int) {
-                         volatile const float kept = multiply_and_add(kRounds, factor);
-                         static_cast<void>(kept);
-                       });
+    const double f32 = check::with_vector_bytes([](auto bytes) {
+      constexpr int64_t kRounds = 20'000;
+      constexpr int64_t kLanes = bytes() / sizeof(float);
+      volatile float factor = 0.5F;
+      return 1e-6 * best_rate(100, 2.0 * kChains * kLanes * kRounds, [&](int) {
+               volatile const float kept = multiply_and_add<bytes()>(kRounds, factor);
+               static_cast<void>(kept);
+             });
+    });
     // What each extension's instructions multiply per cycle, over f32's.
     const bool vnni = host_cpu_has("avx512_vnni") || host_cpu_has("avx_vnni") || host_cpu_has("asimddp");
     Ceilings ceilings;
@@ -133,10 +162,21 @@ class Cpu final : public Device {
     ceilings.peak(Dtype::i8) = f32 * (host_cpu_has("amx_int8") ? 32 : vnni ? 4 : 2);
     for (const int64_t size : caches_) ceilings.caches.push_back({size, read_gbps(size / 4)});
     ceilings.memory_gbps = read_gbps(flush_bytes());
+    flush_memory_.reset();
     return ceilings;
   }
 
  private:
+  template <typename Work>
+  double time_of(const Work& work) {
+    // The system's own brief wake-ups stay below this.
+    constexpr double kHarmlessShare = 0.02;
+    run_queue_.start();
+    const double time_us = microseconds_of(work);
+    conditions_ = {.disturbed = run_queue_.longest_wait_us() > kHarmlessShare * time_us};
+    return time_us;
+  }
+
   int64_t flush_bytes() const { return std::max<int64_t>(caches_.empty() ? 0 : 3 * caches_.back(), 64 << 20); }
 
   const uint64_t* flush_words() {
@@ -163,6 +203,8 @@ class Cpu final : public Device {
   check::HostExecutor executor_;
   std::vector<int64_t> caches_ = cache_sizes();
   check::Memory flush_memory_;
+  RunQueueWatch run_queue_;
+  Conditions conditions_;
 };
 
 }  // namespace

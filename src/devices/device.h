@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "check/executor.h"
@@ -31,6 +32,13 @@ struct Timed {
   CacheMode cache = CacheMode::warm;
   double estimate_us = 0;  ///< Of one call.
   double sample_us = 0;    ///< Short calls are repeated until a sample is about this long.
+  bool uses_openmp = false;
+};
+
+/// What else went on while a time was taken.
+struct Conditions {
+  bool disturbed = false;              ///< The time includes waiting for a processor that another program had.
+  std::optional<double> yardstick_us;  ///< How long a fixed loop took straight afterwards.
 };
 
 /// Takes one sample: the microseconds of one call. Whatever it runs has finished when it returns.
@@ -48,6 +56,8 @@ struct Pace {
   double long_call_us = 0;
   double least_share_of_first = 0;
   double most_share_of_first = 0;
+  /// How long one kernel's disturbed samples are taken again.
+  double patience_us = 0;
 };
 
 /// Owns the memory, the reference and the clock, so that no back end marks its own work.
@@ -70,6 +80,8 @@ class Device {
   /// Runs `launch` to its end, and returns roughly how many microseconds that took.
   virtual double run_once(const std::function<void()>& launch) = 0;
   virtual Stopwatch stopwatch(Timed timed) = 0;
+  /// Of the latest time from either of those.
+  virtual Conditions conditions() const { return {}; }
   virtual Pace pace() const = 0;
   virtual Ceilings measure_ceilings() = 0;
 };

@@ -33,6 +33,8 @@ Result checked_result(const Record& record) {
   if (!result.timing) return result;
   const Timing& timing = *result.timing;
   if (timing.time_us <= 0) throw Refusal("time_us is {}; it must be above 0", timing.time_us);
+  if (timing.yardstick_us.value_or(1) <= 0)
+    throw Refusal("yardstick_us is {}; it must be above 0", *timing.yardstick_us);
   if (timing.q1_us.value_or(0) < 0 || timing.q1_us.value_or(0) > timing.time_us ||
       timing.q3_us.value_or(timing.time_us) < timing.time_us) {
     throw Refusal("time_us ({}) does not lie between q1_us and q3_us", timing.time_us);

@@ -12,10 +12,16 @@ namespace convrig::measure {
 /// Racing takes quick samples, to tell the slow from the fast. Final samples are longer, and are what is reported.
 enum class Heat { racing, final };
 
+struct Sample {
+  double time_us = 0;      ///< Of one call.
+  bool disturbed = false;  ///< Part of that was spent waiting for a processor.
+  std::optional<double> yardstick_us;
+};
+
 /// One kernel in a race.
 struct Contender {
-  /// The time of one call in microseconds, or nothing if the kernel failed.
-  std::function<std::optional<double>(Heat)> sample;
+  /// Nothing if the kernel failed.
+  std::function<std::optional<Sample>(Heat)> sample;
   /// A time that was already taken and counts as a sample, if there is one.
   std::optional<double> first_sample;
   /// Measured in the final heat even if it cannot win: the library's default.
@@ -30,6 +36,8 @@ struct FinalHeat {
   int least_samples = 0;
   int most_samples = 0;
   double time_us = 0;
+  /// Disturbed samples are taken again, until a kernel's add up to this.
+  double patience_us = 0;
 };
 
 /// Times every contender, spending samples only on those that could still win. The least of many noisy times is biased

@@ -96,6 +96,26 @@ def test_a_slow_spell_of_a_busy_machine_is_noise_and_a_lone_slow_down_is_not(com
     assert found[4]["change"] == "slower"
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "change"),
+    [
+        ({}, {"time_us": 300, "disturbed": True}, "noisy"),
+        ({"time_us": 300, "disturbed": True}, {}, "noisy"),
+        ({"disturbed": True}, {"time_us": 101}, "noisy"),
+        ({"disturbed": True}, {"time_us": 130}, "slower"),
+        ({"yardstick_us": 5}, {"time_us": 130, "yardstick_us": 5}, "slower"),
+        ({"yardstick_us": 5}, {"time_us": 130, "yardstick_us": 6.5}, "noisy"),
+        ({"yardstick_us": 5}, {"time_us": 200, "yardstick_us": 6.5}, "slower"),
+        ({"yardstick_us": 6.5}, {"yardstick_us": 5}, "noisy"),
+        ({"yardstick_us": 5}, {"yardstick_us": 5.1}, "same"),
+        ({"yardstick_us": 5}, {"time_us": 130, "yardstick_us": 6.5, "device": "An older CPU"}, "slower"),
+    ],
+)
+def test_what_the_machine_may_have_caused_is_not_blamed_on_a_kernel(compare, before, after, change):
+    done = compare([row(**before)], [row(**after)], "--format", "jsonl", status=int(change == "slower"))
+    assert rows(done.stdout)[0]["change"] == change
+
+
 def test_of_repeated_runs_the_fastest_stands_unless_one_failed(compare):
     done = compare([row(time_us=150), row(), row(time_us=120)], [row(), row(time_us=170)], "--format", "jsonl")
     assert (rows(done.stdout)[0]["ratio"], "repeated runs" in done.stderr) == (1, True)

@@ -105,6 +105,7 @@ void find_drifts(Comparison& comparison) {
   std::vector<std::pair<Timing, Timing>> pairs;
   for (ComparedProblem& problem : comparison.problems) {
     if (!problem.ratio() || problem.threshold_only || problem.kernel_changed()) continue;
+    if (problem.a.timing->disturbed || problem.b.timing->disturbed) continue;
     if (problem.a.outcome->entry.problem != problem.b.outcome->entry.problem) continue;
     alike.push_back(&problem);
     pairs.emplace_back(*problem.a.timing, *problem.b.timing);
@@ -227,6 +228,8 @@ Comparison compare_runs(const Run* a, const Run* b, const CompareOptions& option
     choose_kernel(problem.b, by);
     find_verdict_changes(problem, comparison.verdict_changes);
     if (!problem.ratio()) continue;
+    // Between two devices, a difference in the machine's speed is what is being asked about.
+    if (a->device != b->device) problem.a.timing->yardstick_us.reset();
     const bool both_in_a = covers_both_gradients(problem.a);
     const bool both_in_b = covers_both_gradients(problem.b);
     if (both_in_a != both_in_b) average_gradients(both_in_a ? problem.b : problem.a, both_in_a ? in_b : in_a, by);

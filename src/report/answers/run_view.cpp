@@ -231,6 +231,7 @@ std::string remarks_on(const Result& result) {
   if (result.is_best) remarks.emplace_back("best");
   if (result.is_default) remarks.emplace_back("default");
   if (result.timing && result.timing->raced_out) remarks.emplace_back("raced out");
+  if (result.timing && result.timing->disturbed) remarks.emplace_back("timed on a busy CPU");
   if (!result.ran_as.empty()) remarks.push_back("ran as " + result.ran_as);
   if (!result.coverage.empty()) remarks.push_back("checked: " + result.coverage);
   if (!result.message.empty()) remarks.push_back(result.message);

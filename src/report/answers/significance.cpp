@@ -12,6 +12,8 @@ namespace {
 constexpr double kLeastGap = 0.005;
 // Fewer samples than this have quartiles that say nothing.
 constexpr int64_t kLeastSamples = 3;
+// Two yardsticks differ by this much with no effect on a kernel.
+constexpr double kYardstickJitter = 0.05;
 constexpr size_t kLeastRatios = 8;
 // These hold false changes under 1% on a loaded virtual machine (bench/compare_noise.py). Its noise has long tails.
 constexpr double kDeviations = 9;
@@ -40,6 +42,11 @@ double median_uncertainty(const Timing& timing) {
   return kNotch * (*timing.q3_us - *timing.q1_us) / std::sqrt(static_cast<double>(timing.samples)) / timing.time_us;
 }
 
+// How much longer the machine took over the same fixed work beside `after`'s samples; 1 if that is not known.
+double yardstick_ratio(const Timing& before, const Timing& after) {
+  return before.yardstick_us && after.yardstick_us ? *after.yardstick_us / *before.yardstick_us : 1;
+}
+
 }  // namespace
 
 bool has_quartiles(const Timing& timing) { return timing.q1_us && timing.q3_us && timing.samples >= kLeastSamples; }
@@ -50,12 +57,19 @@ Shift judge_shift(const Timing& before, const Timing& after, double threshold, d
   const Timing& high = rose ? after : before;
   const Shift direction = rose ? Shift::slower : Shift::faster;
   const double change = high.time_us / low.time_us - 1;
+  // Waiting only adds time, so it leaves the longer time in doubt, and with it any likeness of the two.
+  if (high.disturbed || (low.disturbed && change <= threshold)) return Shift::noisy;
   if (!has_quartiles(before) || !has_quartiles(after)) return change > threshold ? direction : Shift::same;
 
-  const double uncertainty = std::hypot(median_uncertainty(before), median_uncertainty(after));
-  if (change <= threshold) return uncertainty <= std::max(threshold, kLeastGap) ? Shift::same : Shift::noisy;
+  const double machine = yardstick_ratio(low, high);
+  if (change <= threshold) {
+    const double uncertainty = std::hypot(median_uncertainty(before), median_uncertainty(after));
+    const bool machine_hides_change = std::max(machine, 1 / machine) - 1 > std::max(threshold, kYardstickJitter);
+    return uncertainty <= std::max(threshold, kLeastGap) && !machine_hides_change ? Shift::same : Shift::noisy;
+  }
   const bool apart = *high.q1_us > *low.q3_us * (1 + kLeastGap);
-  return apart && change > drift ? direction : Shift::noisy;
+  const double own_change = (1 + change) / std::max(machine, 1.0) - 1;
+  return apart && own_change > std::max(threshold, drift) ? direction : Shift::noisy;
 }
 
 std::vector<double> estimate_drifts(const std::vector<std::pair<Timing, Timing>>& pairs) {

@@ -22,9 +22,13 @@ void require_ok(convrig_status status, const convrig_text& why) {
                              reason.empty() ? "the back end gave no reason" : reason);
 }
 
-convrig_backend backend_in(const std::string& path) {
+void* library_at(const std::string& path) {
   void* library = ::dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW);
   if (library == nullptr) throw Error("{}", ::dlerror());
+  return library;
+}
+
+convrig_backend backend_in(void* library, const std::string& path) {
   const auto entry = reinterpret_cast<decltype(&convrig_plugin)>(::dlsym(library, "convrig_plugin"));
   const convrig_backend* offered = entry != nullptr ? entry() : nullptr;
   if (offered == nullptr) throw Error("{} is no convrig plug-in: it lacks the function convrig_plugin", path);
@@ -97,7 +101,10 @@ struct Collector : convrig_listing {
 }  // namespace
 
 Module::Module(const std::string& path, devices::DeviceId id, devices::Device& device, const CudaLibraries& libraries)
-    : backend_(backend_in(path)), stream_(device.stream()) {
+    : stream_(device.stream()) {
+  void* library = library_at(path);
+  backend_ = backend_in(library, path);
+  uses_openmp_ = ::dlsym(library, "GOMP_parallel") != nullptr;
   const convrig_device_kind kind = id.kind == devices::Kind::cpu ? CONVRIG_CPU : CONVRIG_CUDA;
   setup_ = {valid_utf8(std::string_view(backend_.name).substr(0, kLongestKernelName)), device.name(), "",
             device.details()};

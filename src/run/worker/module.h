@@ -48,6 +48,7 @@ class Module {
   bool builds_in_parallel() const { return (backend_.flags & CONVRIG_PARALLEL_BUILD) != 0; }
   bool takes_conversions() const { return (backend_.flags & CONVRIG_NO_CONVERSIONS) == 0; }
   bool may_be_captured() const { return (backend_.flags & CONVRIG_GRAPH_CAPTURE) != 0; }
+  bool uses_openmp() const { return uses_openmp_; }
 
   /// The problem must be lowered.
   std::shared_ptr<const Listing> list(const Problem& problem, bool exhaustive) const;
@@ -56,6 +57,7 @@ class Module {
 
  private:
   convrig_backend backend_{};
+  bool uses_openmp_ = false;
   void* state_ = nullptr;
   void* stream_;
   Setup setup_;

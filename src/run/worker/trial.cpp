@@ -20,6 +20,7 @@ class Competitor {
     subject_ = adapted(stage.problem(), candidate.form, launch, candidate.kernel->workspace, stage.executor());
     subject_.watch = [this](const std::function<void()>& once) {
       bench_.attend(suspect_, [&] { checked_runs_us_.push_back(bench_.device.run_once(once)); });
+      if (checked_runs_us_.size() == 2) second_run_disturbed_ = bench_.device.conditions().disturbed;
     };
     result().workspace = std::accumulate(subject_.scratch.begin(), subject_.scratch.end(), int64_t{0});
   }
@@ -34,7 +35,7 @@ class Competitor {
     measure::Contender contender{[this](measure::Heat heat) { return try_sample(heat); }};
     contender.always_final = result().is_default;
     // The second checked run was on real data, with everything loaded.
-    if (bench_.settings.cache == CacheMode::warm && checked_runs_us_.size() >= 2) {
+    if (bench_.settings.cache == CacheMode::warm && checked_runs_us_.size() >= 2 && !second_run_disturbed_) {
       const devices::Pace pace = bench_.device.pace();
       const double share = checked_runs_us_[1] / checked_runs_us_[0];
       if (estimate_us_ >= pace.long_call_us && share >= pace.least_share_of_first &&
@@ -46,14 +47,15 @@ class Competitor {
   }
 
   // May throw a KernelFailure.
-  double sample(measure::Heat heat) {
+  measure::Sample sample(measure::Heat heat) {
     double time_us = 0;
     bench_.attend(suspect_, [&] {
       if (!stopwatch_ || heat != heat_) stopwatch_ = stopwatch_for(heat_ = heat);
       time_us = stopwatch_();
     });
     estimate_us_ = std::min(estimate_us_, time_us);
-    return time_us;
+    const devices::Conditions conditions = bench_.device.conditions();
+    return {time_us, conditions.disturbed, conditions.yardstick_us};
   }
 
  private:
@@ -62,13 +64,14 @@ class Competitor {
     return bench_.device.stopwatch(
         {[this, scratch = stage_.scratch_of(subject_)] { subject_.launch(stage_.operands(), scratch); },
          candidate_.module->may_be_captured(), bench_.settings.cache, estimate_us_,
-         heat == measure::Heat::racing ? pace.racing_sample_us : pace.final_sample_us});
+         heat == measure::Heat::racing ? pace.racing_sample_us : pace.final_sample_us,
+         candidate_.module->uses_openmp()});
   }
 
-  std::optional<double> try_sample(measure::Heat heat) {
-    std::optional<double> time_us;
-    check::noting_failure(result(), [&] { time_us = sample(heat); });
-    return time_us;
+  std::optional<measure::Sample> try_sample(measure::Heat heat) {
+    std::optional<measure::Sample> taken;
+    check::noting_failure(result(), [&] { taken = sample(heat); });
+    return taken;
   }
 
   const Bench& bench_;
@@ -77,6 +80,7 @@ class Competitor {
   Suspect suspect_;
   check::Subject subject_;
   std::vector<double> checked_runs_us_;
+  bool second_run_disturbed_ = false;
   double estimate_us_ = 0;
   measure::Heat heat_ = measure::Heat::racing;
   devices::Stopwatch stopwatch_;
@@ -87,7 +91,7 @@ Competitor* race_once(const Bench& bench, const std::vector<Competitor*>& field)
   std::vector<measure::Contender> contenders(field.size());
   std::transform(field.begin(), field.end(), contenders.begin(), [](Competitor* one) { return one->contender(); });
   const devices::Pace pace = bench.device.pace();
-  measure::race(contenders, {pace.least_final_samples, pace.most_final_samples, pace.final_us});
+  measure::race(contenders, {pace.least_final_samples, pace.most_final_samples, pace.final_us, pace.patience_us});
 
   Competitor* winner = nullptr;
   for (size_t i = 0; i < field.size(); ++i) {

@@ -7,10 +7,17 @@
 namespace convrig::measure {
 namespace {
 
-constexpr FinalHeat kHeat{.least_samples = 5, .most_samples = 15, .time_us = 1000};
+constexpr FinalHeat kHeat{.least_samples = 5, .most_samples = 15, .time_us = 1000, .patience_us = 50'000};
 
 Contender steady(double racing_us, double final_us) {
-  return {[=](Heat heat) { return heat == Heat::racing ? racing_us : final_us; }};
+  return {[=](Heat heat) { return Sample{heat == Heat::racing ? racing_us : final_us}; }};
+}
+
+// Every `period`-th sample is undisturbed.
+Contender interrupted(double time_us, int period) {
+  return {[=, taken = 0](Heat) mutable {
+    return ++taken % period == 0 ? Sample{time_us, false, 5} : Sample{time_us + 1000, true, 9};
+  }};
 }
 
 TEST(Statistics, QuartilesAreInterpolated) {
@@ -39,9 +46,31 @@ TEST(Race, ALuckyLeaderGivesWayAndItsSuccessorIsMeasuredAfresh) {
   EXPECT_FALSE(contenders[1].timing->raced_out);
 }
 
+TEST(Race, DisturbedSamplesAreTakenAgainAndLeftOut) {
+  std::vector contenders{interrupted(10, 3), steady(50, 50)};
+  race(contenders, kHeat);
+  const Timing& timing = *contenders[0].timing;
+  EXPECT_EQ(timing.q3_us, 10);
+  EXPECT_EQ(timing.samples, kHeat.most_samples);
+  EXPECT_EQ(timing.yardstick_us, 5);
+  EXPECT_FALSE(timing.disturbed);
+  EXPECT_TRUE(contenders[1].timing->raced_out);
+}
+
+TEST(Race, WhenPatienceRunsOutTheTimeIsWhatWasSeenAndIsMarked) {
+  std::vector contenders{interrupted(9000, 1000)};
+  race(contenders, kHeat);
+  const Timing& timing = *contenders[0].timing;
+  EXPECT_EQ(timing.time_us, 10'000);
+  EXPECT_TRUE(timing.disturbed);
+  // Five in the first turn, and one in each other.
+  EXPECT_EQ(timing.samples, 5 + kHeat.least_samples - 1);
+}
+
 TEST(Race, AKernelThatFailsHasNoTime) {
-  std::vector contenders{Contender{[](Heat heat) { return heat == Heat::racing ? std::optional(1.0) : std::nullopt; }},
-                         steady(9, 9)};
+  std::vector contenders{
+      Contender{[](Heat heat) { return heat == Heat::racing ? std::optional(Sample{1}) : std::nullopt; }},
+      steady(9, 9)};
   race(contenders, kHeat);
   EXPECT_FALSE(contenders[0].timing);
   EXPECT_FALSE(contenders[1].timing->raced_out);
