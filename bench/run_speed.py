@@ -36,7 +36,7 @@ class Bench:
     def convrig(self, name: str, *flags: str) -> tuple[float, list[float]]:
         where = ["--device", self.options.device, "--python", sys.executable, "--format", "jsonl"]
         seconds, rows = self.timed(name, self.options.convrig, "run", self.options.workload, *where, *flags)
-        return seconds, [row["time_us"] for row in rows if row["best"]]
+        return seconds, [row["time_us"] for row in rows if row["best"] and row["backend"] != "native"]
 
     def torch(self, name: str, *flags: str) -> tuple[float, list[float]]:
         script = [sys.executable, str(HERE / "torch_layers.py"), self.options.workload]
@@ -51,15 +51,19 @@ def ratios(above: list[float], below: list[float]) -> list[float]:
 def on_gpu(bench: Bench) -> None:
     # These also bring the libraries' files into memory, so that no timed process waits for the disk.
     subprocess.run([sys.executable, "-c", "import torch; torch.zeros(1, device='cuda')"], check=True)
-    _, second_best = bench.convrig("convrig-first")
+    bench.convrig("convrig-warm-up", "--end", "3")
+    cudnn_s, second_best = bench.convrig("convrig-cudnn", "--backend", "cudnn")
     default_s, _ = bench.convrig("convrig-default", "--kernel", "default")
     torch_default_s, _ = bench.torch("torch-default")
     all_s, best = bench.convrig("convrig-all")
     torch_tuned_s, tuned = bench.torch("torch-benchmark", "--benchmark")
     differences = [100 * (max(ratio, 1 / ratio) - 1) for ratio in ratios(best, second_best)]
     print(f"all kernels, verified, over PyTorch's benchmark mode: {all_s / torch_tuned_s:.2f}")
+    print(f"  cuDNN's alone: {cudnn_s / torch_tuned_s:.2f}; with the native ones over without: {all_s / cudnn_s:.2f}")
     print(f"default kernels, verified, over PyTorch's default mode: {default_s / torch_default_s:.2f}")
-    print(f"PyTorch's tuned time over our best, geometric mean: {statistics.geometric_mean(ratios(tuned, best)):.3f}")
+    print(
+        f"PyTorch's tuned time over our best of cuDNN's, geometric mean: {statistics.geometric_mean(ratios(tuned, best)):.3f}"
+    )
     percentiles = statistics.quantiles(differences, n=100)
     print(f"two runs' best times differ by: median {percentiles[49]:.2f}%, 95th percentile {percentiles[94]:.2f}%")
 

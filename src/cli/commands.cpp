@@ -5,6 +5,7 @@
 #include "cli/convert.h"
 #include "cli/describe.h"
 #include "cli/info.h"
+#include "cli/kernel.h"
 #include "cli/merge.h"
 #include "cli/reference.h"
 #include "cli/report.h"
@@ -34,6 +35,8 @@ std::span<const CommandEntry> all_commands() {
        "convrig reference --model-path samples/ --reference-dir reference/", make_reference},
       {"target", "Hold another device or compiler to a stored reference",
        "convrig target --model-path samples/ --reference-dir reference/ --device cpu", make_target},
+      {"kernel", "Write convrig's own CUDA kernel for each problem, as a source file",
+       "convrig kernel mobilenet_v2 --dtype bf16 --layout nhwc -o kernels", make_kernel},
       {"info", "List devices, back ends and formats, and say why any is missing", "convrig info", make_info},
       {"describe", "", "", make_describe},
       {"worker", "", "", make_worker},

@@ -27,6 +27,20 @@ void declare_amd_options(Options& options, runners::amd::Options& amd) {
 
 }  // namespace
 
+void declare_trial_options(Options& options, run::Request& request) {
+  runners::Settings& settings = request.settings;
+  options.flag("--exhaustive", settings.exhaustive, "Try every engine, and check every term of an imprecise kernel");
+  options.value(
+      "--cache", "warm|cold",
+      [&settings](const std::string& mode) { settings.cache = parse_named<CacheMode>(mode, "--cache"); },
+      "Whether a call finds its data in the caches (default: warm)");
+  options.seconds(
+      "--timeout", [&settings](double seconds) { settings.timeout.emplace(seconds); },
+      "The limit for one kernel (default: 60) or outside program (600)");
+  options.text("--cudnn", "PATH", request.cudnn_path,
+               "libcudnn.so.9 or its folder (default: that of --python, else the system's)");
+}
+
 void declare_run_options(Options& options, run::Request& request) {
   runners::Settings& settings = request.settings;
   options.heading("Running");
@@ -43,18 +57,9 @@ void declare_run_options(Options& options, run::Request& request) {
       "A shared library with kernels of your own");
   options.text("--kernel", "WHICH", settings.kernel, "all (the default), default, or a name or shell pattern");
   options.suggest(std::array{"all", "default"});
-  options.flag("--exhaustive", settings.exhaustive, "Try every engine, and check every term of an imprecise kernel");
   options.flag(
       "--no-verification", [&settings] { settings.verify = false; }, "Only time the kernels");
-  options.value(
-      "--cache", "warm|cold",
-      [&settings](const std::string& mode) { settings.cache = parse_named<CacheMode>(mode, "--cache"); },
-      "Whether a call finds its data in the caches (default: warm)");
-  options.seconds(
-      "--timeout", [&settings](double seconds) { settings.timeout.emplace(seconds); },
-      "The limit for one kernel (default: 60) or outside program (600)");
-  options.text("--cudnn", "PATH", request.cudnn_path,
-               "libcudnn.so.9 or its folder (default: that of --python, else the system's)");
+  declare_trial_options(options, request);
   options.integer(
       "--torch-workers", 1, [&request](int64_t workers) { request.torch_workers = workers; },
       "How many PyTorch processes build plans at once");

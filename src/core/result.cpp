@@ -49,6 +49,12 @@ const Result* Outcome::best() const {
   return fastest;
 }
 
+const Result* Outcome::best_of(std::string_view backend) const {
+  const auto found = std::find_if(results.begin(), results.end(),
+                                  [&](const Result& result) { return result.is_best && result.backend == backend; });
+  return found != results.end() ? &*found : nullptr;
+}
+
 const Result* Outcome::default_of(std::string_view backend) const {
   for (const Result& result : results) {
     if (result.is_default && result.backend == backend) return &result;

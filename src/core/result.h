@@ -69,6 +69,8 @@ struct Outcome {
 
   /// The fastest of the back ends' best kernels, or null.
   const Result* best() const;
+  /// That back end's best kernel, or null.
+  const Result* best_of(std::string_view backend) const;
   /// That back end's default kernel, or null.
   const Result* default_of(std::string_view backend) const;
 };

@@ -32,6 +32,8 @@ std::unique_ptr<WorkerRunner> open_worker(const Request& request, DeviceId devic
   WorkerSettings settings{.device = device, .run = request.settings};
   for (const auto& [name, kind] : kModules) {
     if (kind != device.kind || !(request.backends.empty() || names(request.backends, name))) continue;
+    // The default kernels are what a library's users get, and the native ones are no part of that.
+    if (name == "native" && request.backends.empty() && request.settings.kernel == "default") continue;
     settings.modules.push_back(devices::module_path(name));
   }
   if (device.kind == Kind::cuda && !settings.modules.empty())

@@ -56,6 +56,22 @@ convrig_tensor tensor_for_module(const check::Tensor& tensor, Layout layout) {
           {stride[check::kDepth], stride[check::kHeight], stride[check::kWidth]}};
 }
 
+struct Collector : convrig_listing {
+  std::vector<Module::Offer>* offers;
+
+  static void take(convrig_listing* listing, const char* name, const char* ran_as, uint32_t flags) {
+    std::vector<Module::Offer>& offers = *static_cast<Collector*>(listing)->offers;
+    // A name must survive being sent as JSON, and must tell the kernel from the others.
+    std::string unique = valid_utf8(valid_utf8(name != nullptr ? name : "").substr(0, kLongestKernelName));
+    const auto is_taken = [&](const Module::Offer& offer) { return offer.name == unique; };
+    if (unique.empty() || std::any_of(offers.begin(), offers.end(), is_taken))
+      unique += fmt::format("#{}", offers.size() + 1);
+    offers.push_back({unique, ran_as != nullptr ? ran_as : "", (flags & CONVRIG_LAST_RESORT) != 0});
+  }
+};
+
+}  // namespace
+
 convrig_problem problem_for_module(const Problem& problem) {
   static_assert(static_cast<int>(Dtype::i8) - static_cast<int>(Dtype::f32) == CONVRIG_I8);
   const check::Operands operands = check::operands_of(problem);
@@ -83,22 +99,6 @@ convrig_problem problem_for_module(const Problem& problem) {
   }
   return out;
 }
-
-struct Collector : convrig_listing {
-  std::vector<Module::Offer>* offers;
-
-  static void take(convrig_listing* listing, const char* name, const char* ran_as, uint32_t flags) {
-    std::vector<Module::Offer>& offers = *static_cast<Collector*>(listing)->offers;
-    // A name must survive being sent as JSON, and must tell the kernel from the others.
-    std::string unique = valid_utf8(valid_utf8(name != nullptr ? name : "").substr(0, kLongestKernelName));
-    const auto is_taken = [&](const Module::Offer& offer) { return offer.name == unique; };
-    if (unique.empty() || std::any_of(offers.begin(), offers.end(), is_taken))
-      unique += fmt::format("#{}", offers.size() + 1);
-    offers.push_back({unique, ran_as != nullptr ? ran_as : "", (flags & CONVRIG_LAST_RESORT) != 0});
-  }
-};
-
-}  // namespace
 
 Module::Module(const std::string& path, devices::DeviceId id, devices::Device& device, const CudaLibraries& libraries)
     : stream_(device.stream()) {

@@ -17,6 +17,9 @@ class WrongDevice : public Error {
   using Error::Error;
 };
 
+/// A lowered problem, as the plug-in interface states it.
+convrig_problem problem_for_module(const Problem& problem);
+
 /// A back end behind the public C interface. Its calls throw check::KernelFailure.
 class Module {
  public:

@@ -1,6 +1,7 @@
 // ---- What the tensor-core kernels share: a block's walk over tiles of positions, and the filter as a matrix. ----
 
 constexpr int kPositions = Walk::kTileImages * Walk::kTileRows * Walk::kTileCols;
+constexpr int kFilterTaps = Filter::kRows * Filter::kCols;
 constexpr int kTiles = Walk::kTilesDeep * Walk::kTilesDown * Walk::kTilesAcross;
 
 // In positions. Also a position within its tile.
@@ -61,6 +62,7 @@ __device__ __forceinline__ void pipeline(int steps, const Load& load, const Use&
 // - kMerged narrow groups share one matrix, which is zero outside its diagonal blocks.
 // - In an unfolded stem, `tap` is a row of the filter and `x` a column and a channel.
 // - In a folded stem (backward), `tap` is a cell of the window and `x` one of a position's pixels and a channel.
+template <bool kAsNhwc = !Filter::kPlanar>
 __device__ __forceinline__ int weight_at(int group, Word y, Word tap, Word x) {
   const int member = y / Filter::kOutputs;
   const int outer = x / Filter::kInputs;
@@ -78,6 +80,8 @@ __device__ __forceinline__ int weight_at(int group, Word y, Word tap, Word x) {
     exists = exists && outer == member;
   }
   if (!exists || !within(row, Filter::kRows) || !within(col, Filter::kCols)) return -1;
-  return (group * Filter::kMerged * Filter::kOutputs + y) * Filter::kOutputStride +
-         x % Filter::kInputs * Filter::kInputStride + (row * Filter::kCols + col) * Filter::kTapStride;
+  const int first = (group * Filter::kMerged * Filter::kOutputs + y) * kFilterTaps * Filter::kInputs;
+  const int channel = x % Filter::kInputs;
+  const int pixel = row * Filter::kCols + col;
+  return first + (kAsNhwc ? pixel * Filter::kInputs + channel : channel * kFilterTaps + pixel);
 }

@@ -1,12 +1,11 @@
 // ---- Backward to the filter, on the tensor cores: (taps x lanes of x) x positions, times positions x lanes of y. ----
 //
 // x's side is a list of octets: 8 lanes under one tap. A warp has 2 x kRowTiles of them and kColumnTiles x 8 lanes of
-// y, in one group; kWarpsAlong warps share the positions. Sums are kept in the order in which the warps hold them.
+// y, in one group; kWarpsAlong warps share the positions.
 
 constexpr int kOctetsPerTap = Source::kSliceLanes / 8;
 constexpr int kOctets = Rows::kWindow * Cols::kWindow * kOctetsPerTap;
 constexpr int kSumWarps = Source::kSlices * kWarpsDown * kWarpsAcross;
-constexpr int kQuadsPerWarp = kRowTiles * kColumnTiles * 32;
 constexpr int kChannelBlocks = kGroupBlocks * kSourceBlocks * kLaneBlocks;
 constexpr int kSixteens = divide_up(kPositions, 16);
 
@@ -24,16 +23,31 @@ struct Share {
         first_column(warp % kWarpsAcross * kColumnTiles * 8) {}
 };
 
+// Partial sums are in NHWC order, in which a warp's stores fill whole sectors.
 __device__ __forceinline__ void store_weight(Element* filter, Word index, float sum) {
-  const Word warp = index / (4 * kQuadsPerWarp);
-  const Word tile = index / (4 * 32) % (kRowTiles * kColumnTiles);
-  const Word lane = index / 4 % 32;
-  const Share share(warp / kSumWarps, warp % kSumWarps);
-  const Word octet = share.first_octet + tile / kColumnTiles * 2 + index / 2 % 2;
-  const int y = share.first_y + share.first_column + tile % kColumnTiles * 8 + lane % 4 * 2 + index % 2;
-  const int x = share.first_x + octet % kOctetsPerTap * 8 + lane / 4;
-  const int at = weight_at(share.first_group + share.slice, y, octet / kOctetsPerTap, x);
-  if (octet < kOctets && at >= 0) write(filter + at, rounded<1>(&sum));
+  constexpr int kPerOutput = kFilterTaps * Filter::kInputs;
+  const Word own = index % kPerOutput;
+  const Word at = Filter::kPlanar ? index - own + own % Filter::kInputs * kFilterTaps + own / Filter::kInputs : index;
+  if (index < Filter::kGroups * Filter::kOutputs * kPerOutput) write(filter + at, rounded<1>(&sum));
+}
+
+// What one lane holds of one of its warp's tiles. `result` is the filter, or with several splits their partial sums.
+__device__ __forceinline__ void store_tile(void* result, const Share& share, Word tile, const float* sums) {
+  const Word lane = threadIdx.x % 32;
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    const Word octet = share.first_octet + tile / kColumnTiles * 2 + i / 2;
+    const int y = share.first_y + share.first_column + tile % kColumnTiles * 8 + lane % 4 * 2 + i % 2;
+    const int x = share.first_x + octet % kOctetsPerTap * 8 + lane / 4;
+    const int at =
+        weight_at<(kSplits > 1 || !Filter::kPlanar)>(share.first_group + share.slice, y, octet / kOctetsPerTap, x);
+    if (octet >= kOctets || at < 0) continue;
+    if constexpr (kSplits == 1) {
+      write(static_cast<Element*>(result) + at, rounded<1>(sums + i));
+    } else {
+      write(static_cast<float*>(result) + blockIdx.x / kChannelBlocks * Sum::kQuads * 4 + at, sums[i]);
+    }
+  }
 }
 
 // No load reaches the positions that fill up the last 16 of y's tile.
@@ -48,40 +62,33 @@ __device__ __forceinline__ void clear_spare_positions(Element* tiles) {
   }
 }
 
-// The block's warps leave their sums in shared memory, and all threads add those of the same weights.
-__device__ __forceinline__ void add_up_block(const float (&sums)[kRowTiles][kColumnTiles][4], void* result) {
-  constexpr int kQuads = kSumWarps * kQuadsPerWarp;
-  const int first_quad = blockIdx.x % kChannelBlocks * kQuads;
-  const auto store = [&](int quad, const float* values) {
-    if constexpr (kSplits == 1) {
-#pragma unroll
-      for (int i = 0; i < 4; ++i) store_weight(static_cast<Element*>(result), (first_quad + quad) * 4 + i, values[i]);
-    } else {
-      write(static_cast<Quad*>(result) + blockIdx.x * kQuads + quad,
-            Quad{{values[0], values[1], values[2], values[3]}});
-    }
-  };
-  constexpr bool kDirect = kWarpsAlong == 1 && kSplits > 1;
+// Warps that shared the positions leave their sums in shared memory, and then share the tiles.
+__device__ __forceinline__ void add_up_block(const float (&sums)[kRowTiles][kColumnTiles][4], const Share& share,
+                                             void* result) {
+  constexpr int kWarpTiles = kRowTiles * kColumnTiles;
   Quad* const all = reinterpret_cast<Quad*>(shared_memory());
-  if constexpr (!kDirect) __syncthreads();
+  if constexpr (kWarpsAlong > 1) __syncthreads();
 #pragma unroll
-  for (int tile = 0; tile < kRowTiles * kColumnTiles; ++tile) {
-    const float* const values = sums[tile / kColumnTiles][tile % kColumnTiles];
-    const int quad = threadIdx.x / 32 * kQuadsPerWarp + tile * 32 + threadIdx.x % 32;
-    kDirect ? store(quad, values) : write(all + quad, Quad{{values[0], values[1], values[2], values[3]}});
+  for (int tile = 0; tile < kWarpTiles; ++tile) {
+    const float* const own = sums[tile / kColumnTiles][tile % kColumnTiles];
+    if constexpr (kWarpsAlong == 1) {
+      store_tile(result, share, tile, own);
+    } else {
+      write(all + tile * kThreads + threadIdx.x, Quad{{own[0], own[1], own[2], own[3]}});
+    }
   }
-  if constexpr (!kDirect) {
+  if constexpr (kWarpsAlong > 1) {
     __syncthreads();
 #pragma unroll 2
-    for (int quad = threadIdx.x; quad < kQuads; quad += kThreads) {
-      float values[4] = {};
+    for (int tile = threadIdx.x / (32 * kSumWarps); tile < kWarpTiles; tile += kWarpsAlong) {
+      float total[4] = {};
 #pragma unroll
       for (int along = 0; along < kWarpsAlong; ++along) {
-        const Quad part = read<Quad>(all + along * kQuads + quad);
+        const Quad part = read<Quad>(all + tile * kThreads + along * 32 * kSumWarps + threadIdx.x % (32 * kSumWarps));
 #pragma unroll
-        for (int i = 0; i < 4; ++i) values[i] += part.value[i];
+        for (int i = 0; i < 4; ++i) total[i] += part.value[i];
       }
-      store(quad, values);
+      store_tile(result, share, tile, total);
     }
   }
 }
@@ -139,5 +146,5 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
   };
 
   pipeline(tiles_of_walker(walker), load, use);
-  add_up_block(sums, result);
+  add_up_block(sums, share, result);
 }

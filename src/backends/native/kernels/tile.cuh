@@ -102,16 +102,11 @@ __device__ __forceinline__ void in_batches(const Fetch& fetch, const Put& put) {
   }
 }
 
-// The low or the high halves of the first kCount words, side by side, and zeros up to 8 elements.
-template <int kCount = 8>
+// The low or the high halves of 8 words, side by side.
 __device__ __forceinline__ Pack<8> octet_of(const Word* words, bool high = false) {
   Pack<8> octet;
 #pragma unroll
-  for (int i = 0; i < 4; ++i) {
-    const Word first = 2 * i < kCount ? words[2 * i] : 0;
-    const Word second = 2 * i + 1 < kCount ? words[2 * i + 1] : 0;
-    octet.word[i] = __byte_perm(first, second, high ? 0x7632 : 0x5410);
-  }
+  for (int i = 0; i < 4; ++i) octet.word[i] = __byte_perm(words[2 * i], words[2 * i + 1], high ? 0x7632 : 0x5410);
   return octet;
 }
 
@@ -147,29 +142,44 @@ __device__ __forceinline__ void gather_tile(Element* tile, const Element* tensor
 }
 
 // For a stem, whose few channels would leave the tensor cores idle: a cell's lanes are a whole row of the filter's
-// window, so that the filter has one column and kCols x kInputs channels.
+// window, so that the filter has one column and kCols x kInputs channels. That row is one run of elements in NHWC and a
+// run a channel in NCHW. With a kVector of 2, runs are read in pairs, from kLead elements before their start.
 template <typename Tile>
 __device__ __forceinline__ void unfold_tile(Element* tile, const Element* tensor, const Corner& corner) {
   constexpr int kLanes = Filter::kCols * Filter::kInputs;
-  in_batches<Tile::kTileImages * Tile::kTileRows * Tile::kTileCols, kLanes>(
+  constexpr int kRuns = Tile::kChannelStride == 1 ? 1 : Filter::kInputs;
+  constexpr int kPerRun = divide_up(kLanes / kRuns + Tile::kLead, Tile::kVector);
+  in_batches<Tile::kTileImages * Tile::kTileRows * Tile::kTileCols, kRuns * kPerRun>(
       [&](Word item, bool exists, Word* loaded) {
         const Place cell = place_of_cell<Tile>(corner, item);
-        const int left = corner.col + item % Tile::kTileCols * Tile::kColSpacing;
+        const int start = (corner.col + item % Tile::kTileCols * Tile::kColSpacing) * Tile::kColStride;
 #pragma unroll
-        for (int lane = 0; lane < kLanes; ++lane) {
-          const int col = lane / Filter::kInputs * Filter::kColDilation;
-          const int offset = col * Tile::kColStride + lane % Filter::kInputs * Tile::kChannelStride;
-          const bool inside = exists && cell.inside && within(left + col, Tile::kWidth);
-          loaded[lane] = read_or_zero<1>(tensor + cell.global + offset, inside).word[0];
+        for (int i = 0; i < kPerRun; ++i) {
+          const int offset = Tile::kVector == 2 ? 2 * i - Tile::kLead
+                                                : i / Tile::kColStride * Filter::kColDilation * Tile::kColStride +
+                                                      i % Tile::kColStride;
+          const bool inside = exists && cell.inside && within(start + offset, Tile::kWidth * Tile::kColStride);
+#pragma unroll
+          for (int run = 0; run < kRuns; ++run) {
+            const Element* const from = tensor + cell.global + (run * Tile::kChannelStride + offset);
+            loaded[run * kPerRun + i] = read_or_zero<Tile::kVector>(from, inside).word[0];
+          }
         }
       },
       [&](Word item, const Word* loaded) {
-        Element* const cell = tile + place_of_cell<Tile>(corner, item).shared;
+        const auto word_of = [&](int lane) {
+          return lane < kLanes ? loaded[lane % kRuns * kPerRun + (lane / kRuns + Tile::kLead) / Tile::kVector] : 0;
+        };
+        const auto half_of = [&](int lane) { return (lane / kRuns + Tile::kLead) % Tile::kVector == 0 ? 0x10 : 0x32; };
 #pragma unroll
-        for (int lane = 0; lane < Tile::kSliceLanes; lane += 8) {
-          write(cell + lane, lane + 8 <= kLanes ? octet_of(loaded + lane)
-                             : lane < kLanes    ? octet_of<kLanes % 8>(loaded + lane)
-                                                : Pack<8>{});
+        for (int first = 0; first < Tile::kSliceLanes; first += 8) {
+          Pack<8> octet;
+#pragma unroll
+          for (int lane = first; lane < first + 8; lane += 2) {
+            octet.word[lane % 8 / 2] =
+                __byte_perm(word_of(lane), word_of(lane + 1), half_of(lane) | (half_of(lane + 1) | 0x44) << 8);
+          }
+          write(tile + place_of_cell<Tile>(corner, item).shared + first, octet);
         }
       });
 }

@@ -69,6 +69,16 @@ struct DepthwiseBlock {
     return vector_for(patch.widest_vector(), {columns * patch.lanes * per_channel, patch.layer.c * per_channel});
   }
 
+  int run_bytes() const { return columns * patch.lanes * patch.layer.element_bytes(); }
+  int pixel_bytes() const { return patch.layer.c * patch.layer.element_bytes(); }
+  bool reads_whole_lines() const { return patch.planar() || run_bytes() >= pixel_bytes(); }
+
+  double lines_per_byte() const {
+    if (reads_whole_lines()) return staged ? 1.0 / 128 : 1.0 / 96;
+    const int alignment = vector_for(128, {run_bytes(), pixel_bytes()});
+    return (1 + (run_bytes() - alignment) / 128.0) / run_bytes();
+  }
+
   // A block's threads share halos through the L1 cache, so only its outline is read twice.
   double bytes_per_batch() const {
     const Window& rows = patch.rows;
@@ -79,16 +89,14 @@ struct DepthwiseBlock {
       return own >= window.source_size ? 1 : std::min(reached, 1.0 * window.source_size) / own;
     };
     const double halo = with_halo(rows, std::max(1.0 * workers / across, 1.0)) * with_halo(patch.cols, workers);
-    const int run = columns * patch.lanes * patch.layer.element_bytes();
-    const int pixel = patch.layer.c * patch.layer.element_bytes();
-    const int sectors =
-        patch.planar() || run >= pixel ? run : round_up(run, 32) + (run % 32 + pixel % 32 != 0 ? 16 : 0);
+    const int run = run_bytes();
+    const int sectors = reads_whole_lines() ? run : round_up(run, 32) + (run % 32 + pixel_bytes() % 32 != 0 ? 16 : 0);
     return (source_plane() * halo + patched_plane()) * workers / patch.per_image() * sectors;
   }
 
   double wavefronts_per_access() const {
     const int bytes = patch.layer.element_bytes();
-    if (staged) return std::max(1.7, patch.source_run() * bytes / 4.0);
+    if (staged) return std::max(1.3, patch.source_run() * bytes / 4.0);
     if (!patch.planar()) return std::max(32.0 / columns, patch.lanes * bytes / 4.0) + 0.5;
     const int across = divide_up(patch.cols.result_size, patch.cols.outputs);
     const double lines_per_row = std::min(across, 32) * patch.cols.step * bytes / 128.0;
@@ -105,9 +113,10 @@ struct DepthwiseBlock {
     const double copies = (1.0 * staged_size(source_plane()) / copied(source_plane()) +
                            1.0 * staged_size(patched_plane()) / copied(patched_plane())) /
                           32;
-    work.instructions = patches_per_thread * (warps * patch.instructions() + 14 * copies) + 30 * warps;
-    work.wavefronts = patches_per_thread * (warps * patch.accesses() * wavefronts_per_access() + 6 * copies);
+    work.instructions = patches_per_thread * (warps * patch.instructions() + 10 * copies) + 30 * warps;
+    work.wavefronts = patches_per_thread * (warps * patch.accesses() * wavefronts_per_access() + 4 * copies);
     work.bytes = patches_per_thread * bytes_per_batch();
+    work.lines = work.bytes * lines_per_byte();
     const bool copies_wait = staged && copied(source_plane()) * layer.element_bytes() < 4;
     work.round_trips = patches_per_thread * (copies_wait ? 1 + copies / warps / 4 : 1);
     work.code = patch.instructions();
@@ -117,7 +126,7 @@ struct DepthwiseBlock {
     work.instructions += warps * (3 * sums + 40);
     work.shared_bytes = std::max(work.shared_bytes, sums * (threads() + 1) * 4);
     work.splits = splits;
-    work.partial_sums = round_up(layer.c * layer.taps(), 4);
+    work.partial_sums = round_up(layer.weights(), 4);
     return work;
   }
 

@@ -66,9 +66,7 @@ void MatrixLayer::define_filter(Constants& constants) const {
       .numbers(
           {{"kGroups", layer.groups}, {"kMerged", merged}, {"kOutputs", layer.k / layer.groups}, {"kInputs", inputs}})
       .numbers({{"kRows", layer.rows.taps}, {"kCols", layer.cols.taps}, {"kColDilation", layer.cols.dilation}})
-      .numbers({{"kOutputStride", inputs * layer.taps()},
-                {"kInputStride", layer.w_planar ? layer.taps() : 1},
-                {"kTapStride", layer.w_planar ? 1 : inputs}})
+      .flags({{"kPlanar", layer.w_planar}})
       .close();
 }
 
@@ -88,6 +86,9 @@ Tile Walk::source(int slices, int slice_lanes) const {
   if (matrix.unfolded) {
     source.form = Tile::Form::unfolded;
     source.unfolded_lanes = matrix.x_lanes;
+    const View& view = source.view;
+    source.vector = matrix.layer.cols.dilation > 1 ? 1 : vector_for(2, {cols.step * view.col_stride, view.row_stride});
+    source.lead = cols.origin * view.col_stride & (source.vector - 1);
   } else {
     source.choose_loader(cols.origin, tiles.cols > 1 ? tile.cols * cols.step : 0);
   }

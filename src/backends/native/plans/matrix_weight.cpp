@@ -39,18 +39,18 @@ struct WeightBlock {
   int channel_blocks() const { return group_blocks() * source_blocks() * lane_blocks(); }
   int buffers() const { return std::min(stages, tiles_per_block); }
   int splits() const { return divide_up(walk.tiles.cells(), tiles_per_block); }
-  int64_t partial_sums() const { return int64_t{channel_blocks()} * warps() / along * 32 * sums(); }
+  int partial_sums() const { return round_up(walk.matrix.layer.weights(), 4); }
 
   Work work() const {
     const bool gathers = source.passes_through_registers() || gradient.passes_through_registers();
-    const bool adds_up = along > 1 || splits() == 1;
+    const bool adds_up = along > 1;
     Work work{.blocks = channel_blocks() * splits(),
               .threads = 32 * warps(),
               .registers = 48 + sums() + row_tiles() + 4 * column_tiles() + (gathers ? 32 : 0),
               .shared_bytes =
                   std::max(2 * buffers() * (source.size + gradient.size), adds_up ? warps() * 32 * sums() * 4 : 0),
               .splits = splits(),
-              .partial_sums = static_cast<int>(partial_sums())};
+              .partial_sums = partial_sums()};
     source.add_moves(work, tiles_per_block);
     gradient.add_moves(work, tiles_per_block);
     const double rounds = 1.0 * tiles_per_block * warps() * divide_up(walk.tile.cells(), 16 * along);
@@ -58,9 +58,9 @@ struct WeightBlock {
     work.multiplies = rounds * row_tiles() * column_tiles();
     work.wavefronts += rounds * (4 * row_tiles() + 2 * column_tiles()) + warps() * sums() * (adds_up ? 2 : 1);
     work.instructions += rounds * per_round + warps() * (60.0 * tiles_per_block + 15 * row_tiles() + 2 * sums() + 60);
-    const double own_sums = 32.0 * warps() / along * sums();
-    work.bytes += 4 * own_sums;
-    if (splits() == 1) work.instructions += own_sums;
+    work.bytes += 4.0 * partial_sums() / channel_blocks();
+    work.lines += 0.125 * partial_sums() / channel_blocks();
+    work.instructions += 6.0 * warps() / along * sums();
     work.code = 4 * per_round + sums() + 300;
     const int waits = source.waits(work.threads) + gradient.waits(work.threads);
     work.round_trips = std::max(tiles_per_block * std::max(1.0 * waits, 1.0 / stages), 1.0);
@@ -88,7 +88,7 @@ void visit_splits(WeightBlock block, const Visit& visit) {
   const bool copies = !block.source.passes_through_registers() || !block.gradient.passes_through_registers();
   for (const int share : shares_of(block.walk.tiles.cells(), block.channel_blocks())) {
     block.tiles_per_block = share;
-    if (block.partial_sums() * block.splits() > kMostPartialSums) continue;
+    if (int64_t{block.partial_sums()} * block.splits() > kMostPartialSums) continue;
     for (const int stages : stages_for(share, copies)) {
       block.stages = stages;
       visit({{{{'n', tile.images},

@@ -1,6 +1,7 @@
 #include "backends/native/plans/tile.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace convrig::native {
 namespace {
@@ -81,6 +82,7 @@ void Tile::add_moves(Work& work, double times) const {
   const int cols = std::min(box.cols * (view.planar() || unfolded ? col_spacing : 1), view.width);
   const double bytes = 2.0 * box.images * std::min(box.rows, view.height) * cols * channels;
   work.bytes += times * bytes * (aligned ? 1 : (run + 24) / run);
+  work.lines += times * bytes / run * (aligned ? std::ceil(run / 128) : run / 128 + 0.8);
 
   const double requests = loads_of(*this) / 32.0;
   const double stored = box.cells() * lanes() / 64.0;

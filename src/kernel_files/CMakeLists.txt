@@ -1,0 +1,1 @@
+convrig_library(kernel_files convrig_native_plans convrig_report convrig_run)

@@ -1,0 +1,81 @@
+#include "kernel_files/folder.h"
+
+#include <map>
+
+#include "backends/support.h"
+#include "check/operands.h"
+#include "core/output_file.h"
+#include "kernel_files/standalone.h"
+#include "report/totals.h"
+#include "run/supervisor.h"
+#include "run/worker/module.h"
+
+namespace convrig::kernel_files {
+namespace {
+
+// Throws a Refusal or a backends::Failure.
+native::Layer layer_for(const Problem& problem) {
+  return native::layer_of(run::problem_for_module(check::lowered(problem)));
+}
+
+class Folder {
+ public:
+  explicit Folder(std::filesystem::path path) : path_(std::move(path)) {}
+
+  void write(const Problem& problem, const native::Program& program, const std::optional<Figures>& figures) {
+    std::string name = identifier_of(problem);
+    if (const int uses = ++uses_[name]; uses > 1) name += fmt::format("_v{}", uses);
+    std::error_code error;
+    if (std::filesystem::create_directories(path_, error); error)
+      throw Error("cannot make {}: {}", path_.string(), error.message());
+    const std::string file = path_ / (name + ".cu");
+    write_output(file, standalone_source(problem, program, name, figures));
+    write_output("-", printable(fmt::format("{}: {}", file, figures ? figures->summary() : "unchecked")) + '\n');
+  }
+
+ private:
+  std::filesystem::path path_;
+  std::map<std::string, int> uses_;
+};
+
+void write_winner(const Outcome& outcome, Folder& folder, Messages& messages) {
+  report::name_failures(outcome, messages);
+  const Result* own = outcome.best_of("native");
+  if (own == nullptr) return messages.left_out(describe(outcome.entry), "no native kernel passed");
+  const Problem& problem = outcome.entry.problem;
+  const auto program = native::program_named(layer_for(problem), own->kernel);
+  if (!program) throw Error("the native module is of another version than this program: it ran {}", own->kernel);
+  folder.write(problem, *program, Figures{*own, outcome.best_of("cudnn")});
+}
+
+}  // namespace
+
+void write_folder(const Workload& workload, run::Request request, const std::filesystem::path& path,
+                  Messages& messages) {
+  const bool has_gpu = !request.device.empty() || devices::nvidia_gpu_present();
+  if (!has_gpu)
+    messages.warn("this machine has no NVIDIA GPU, so the kernels are first guesses, neither verified nor timed");
+  Folder folder(path);
+  Workload taken;
+  for (const Entry& entry : workload.entries()) {
+    try {
+      const native::Program guess = native::programs_for(layer_for(entry.problem), {}, 1).front();
+      has_gpu ? taken.add(entry) : folder.write(entry.problem, guess, std::nullopt);
+    } catch (const Refusal& refusal) {
+      messages.left_out(describe(entry), refusal.what());
+    } catch (const backends::Failure& failure) {
+      messages.left_out(describe(entry), failure.what());
+    }
+  }
+  if (taken.entries().empty()) return;
+
+  if (request.device.empty()) request.device = "cuda";
+  request.backends = {"cudnn", "native"};
+  const auto begin = [&](const run::Outset& outset) {
+    for (const std::string& line : outset.describe("")) messages.say(line);
+  };
+  const auto show = [&](const Outcome& outcome, bool /*is_new*/) { write_winner(outcome, folder, messages); };
+  run::supervise({taken, run::plan_lanes(request, messages), request.settings, nullptr, begin, show}, messages);
+}
+
+}  // namespace convrig::kernel_files
