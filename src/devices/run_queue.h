@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "process/child.h"
+#include "process/descriptor.h"
 
 namespace convrig::devices {
 
