@@ -46,6 +46,7 @@ void Totals::add(const Outcome& outcome) {
   if (best == nullptr) return;
   const auto count = static_cast<double>(outcome.entry.count);
   const double time_us = count * best->timing->time_us;
+  disturbed_problems_ += best->timing->disturbed ? 1 : 0;
   calls_ += count;
   best_us_ += time_us;
   flops_ += count * flops(outcome.entry.problem);
@@ -88,6 +89,8 @@ std::vector<std::string> Totals::lines() const {
   if (partly_checked_ > 0) kernels += fmt::format("; {} checked in part (*)", partly_checked_);
   if (untimed_problems_ > 0)
     kernels += fmt::format("; {} with no time, so not in the total", counted(untimed_problems_, "problem"));
+  if (disturbed_problems_ > 0)
+    kernels += fmt::format("; {} timed on a busy CPU", counted(disturbed_problems_, "problem"));
   if (problems_ == 0) return {kernels};
 
   std::string total =

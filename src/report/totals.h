@@ -42,6 +42,7 @@ class Totals {
   std::array<int64_t, kNames<Verdict>.size()> verdicts_{};
   std::array<int64_t, kNames<Status>.size()> statuses_{};
   int64_t partly_checked_ = 0;
+  int64_t disturbed_problems_ = 0;
 };
 
 }  // namespace convrig::report

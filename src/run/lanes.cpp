@@ -74,7 +74,7 @@ void require_known_backends(const Request& request, const Lane& lane) {
   }
   for (const std::string& backend : request.backends) {
     if (names(opened, backend)) continue;
-    throw Error("there is no back end {}; 'convrig info' lists them", in_quotes(backend));
+    throw Error("there is no back end {}; 'convrig info' lists them, and --plugin FILE adds one", in_quotes(backend));
   }
 }
 
@@ -137,7 +137,9 @@ std::string describe(const Setup& setup) {
     const auto found = setup.details.find(key);
     return found != setup.details.end() ? fmt::format(text, found->second) : "";
   };
-  return fmt::format("{}{}{}: {} with {}{}", setup.device, detail("threads", ", {} threads"),
+  return fmt::format("{}{}{}: {} with {}{}", setup.device,
+                     detail("threads", ", {} thread") +
+                         (setup.details.contains("threads") && setup.details.at("threads") != "1" ? "s" : ""),
                      detail("driver", ", driver {}"), setup.backend, setup.library, detail("library_path", " ({})"));
 }
 

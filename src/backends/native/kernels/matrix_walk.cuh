@@ -62,7 +62,8 @@ __device__ __forceinline__ void pipeline(int steps, const Load& load, const Use&
 // - kMerged narrow groups share one matrix, which is zero outside its diagonal blocks.
 // - In an unfolded stem, `tap` is a row of the filter and `x` a column and a channel.
 // - In a folded stem (backward), `tap` is a cell of the window and `x` one of a position's pixels and a channel.
-template <bool kAsNhwc = !Filter::kPlanar>
+// Among partial sums, the order is NHWC and a tap has room for Filter::kSummed channels.
+template <bool kAmongSums = false>
 __device__ __forceinline__ int weight_at(int group, Word y, Word tap, Word x) {
   const int member = y / Filter::kOutputs;
   const int outer = x / Filter::kInputs;
@@ -80,8 +81,9 @@ __device__ __forceinline__ int weight_at(int group, Word y, Word tap, Word x) {
     exists = exists && outer == member;
   }
   if (!exists || !within(row, Filter::kRows) || !within(col, Filter::kCols)) return -1;
-  const int first = (group * Filter::kMerged * Filter::kOutputs + y) * kFilterTaps * Filter::kInputs;
+  constexpr int kRoom = kAmongSums ? Filter::kSummed : Filter::kInputs;
+  const int first = (group * Filter::kMerged * Filter::kOutputs + y) * kFilterTaps * kRoom;
   const int channel = x % Filter::kInputs;
   const int pixel = row * Filter::kCols + col;
-  return first + (kAsNhwc ? pixel * Filter::kInputs + channel : channel * kFilterTaps + pixel);
+  return first + (kAmongSums || !Filter::kPlanar ? pixel * kRoom + channel : channel * kFilterTaps + pixel);
 }

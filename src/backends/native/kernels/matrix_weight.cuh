@@ -23,12 +23,15 @@ struct Share {
         first_column(warp % kWarpsAcross * kColumnTiles * 8) {}
 };
 
-// Partial sums are in NHWC order, in which a warp's stores fill whole sectors.
+// Partial sums lie so that a warp's stores fill whole sectors; see weight_at.
 __device__ __forceinline__ void store_weight(Element* filter, Word index, float sum) {
-  constexpr int kPerOutput = kFilterTaps * Filter::kInputs;
-  const Word own = index % kPerOutput;
-  const Word at = Filter::kPlanar ? index - own + own % Filter::kInputs * kFilterTaps + own / Filter::kInputs : index;
-  if (index < Filter::kGroups * Filter::kOutputs * kPerOutput) write(filter + at, rounded<1>(&sum));
+  const Word channel = index % Filter::kSummed;
+  const Word pixel = index / Filter::kSummed % kFilterTaps;
+  const Word output = index / (Filter::kSummed * kFilterTaps);
+  const Word at = Filter::kPlanar ? channel * kFilterTaps + pixel : pixel * Filter::kInputs + channel;
+  if (channel < Filter::kInputs && output < Filter::kGroups * Filter::kOutputs) {
+    write(filter + output * kFilterTaps * Filter::kInputs + at, rounded<1>(&sum));
+  }
 }
 
 // What one lane holds of one of its warp's tiles. `result` is the filter, or with several splits their partial sums.
@@ -39,8 +42,7 @@ __device__ __forceinline__ void store_tile(void* result, const Share& share, Wor
     const Word octet = share.first_octet + tile / kColumnTiles * 2 + i / 2;
     const int y = share.first_y + share.first_column + tile % kColumnTiles * 8 + lane % 4 * 2 + i % 2;
     const int x = share.first_x + octet % kOctetsPerTap * 8 + lane / 4;
-    const int at =
-        weight_at<(kSplits > 1 || !Filter::kPlanar)>(share.first_group + share.slice, y, octet / kOctetsPerTap, x);
+    const int at = weight_at<(kSplits > 1)>(share.first_group + share.slice, y, octet / kOctetsPerTap, x);
     if (octet >= kOctets || at < 0) continue;
     if constexpr (kSplits == 1) {
       write(static_cast<Element*>(result) + at, rounded<1>(sums + i));

@@ -126,7 +126,7 @@ struct DepthwiseBlock {
     work.instructions += warps * (3 * sums + 40);
     work.shared_bytes = std::max(work.shared_bytes, sums * (threads() + 1) * 4);
     work.splits = splits;
-    work.partial_sums = round_up(layer.weights(), 4);
+    work.partial_sums = round_up(layer.c * layer.taps(), 4);
     return work;
   }
 

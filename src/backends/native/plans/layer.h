@@ -28,7 +28,6 @@ struct Layer {
 
   int element_bytes() const { return dtype == CONVRIG_F16 || dtype == CONVRIG_BF16 ? 2 : 4; }
   int taps() const { return rows.taps * cols.taps; }
-  int weights() const { return k * (c / groups) * taps(); }
   bool backward() const { return direction == CONVRIG_BWD_DATA; }
 };
 

@@ -65,7 +65,10 @@ void MatrixLayer::define_filter(Constants& constants) const {
   constants.open("Filter", "The filter as it is stored. kOutputs and kInputs are one group's channels.")
       .numbers(
           {{"kGroups", layer.groups}, {"kMerged", merged}, {"kOutputs", layer.k / layer.groups}, {"kInputs", inputs}})
-      .numbers({{"kRows", layer.rows.taps}, {"kCols", layer.cols.taps}, {"kColDilation", layer.cols.dilation}})
+      .numbers({{"kRows", layer.rows.taps},
+                {"kCols", layer.cols.taps},
+                {"kColDilation", layer.cols.dilation},
+                {"kSummed", summed_channels()}})
       .flags({{"kPlanar", layer.w_planar}})
       .close();
 }

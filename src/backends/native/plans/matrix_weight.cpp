@@ -39,7 +39,9 @@ struct WeightBlock {
   int channel_blocks() const { return group_blocks() * source_blocks() * lane_blocks(); }
   int buffers() const { return std::min(stages, tiles_per_block); }
   int splits() const { return divide_up(walk.tiles.cells(), tiles_per_block); }
-  int partial_sums() const { return round_up(walk.matrix.layer.weights(), 4); }
+  int partial_sums() const {
+    return round_up(walk.matrix.layer.k * walk.matrix.layer.taps() * walk.matrix.summed_channels(), 4);
+  }
 
   Work work() const {
     const bool gathers = source.passes_through_registers() || gradient.passes_through_registers();
