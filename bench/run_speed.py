@@ -61,9 +61,8 @@ def on_gpu(bench: Bench) -> None:
     print(f"all kernels, verified, over PyTorch's benchmark mode: {all_s / torch_tuned_s:.2f}")
     print(f"  cuDNN's alone: {cudnn_s / torch_tuned_s:.2f}; with the native ones over without: {all_s / cudnn_s:.2f}")
     print(f"default kernels, verified, over PyTorch's default mode: {default_s / torch_default_s:.2f}")
-    print(
-        f"PyTorch's tuned time over our best of cuDNN's, geometric mean: {statistics.geometric_mean(ratios(tuned, best)):.3f}"
-    )
+    gain = statistics.geometric_mean(ratios(tuned, best))
+    print(f"PyTorch's tuned time over our best of cuDNN's, geometric mean: {gain:.3f}")
     percentiles = statistics.quantiles(differences, n=100)
     print(f"two runs' best times differ by: median {percentiles[49]:.2f}%, 95th percentile {percentiles[94]:.2f}%")
 

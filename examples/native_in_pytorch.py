@@ -18,7 +18,7 @@ LAYER = {
 
 
 class Kernel:
-    """A file of `convrig kernel`. It trusts its caller: tensors must have the shapes and layout that the file states."""
+    """A file of `convrig kernel`. Nothing checks that tensors have the shapes and layout that it states."""
 
     def __init__(self, source: Path) -> None:
         built = source.with_suffix(".so")

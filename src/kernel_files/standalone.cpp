@@ -92,7 +92,7 @@ std::string without_c_names(std::string source) {
 }  // namespace
 
 std::string Figures::summary() const {
-  const std::string text = fmt::format("{}, {}", report::format_time(own.timing->time_us), name(own.verdict));
+  std::string text = fmt::format("{}, {}", report::format_time(own.timing->time_us), name(own.verdict));
   if (library == nullptr) return text;
   return fmt::format("{}; {:.2f}x the speed of {}'s best, {} ({})", text,
                      library->timing->time_us / own.timing->time_us, library->backend, library->kernel,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from native_support import KINDS, assert_all_exact, family_problems
-from results import saved
+from results import row, saved, wrong
 from support import BUILD, convrig, jsonl, record, rows
 
 without_gpu = pytest.mark.skipif(Path("/dev/nvidiactl").exists(), reason="a GPU would run the kernels")
@@ -26,7 +26,7 @@ def run_emulated(problems, *flags, multiprocessors=132, status=0):
 def test_every_family_is_exact_in_every_direction_and_layout(seed, multiprocessors):
     found = run_emulated(family_problems(KINDS, seed, 1200), "--kernel", "default", multiprocessors=multiprocessors)
     assert_all_exact(found, KINDS)
-    assert len({row["kernel"].split("_")[0] for row in found}) == 5
+    assert len({one["kernel"].split("_")[0] for one in found}) == 5
 
 
 def test_unusual_layers_are_exact():
@@ -52,18 +52,15 @@ def test_the_rest_is_declined_with_a_reason_and_never_converted():
         ),
     }
     found = run_emulated(declined.values(), status=3)
-    for reason, row in zip(declined, found, strict=True):
-        assert (row["status"], reason in row["message"]) == ("unsupported", True), row
+    for reason, one in zip(declined, found, strict=True):
+        assert (one["status"], reason in one["message"]) == ("unsupported", True), one
 
 
 def test_totals_say_what_the_native_kernels_would_save(tmp_path):
-    def row(problem, backend, time_us, verdict="exact"):
-        timed = {"kernel": "k", "status": "ok", "verdict": verdict, "time_us": time_us, "samples": 1}
-        return problem | {"backend": backend, "device": "GPU", "library": backend, "cache": "warm"} | timed
-
-    won, lost, wrong = (DEPTHWISE | {"n": n, "count": 3} for n in (1, 2, 3))
-    results = [row(won, "cudnn", 10), row(won, "native", 4), row(lost, "cudnn", 5), row(lost, "native", 9)]
-    results += [row(wrong, "cudnn", 5), row(wrong, "native", 1, "wrong")]
+    won, lost, miscounted = (DEPTHWISE | {"n": n, "count": 3} for n in (1, 2, 3))
+    results = [row(won, time_us=10), row(won, time_us=4, backend="native")]
+    results += [row(lost, time_us=5), row(lost, time_us=9, backend="native")]
+    results += [row(miscounted, time_us=5), wrong(miscounted, backend="native")]
     table = convrig("report", saved(tmp_path / "rows.jsonl", *results), "--format", "table", status=1).stdout
     assert "Native kernels win 1 problem and would save 18.0 us of cuDNN's best 60.0 us (1.43x)" in table
 

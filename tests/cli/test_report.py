@@ -175,8 +175,6 @@ def test_results_as_jq_leaves_them():
     assert convrig("report", "-", "--format", "csv", stdin=json.dumps(results, indent=2)).stdout == printed
 
 
-def test_the_table_says_when_times_include_waiting_for_a_busy_cpu(tmp_path):
-    timed = {"kernel": "k", "status": "ok", "verdict": "exact", "time_us": 5, "samples": 1, "disturbed": True}
-    row = record() | {"backend": "onednn", "device": "CPU", "library": "oneDNN", "cache": "warm"} | timed
-    table = convrig("report", saved(tmp_path / "rows.jsonl", row), "--format", "table").stdout
+def test_the_table_says_when_times_include_waiting_for_a_busy_cpu():
+    table = convrig("report", "-", "--format", "table", stdin=jsonl(row(disturbed=True))).stdout
     assert "1 problem timed on a busy CPU" in table

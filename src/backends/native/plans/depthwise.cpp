@@ -163,6 +163,7 @@ std::vector<Window> patch_windows(const Layer& layer, const Extent& extent, std:
     outputs.insert(
         round_up(std::has_single_bit(static_cast<unsigned>(most)) && most < size ? most : evened(size, most), unit));
   std::vector<Window> windows;
+  windows.reserve(outputs.size());
   for (const int count : outputs) windows.emplace_back(extent, layer.backward(), count);
   return windows;
 }

@@ -8,7 +8,7 @@ namespace convrig::native {
 
 /// A layer as the tensor cores take it: narrow groups merged, a stem unfolded, and a 1x1 filter's pixels in one row.
 struct MatrixLayer {
-  explicit MatrixLayer(const Layer& layer);
+  explicit MatrixLayer(const Layer& described);
 
   /// The room for one tap's channels among partial sums: whole sectors, unless that would be mostly gaps.
   int summed_channels() const {

@@ -9,8 +9,8 @@ namespace convrig::native {
 /// Along one axis: the source pixels that a position needs for its `outputs` neighbouring results. They are
 /// position * step + origin + offset * spacing, for each offset. The source is y in a backward pass, and otherwise x.
 struct Window {
-  /// Backward, `outputs` must be a multiple of the stride, so that all positions are alike.
-  Window(const Extent& axis, bool backward, int outputs);
+  /// Backward, `results` must be a multiple of the stride, so that all positions are alike.
+  Window(const Extent& axis, bool backward, int results);
 
   int cells() const { return static_cast<int>(offsets.size()); }
   /// How many cells, `spacing` apart, a run of positions spans.
