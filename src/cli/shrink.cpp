@@ -9,6 +9,13 @@
 #include "shrink/session.h"
 
 namespace convrig::cli {
+enum class BugFormat { md, jsonl };
+}  // namespace convrig::cli
+
+template <>
+inline constexpr auto convrig::kNames<convrig::cli::BugFormat> = std::to_array<std::string_view>({"md", "jsonl"});
+
+namespace convrig::cli {
 namespace {
 
 class Shrink final : public Command {
@@ -17,8 +24,10 @@ class Shrink final : public Command {
     sources_.declare(options);
     declare_run_options(options, request_);
     options.heading("Output");
-    options.text("-o,--output", "FILE", path_, "Where to write the bug reports, in Markdown (default: stdout)");
-    options.flag("--jsonl", as_rows_, "Write each smallest problem's result row instead");
+    options.value(
+        "--format", "md|jsonl", [this](const std::string& text) { format_ = parse_named<BugFormat>(text, "--format"); },
+        "Bug reports, or each smallest problem's result row (default: by extension, or md)");
+    options.text("-o,--output", "FILE", path_, "Where to write (default: stdout)");
   }
 
   int run(Messages& messages) override {
@@ -29,7 +38,8 @@ class Shrink final : public Command {
     const Workload workload = sources_.load(messages);
     process::catch_interrupts();
     const std::vector<report::BugReport> bugs = shrink::shrink_all(workload, recorded, request_, messages);
-    if (!bugs.empty()) write_output(path_, report::write_bug_reports(bugs, as_rows_));
+    const bool as_rows = format_ ? format_ == BugFormat::jsonl : to_lower(path_).ends_with(".jsonl");
+    if (!bugs.empty()) write_output(path_, report::write_bug_reports(bugs, as_rows));
     process::end_if_interrupted();
     return static_cast<int>(messages.exit_code());
   }
@@ -38,7 +48,7 @@ class Shrink final : public Command {
   SourceOptions sources_;
   run::Request request_;
   std::string path_;
-  bool as_rows_ = false;
+  std::optional<BugFormat> format_;
 };
 
 }  // namespace

@@ -29,7 +29,7 @@ def elements(row):
     ("kernel", "kind"), [*FAULTS.items(), ("uses_tf32", "TF32 on f32"), ("goes_wrong_later", "wrong values")]
 )
 def test_each_wrong_kernel_shrinks_to_a_few_elements(kernel, kind):
-    [row] = rows(shrunk([LARGE], "--kernel", kernel, "--jsonl").stdout)
+    [row] = rows(shrunk([LARGE], "--kernel", kernel, "--format=jsonl").stdout)
     assert (row["kernel"], row["verdict"]) == (kernel, "wrong")
     assert row["message"].startswith(kind)
     assert elements(row) <= 30 < 3000 < elements(LARGE)
@@ -43,13 +43,13 @@ def test_each_wrong_kernel_shrinks_to_a_few_elements(kernel, kind):
     ("kernel", "status"), [("crashes", "crashed"), ("crashes_in_build", "crashed"), ("hangs", "timeout")]
 )
 def test_crashes_and_hangs_shrink_too(kernel, status):
-    [row] = rows(shrunk([LARGE], "--kernel", kernel, "--jsonl", "--timeout", 1.5, status=3).stdout)
+    [row] = rows(shrunk([LARGE], "--kernel", kernel, "--format=jsonl", "--timeout", 1.5, status=3).stdout)
     assert (row["status"], elements(row)) == (status, 3)
 
 
 @pytest.mark.parametrize("kernel", ["drops_a_term", "drops_a_term_and_rounds"])
 def test_one_dropped_term_of_a_long_sum_shrinks(kernel):
-    [row] = rows(shrunk([LONG_SUM], "--kernel", kernel, "--exhaustive", "--jsonl").stdout)
+    [row] = rows(shrunk([LONG_SUM], "--kernel", kernel, "--exhaustive", "--format=jsonl").stdout)
     assert (row["dir"], row["dtype"]) == ("bwd_weight", "bf16")
     assert elements(row) <= 30
 
@@ -71,7 +71,7 @@ def test_a_hunts_results_give_one_report_for_each_kind_of_failure(tmp_path, name
     convrig(*hunt, stdin=problems, status=1)
     if name != "hunt.db":
         convrig("report", tmp_path / "hunt.db", "-o", tmp_path / name, status=1)
-    done = convrig("shrink", tmp_path / name, *PLUGIN, "--jsonl", status=1)
+    done = convrig("shrink", tmp_path / name, *PLUGIN, "--format=jsonl", status=1)
     assert [row["dir"] for row in rows(done.stdout)] == ["fwd", "bwd_data"]
     assert "shrinking swaps_groups on fwd f32 nchw n2 4>6 8x8 f3x3 p1 g2" in done.stderr
 
@@ -79,7 +79,7 @@ def test_a_hunts_results_give_one_report_for_each_kind_of_failure(tmp_path, name
 def test_the_selection_applies_to_a_store(tmp_path):
     problems = jsonl(record(groups=2), record(groups=2, dir="bwd_data"))
     convrig("run", "-", *PLUGIN, "--kernel", "swaps_groups", "--db", tmp_path / "hunt.db", stdin=problems, status=1)
-    done = convrig("shrink", tmp_path / "hunt.db", *PLUGIN, "--jsonl", "--bwd-data-only", status=1)
+    done = convrig("shrink", tmp_path / "hunt.db", *PLUGIN, "--format=jsonl", "--bwd-data-only", status=1)
     assert [row["dir"] for row in rows(done.stdout)] == ["bwd_data"]
 
 
@@ -87,7 +87,7 @@ def test_failures_that_cannot_be_tried_here_cost_the_others_nothing(tmp_path):
     hunt = ("run", "-", *PLUGIN, "--kernel", "swaps_groups", "--format", "jsonl")
     [row] = rows(convrig(*hunt, stdin=jsonl(record(groups=2)), status=1).stdout)
     (tmp_path / "hunt.jsonl").write_text(jsonl(row, row | {"backend": "absent"}, row | {"kernel": "gone"}))
-    done = convrig("shrink", tmp_path / "hunt.jsonl", *PLUGIN[:2], "--jsonl", status=1)
+    done = convrig("shrink", tmp_path / "hunt.jsonl", *PLUGIN[:2], "--format=jsonl", status=1)
     assert [row["kernel"] for row in rows(done.stdout)] == ["swaps_groups"]
     assert "there is no back end 'absent'" in done.stderr
     assert "that kernel is not offered here" in done.stderr
