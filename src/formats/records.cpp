@@ -6,6 +6,7 @@
 #include "core/csv_text.h"
 #include "core/problem_record.h"
 #include "formats/io/json_stream.h"
+#include "formats/sheet.h"
 
 namespace convrig::formats {
 namespace {
@@ -53,6 +54,8 @@ Record record_to_write(Entry entry, const Writing& writing) {
   return to_record(entry);
 }
 
+bool is_any_csv_header(const Cells& keys) { return csv::is_header(keys) || sheet::is_header(keys); }
+
 }  // namespace
 
 bool jsonl::recognises(std::string_view text) {
@@ -92,13 +95,22 @@ bool csv::is_header(const Cells& keys) {
   return shows_record([&](std::string_view key) { return std::find(keys.begin(), keys.end(), key) != keys.end(); });
 }
 
-bool csv::recognises(std::string_view text) { return CsvTable::shows_in(text, is_header); }
+bool csv::recognises(std::string_view text) { return CsvTable::shows_in(text, is_any_csv_header); }
 
 void csv::read(Input& input, Reading& reading) {
   RecordReader reader(input, reading);
-  CsvTable table(input, is_header);
-  while (table.next()) {
-    if (reader.take(table.line(), [&] { return table.record(); })) reading.warn_if_unfinished(input);
+  CsvTable table(input, is_any_csv_header);
+  std::optional<sheet::Sheet> hand_made;
+  for (Cells keys; table.next();) {
+    if (keys != table.keys()) {
+      keys = table.keys();
+      hand_made = sheet::is_header(keys) ? std::optional(sheet::Sheet(keys, input.name())) : std::nullopt;
+      if (hand_made && !hand_made->assumptions().empty()) {
+        reading.messages().warn(fmt::format("{}: {}", input.name(), hand_made->assumptions()));
+      }
+    }
+    const auto record = [&] { return hand_made ? hand_made->problem_record(table.record()) : table.record(); };
+    if (reader.take(table.line(), record)) reading.warn_if_unfinished(input);
   }
   if (table.keys().empty()) reading.explain_emptiness("no header names the columns dir, dtype, layout, n, c, k, ...");
 }
