@@ -4,6 +4,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include "cli/usage_errors.h"
 #include "core/error.h"
 #include "core/text.h"
 
@@ -34,6 +35,25 @@ class HelpLayout final : public CLI::Formatter {
     return help;
   }
 };
+
+void parse(CLI::App& app, std::span<const CommandEntry> commands, std::vector<std::string> words) {
+  if (!words.empty() && words[0] == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
+  const auto is_named = [&](const CommandEntry& entry) { return !words.empty() && words[0] == entry.name; };
+  const auto command = std::find_if(commands.begin(), commands.end(), is_named);
+  const bool asks_about_us = words.empty() || words[0] == "-h" || words[0] == "--help" || words[0] == "--version";
+  if (command == commands.end() && !asks_about_us) throw Error("{}", explain_unknown_command(commands, words[0]));
+  try {
+    app.parse(std::vector(words.rbegin(), words.rend()));
+  } catch (const CLI::ExtrasError&) {
+    std::vector<std::string> unexpected = app.remaining(true);
+    std::erase(unexpected, "--");
+    if (command == commands.end() || unexpected.empty()) throw;
+    throw Error("{}", explain_unexpected(*command, unexpected));
+  }
+}
 
 }  // namespace
 
@@ -139,14 +159,16 @@ int dispatch(std::span<const CommandEntry> commands, int argc, char** argv) {
       if (dashes == argv + argc || parser->get_name() != argv[1]) continue;
       if (command->take_program({dashes + 1, argv + argc})) argc = static_cast<int>(dashes - argv);
     }
-    app.parse(argc, argv);
+    parse(app, commands, {argv + 1, argv + argc});
     for (const auto& [parser, command] : declared) {
       if (parser->parsed()) return command->run(messages);
     }
     std::cerr << app.help();
     return kUsage;
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : kUsage;
+    if (error.get_exit_code() == 0) return app.exit(error);
+    messages.say(fmt::format("error: {}", error.what()));
+    return kUsage;
   } catch (const std::exception& error) {
     messages.say(fmt::format("error: {}", error.what()));
     return kUsage;

@@ -114,7 +114,12 @@ void SourceOptions::read_source(const std::string& source, formats::Reading& rea
   }
   if (store::is_store(source)) return read_store(source, reading);
   if (models::is_sample_source(source, read_)) return models::read_samples(source, python_, reading);
-  formats::read_path(source, reading);
+  try {
+    formats::read_path(source, reading);
+  } catch (const Error& error) {
+    if (!source.ends_with(".py") || !path_exists(source)) throw;
+    throw Error("{}; to record a program's, run: convrig capture -o work.jsonl -- python {}", error.what(), source);
+  }
 }
 
 Workload SourceOptions::load(Messages& messages) const {
