@@ -8,7 +8,7 @@ ARCHIVE := convrig-$(VERSION)-linux-$(shell uname -m)
 package: deb archive wheel
 
 packaging-tools:
-	@scripts/apt-install.sh package
+	@scripts/apt-install.sh package relocate
 
 deb: packaging-tools build
 	cpack --config $(BUILD)/CPackConfig.cmake -B $(DIST)
