@@ -55,6 +55,12 @@ def test_i8_kernels_that_halve_the_weights_decline(isa, monkeypatch):
     assert all(row["verdict"] == "exact" or "halves the weights" in row["message"] for row in found)
 
 
+def test_a_transposed_i8_layer_is_right_without_vnni(monkeypatch):
+    monkeypatch.setenv("DNNL_MAX_CPU_ISA", "AVX2")
+    found = results([{**LAYER, "dtype": "i8", "layout": "nhwc", "transposed": True, "output_pad": [0, 0]}])
+    assert [row["verdict"] for row in found if row["default"]] == ["exact"]
+
+
 def test_a_kernels_name_is_taken_back():
     problem = {**LAYER, "dtype": "f16", "out_layout": "nhwc"}
     found = results([problem])

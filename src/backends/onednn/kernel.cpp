@@ -17,6 +17,14 @@ bool halves_the_filter(const dnnl::memory::desc& plain, const dnnl::memory::desc
   return *static_cast<const int8_t*>(to.get_data_handle()) != kWeight;
 }
 
+// The GEMM behind a transposed i8 layer takes the filter as it is, so without VNNI its 16-bit partial sums do saturate.
+bool saturates(const convrig_problem& problem, const Implementation& implementation) {
+  using Isa = dnnl::cpu_isa;
+  const Isa isa = dnnl::get_effective_cpu_isa();
+  return problem.direction == CONVRIG_BWD_DATA && implementation.name.find("gemm") != std::string::npos &&
+         (isa == Isa::sse41 || isa == Isa::avx || isa == Isa::avx2 || isa == Isa::avx512_core);
+}
+
 }  // namespace
 
 Kernel::Kernel(const convrig_problem& problem, const Implementation& implementation, const dnnl::engine& engine) {
@@ -32,6 +40,9 @@ Kernel::Kernel(const convrig_problem& problem, const Implementation& implementat
   const Descriptions plain = plain_descriptions(problem);
   if (problem.dtype == CONVRIG_I8 && halves_the_filter(plain[1], implementation.tensors[1], engine)) {
     throw Failure(CONVRIG_UNSUPPORTED, "it halves the weights, and so loses their lowest bit, by design");
+  }
+  if (problem.dtype == CONVRIG_I8 && saturates(problem, implementation)) {
+    throw Failure(CONVRIG_UNSUPPORTED, "without VNNI its partial sums saturate at 16 bits, by design");
   }
   for (size_t i = 0; i < plain.size(); ++i) {
     dnnl::memory& used = convolution.arguments[kArguments[problem.direction][i]];
