@@ -25,6 +25,7 @@ class Bench:
     def timed(self, name: str, *command: str) -> tuple[float, Rows]:
         with tempfile.TemporaryDirectory() as empty:
             environment = {**os.environ, "CUDA_CACHE_PATH": empty, "XDG_CACHE_HOME": empty}
+            environment.pop("PYTHONDONTWRITEBYTECODE", None)
             start = time.perf_counter()
             done = subprocess.run(command, stdout=subprocess.PIPE, text=True, env=environment, check=False)
             seconds = time.perf_counter() - start
@@ -68,6 +69,9 @@ def on_gpu(bench: Bench) -> None:
 
 
 def on_cpu(bench: Bench) -> None:
+    # Untimed, so that PyTorch's bytecode is compiled and both programs' files are in memory.
+    bench.convrig("convrig-first")
+    bench.torch("torch-first")
     pairs = [(bench.convrig("convrig-all")[0], bench.torch("torch")[0]) for _ in range(bench.options.repeats)]
     ours, theirs = (min(seconds) for seconds in zip(*pairs, strict=True))
     print(f"all kernels, verified, over PyTorch unverified (the best of each): {ours / theirs:.2f}")

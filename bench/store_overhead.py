@@ -31,7 +31,8 @@ def resident_megabytes(pid: int) -> list[float]:
     return [int(status.split("VmRSS:")[1].split()[0]) / 1024, *(resident_megabytes(child)[0] for child in children)]
 
 
-def sweep(command: list[str], problems: int) -> tuple[float, str]:
+def sweep(command: list[str], problems: int) -> tuple[float, float, str]:
+    """The wall time, the processor time, and notes."""
     marks = {problems * percent // 100: percent for percent in (10, 50, 90)}
     memory = []
     finished = 0
@@ -48,7 +49,7 @@ def sweep(command: list[str], problems: int) -> tuple[float, str]:
     assert (running.returncode, finished) == (0, problems)
     own, workers = (sum(map(int, pair)) / os.sysconf("SC_CLK_TCK") for pair in (ticks[:2], ticks[2:]))
     notes = f"supervisor + worker: {own:.2f} + {workers:.2f} s of CPU time; MiB {', '.join(memory)}"
-    return time.perf_counter() - start, notes
+    return time.perf_counter() - start, own + workers, notes
 
 
 def main() -> None:
@@ -63,8 +64,9 @@ def main() -> None:
         command = [options.convrig, "run", str(source), "--format", "jsonl", "--device", "cpu", *run_flags]
         commands = [command, [*command, "--db", f"{folder}/results.db"]]
         plain, stored = threads.map(sweep, commands, [options.problems] * 2)
-    print(f"without --db: {plain[0]:.1f} s; {plain[1]}\nwith --db: {stored[0]:.1f} s; {stored[1]}")
-    print(f"the store adds {100 * (stored[0] / plain[0] - 1):.1f}%")
+    print(f"without --db: {plain[0]:.1f} s; {plain[2]}\nwith --db: {stored[0]:.1f} s; {stored[2]}")
+    wall, processor = (100 * (ratio - 1) for ratio in (stored[0] / plain[0], stored[1] / plain[1]))
+    print(f"the store adds {wall:.1f}% of wall time and {processor:.1f}% of processor time")
 
 
 if __name__ == "__main__":

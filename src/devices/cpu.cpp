@@ -140,7 +140,7 @@ class Cpu final : public Device {
             .long_call_us = 500,
             .least_share_of_first = 0,
             .most_share_of_first = 1.2,
-            .patience_us = 250'000};
+            .patience_us = 100'000};
   }
 
   Ceilings measure_ceilings() override {

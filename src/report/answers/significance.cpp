@@ -17,7 +17,9 @@ constexpr double kYardstickJitter = 0.05;
 constexpr size_t kLeastRatios = 8;
 // These hold false changes under 1% on a loaded virtual machine (bench/compare_noise.py). Its noise has long tails.
 constexpr double kDeviations = 9;
-constexpr double kSteps = 5;
+constexpr double kLoneDrift = 0.08;
+// A kernel loses somewhat more to a shared core than the yardstick does, which stays in the first cache.
+constexpr double kYardstickPower = 1.3;
 constexpr size_t kNeighbours = 2;
 constexpr double kQuietSpread = 0.03;
 constexpr double kDriftPerSpread = 12;
@@ -68,8 +70,10 @@ Shift judge_shift(const Timing& before, const Timing& after, double threshold, d
     return uncertainty <= std::max(threshold, kLeastGap) && !machine_hides_change ? Shift::same : Shift::noisy;
   }
   const bool apart = *high.q1_us > *low.q3_us * (1 + kLeastGap);
-  const double own_change = (1 + change) / std::max(machine, 1.0) - 1;
-  return apart && own_change > std::max(threshold, drift) ? direction : Shift::noisy;
+  const double explained_us = low.time_us * std::pow(std::max(machine, 1.0), kYardstickPower);
+  // Noise only ever adds time, so it is the low end of the slower side that must be beyond the drift.
+  const bool beyond = high.time_us > explained_us * (1 + threshold) && *high.q1_us > explained_us * (1 + drift);
+  return apart && beyond ? direction : Shift::noisy;
 }
 
 std::vector<double> estimate_drifts(const std::vector<std::pair<Timing, Timing>>& pairs) {
@@ -92,7 +96,7 @@ std::vector<double> estimate_drifts(const std::vector<std::pair<Timing, Timing>>
   for (size_t i = 0; i < logs.size(); ++i) {
     // A slow spell lasts for several problems, so one that stands out from those beside it was not merely in one.
     const double shared = std::max(0.0, std::copysign(1.0, logs[i]) * median_beside(logs, i));
-    drifts[i] = std::min(most, std::expm1(std::min(anywhere, shared + kSteps * step)));
+    drifts[i] = std::min(most, std::expm1(std::min(anywhere, shared + step + kLoneDrift)));
   }
   return drifts;
 }
