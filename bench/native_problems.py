@@ -38,7 +38,7 @@ def problem_of(family: str, direction: str, layout: str, pick: random.Random, mo
         square = pick.random() < 0.6
         axes: list[tuple[int, ...]] = []
         for _ in range(1 if pick.random() < 0.1 else 2):
-            taps = 1 if one_tap else pick.choice([1, 2, 3, 3, 3, 4, 5, 7])
+            taps = 1 if one_tap else pick.choice([1, 2, 3, 3, 3, 4, 5, 7, 9])
             stride = pick.choice([1, 1, 1, 1, 1, 2] if one_tap else [1, 1, 1, 2, 2, 3])
             dilation = pick.choice([1, 1, 1, 1, 2, 3])
             pads = [dilation * (taps // 2) if pick.random() < 0.9 else pick.randint(0, 3) for _ in range(2)]

@@ -51,6 +51,10 @@ def summary(rows: list[Row]) -> str:
     native = collections.Counter(
         f"{row['status']} {row['verdict']}" for row in rows if row["backend"] == "native" and row.get("kernel")
     )
+    declined = collections.Counter(
+        row["message"] for row in rows if row["backend"] == "native" and not row.get("kernel")
+    )
+    lines += [f"in no family's mean: {count}, since {why}" for why, count in declined.items()]
     return "\n".join([*lines, f"native kernels: {dict(native)}"])
 
 

@@ -35,6 +35,9 @@ struct Timing {
   std::optional<double> yardstick_us;
 };
 
+/// The back end of convrig's own kernels, which no library's user gets unasked.
+inline constexpr std::string_view kNativeBackend = "native";
+
 /// What became of one kernel on one problem. A problem for which a back end has no kernel gets one with no `kernel`.
 struct Result {
   std::string backend;
@@ -58,6 +61,7 @@ struct Result {
   bool is_default = false;
   bool is_best = false;
 
+  bool is_library_default() const { return is_default && backend != kNativeBackend; }
   /// It ran, was timed, and was not found wrong.
   bool may_be_best() const { return status == Status::ok && timing && verdict != Verdict::wrong; }
 };

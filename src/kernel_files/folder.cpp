@@ -13,6 +13,9 @@
 namespace convrig::kernel_files {
 namespace {
 
+// The least shared memory of any GPU from sm_80 on.
+constexpr native::Gpu kAnyGpu{.shared_bytes = 99 << 10};
+
 // Throws a Refusal or a backends::Failure.
 native::Layer layer_for(const Problem& problem) {
   return native::layer_of(run::problem_for_module(check::lowered(problem)));
@@ -40,8 +43,11 @@ class Folder {
 
 void write_winner(const Outcome& outcome, Folder& folder, Messages& messages) {
   report::name_failures(outcome, messages);
-  const Result* own = outcome.best_of("native");
-  if (own == nullptr) return messages.left_out(describe(outcome.entry), "no native kernel passed");
+  const Result* own = outcome.best_of(kNativeBackend);
+  if (own == nullptr) {
+    const Result& last = outcome.results.back();
+    return messages.left_out(describe(outcome.entry), last.kernel.empty() ? last.message : "no native kernel passed");
+  }
   const Problem& problem = outcome.entry.problem;
   const auto program = native::program_named(layer_for(problem), own->kernel);
   if (!program) throw Error("the native module is of another version than this program: it ran {}", own->kernel);
@@ -59,8 +65,9 @@ void write_folder(const Workload& workload, run::Request request, const std::fil
   Workload taken;
   for (const Entry& entry : workload.entries()) {
     try {
-      const native::Program guess = native::programs_for(layer_for(entry.problem), {}, 1).front();
-      has_gpu ? taken.add(entry) : folder.write(entry.problem, guess, std::nullopt);
+      const native::Layer layer = layer_for(entry.problem);
+      has_gpu ? taken.add(entry)
+              : folder.write(entry.problem, native::programs_for(layer, kAnyGpu, 1).front(), std::nullopt);
     } catch (const Refusal& refusal) {
       messages.left_out(describe(entry), refusal.what());
     } catch (const backends::Failure& failure) {
@@ -71,6 +78,7 @@ void write_folder(const Workload& workload, run::Request request, const std::fil
 
   if (request.device.empty()) request.device = "cuda";
   request.backends = {"cudnn", "native"};
+  request.cudnn_is_optional = request.cudnn_path.empty();
   const auto begin = [&](const run::Outset& outset) {
     for (const std::string& line : outset.describe("")) messages.say(line);
   };

@@ -94,9 +94,9 @@ std::string without_c_names(std::string source) {
 std::string Figures::summary() const {
   std::string text = fmt::format("{}, {}", report::format_time(own.timing->time_us), name(own.verdict));
   if (library == nullptr) return text;
-  return fmt::format("{}; {:.2f}x the speed of {}'s best, {} ({})", text,
-                     library->timing->time_us / own.timing->time_us, library->backend, library->kernel,
-                     report::format_time(library->timing->time_us));
+  const double gain = library->timing->time_us / own.timing->time_us;
+  return fmt::format("{}; {}{:.2f}x the speed of {}'s best, {} ({})", text, gain < 1 ? "SLOWER: " : "", gain,
+                     library->backend, library->kernel, report::format_time(library->timing->time_us));
 }
 
 std::string identifier_of(const Problem& problem) {
@@ -118,10 +118,11 @@ std::string standalone_source(const Problem& problem, const native::Program& pro
 // Kernel {kernel} of convrig {version}, under the MIT licence.
 //
 {figures}//
-// It takes this problem alone, and needs sm_80 or later:
+// It takes this problem alone, and needs sm_80 or later with {shared} KiB of shared memory for a block:
 //   nvcc -std=c++17 -arch=native -shared -Xcompiler -fPIC {name}.cu -o kernel.so
 // Tensors are dense, of {dtype}, and aligned to 16 bytes. The result is overwritten, and may not overlap an input.
-{shapes}
+{shapes}// An infinity or NaN in an input may spread to neighbouring results, in other groups too.
+
 #include <cuda_runtime.h>
 
 // The bytes of scratch memory that a call needs, aligned to 16. With none, `workspace` may be null.
@@ -145,7 +146,9 @@ extern "C" cudaError_t {name}(
       fmt::arg("problem", describe(problem)), fmt::arg("kernel", program.name), fmt::arg("version", CONVRIG_VERSION),
       fmt::arg("figures", figures_text(figures)), fmt::arg("name", name),
       fmt::arg("dtype", problem.dtype == Dtype::tf32 ? "f32" : convrig::name(problem.dtype)),
-      fmt::arg("shapes", shapes), fmt::arg("workspace", program.workspace), fmt::arg("first", arguments[0].name),
+      fmt::arg("shapes", shapes),
+      fmt::arg("shared", std::max(native::divide_up(program.convolve.shared_bytes, 1024), 1)),
+      fmt::arg("workspace", program.workspace), fmt::arg("first", arguments[0].name),
       fmt::arg("second", arguments[1].name), fmt::arg("result", arguments[2].name),
       fmt::arg("used", program.workspace > 0 ? " workspace" : " /*workspace*/"),
       fmt::arg("device", without_c_names(native::source_of(program, native::templates::kPrimitives))),

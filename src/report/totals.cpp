@@ -8,7 +8,7 @@ namespace convrig::report {
 
 std::optional<double> default_time_us(const Outcome& outcome) {
   for (const Result& result : outcome.results) {
-    if (result.is_default) return result.may_be_best() ? std::optional(result.timing->time_us) : std::nullopt;
+    if (result.is_library_default()) return result.may_be_best() ? std::optional(result.timing->time_us) : std::nullopt;
   }
   return std::nullopt;
 }
@@ -54,23 +54,11 @@ void Totals::add(const Outcome& outcome) {
     default_us_ += count * *default_us;
     best_beside_default_us_ += time_us;
   }
-  add_native(outcome);
+  native_.add(outcome);
   if (best->floor_us) {
     floor_us_ += count * *best->floor_us;
     best_beside_floor_us_ += time_us;
   }
-}
-
-void Totals::add_native(const Outcome& outcome) {
-  const Result* library = outcome.best_of("cudnn");
-  const auto is_native = [](const Result& result) { return result.backend == "native"; };
-  if (library == nullptr || std::none_of(outcome.results.begin(), outcome.results.end(), is_native)) return;
-  const auto count = static_cast<double>(outcome.entry.count);
-  cudnn_us_ += count * library->timing->time_us;
-  const Result* native = outcome.best_of("native");
-  if (native == nullptr || native->timing->time_us >= library->timing->time_us) return;
-  ++won_by_native_;
-  saved_by_native_us_ += count * (library->timing->time_us - native->timing->time_us);
 }
 
 std::vector<std::string> Totals::lines() const {
@@ -100,12 +88,8 @@ std::vector<std::string> Totals::lines() const {
     total += fmt::format(", {:.0f}% of the roofline", 100 * floor_us_ / best_beside_floor_us_);
   if (best_beside_default_us_ > 0)
     total += fmt::format(", {:.2f}x over the defaults", default_us_ / best_beside_default_us_);
-  if (won_by_native_ == 0) return {kernels, total};
-  return {
-      kernels, total,
-      fmt::format("Native kernels win {} and would save {} of cuDNN's best {} ({:.2f}x); 'convrig kernel' writes them",
-                  counted(won_by_native_, "problem"), format_time(saved_by_native_us_), format_time(cudnn_us_),
-                  cudnn_us_ / (cudnn_us_ - saved_by_native_us_))};
+  const auto native = native_.sentence();
+  return native ? std::vector{kernels, total, *native} : std::vector{kernels, total};
 }
 
 }  // namespace convrig::report

@@ -6,6 +6,7 @@
 
 #include "core/messages.h"
 #include "core/result.h"
+#include "report/native_savings.h"
 
 namespace convrig::report {
 
@@ -23,8 +24,6 @@ class Totals {
   std::vector<std::string> lines() const;
 
  private:
-  void add_native(const Outcome& outcome);
-
   int64_t problems_ = 0;
   int64_t untimed_problems_ = 0;
   double calls_ = 0;
@@ -35,10 +34,7 @@ class Totals {
   double best_beside_default_us_ = 0;
   double floor_us_ = 0;
   double best_beside_floor_us_ = 0;
-  // Of the problems that cuDNN has a time for, in a run with the native back end.
-  double cudnn_us_ = 0;
-  double saved_by_native_us_ = 0;
-  int64_t won_by_native_ = 0;
+  NativeSavings native_;
   std::array<int64_t, kNames<Verdict>.size()> verdicts_{};
   std::array<int64_t, kNames<Status>.size()> statuses_{};
   int64_t partly_checked_ = 0;

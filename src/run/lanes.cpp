@@ -33,7 +33,7 @@ std::unique_ptr<WorkerRunner> open_worker(const Request& request, DeviceId devic
   for (const auto& [name, kind] : kModules) {
     if (kind != device.kind || !(request.backends.empty() || names(request.backends, name))) continue;
     // The default kernels are what a library's users get, and the native ones are no part of that.
-    if (name == "native" && request.backends.empty() && request.settings.kernel == "default") continue;
+    if (name == kNativeBackend && request.backends.empty() && request.settings.kernel == "default") continue;
     settings.modules.push_back(devices::module_path(name));
   }
   if (device.kind == Kind::cuda && !settings.modules.empty())
@@ -44,9 +44,11 @@ std::unique_ptr<WorkerRunner> open_worker(const Request& request, DeviceId devic
   for (const auto& [module, why, wrong_device] : runner->introduction().unavailable) {
     if (wrong_device) throw OtherDevice("{}", why);
     const bool is_plugin = std::count(request.plugins.begin(), request.plugins.end(), module) > 0;
-    const bool is_native = module == devices::module_path("native");
+    const bool is_native = module == devices::module_path(kNativeBackend);
     // The native kernels alone would leave most problems out.
-    if (is_plugin || !request.backends.empty() || (!is_native && request.plugins.empty())) throw Error("{}", why);
+    const bool is_optional =
+        request.backends.empty() ? is_native || !request.plugins.empty() : !is_native && request.cudnn_is_optional;
+    if (is_plugin || !is_optional) throw Error("{}", why);
     messages.warn(fmt::format(
         "{}: {}", is_native ? "the native kernels are left out" : "there is no library to compare with", why));
   }
@@ -73,7 +75,7 @@ void require_known_backends(const Request& request, const Lane& lane) {
     }
   }
   for (const std::string& backend : request.backends) {
-    if (names(opened, backend)) continue;
+    if (names(opened, backend) || (backend == "cudnn" && request.cudnn_is_optional)) continue;
     throw Error("there is no back end {}; 'convrig info' lists them, and --plugin FILE adds one", in_quotes(backend));
   }
 }

@@ -14,6 +14,7 @@ struct Request {
   std::vector<std::string> backends;  ///< Empty for the device's own.
   std::vector<std::string> plugins;
   std::string cudnn_path;
+  bool cudnn_is_optional = false;  ///< Though `backends` names it, it is only there to compare with.
   std::string python;
   runners::Settings settings;
   runners::amd::Options amd;

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from native_support import KINDS, assert_all_exact, family_problems
-from results import row, saved, wrong
+from results import flowing, other, row, saved, wrong
 from support import BUILD, convrig, jsonl, record, rows
 
 without_gpu = pytest.mark.skipif(Path("/dev/nvidiactl").exists(), reason="a GPU would run the kernels")
@@ -41,12 +41,23 @@ def test_unusual_layers_are_exact():
     assert_all_exact(found, 12)
 
 
+@pytest.mark.parametrize(("layout", "stride", "dilation"), [("nhwc", 1, 1), ("nchw", 2, 1), ("nchw", 3, 3)])
+def test_large_depthwise_filters_are_taken_in_bands(layout, stride, dilation):
+    sizes = {"filter": [17, 15], "stride": [stride] * 2, "dilation": [dilation, 1], "pad_begin": [8 * dilation, 7]}
+    layer = record(layout=layout, c=6, k=6, groups=6, input=[19, 12], pad_end=sizes["pad_begin"], **sizes)
+    found = run_emulated([layer], "--training", "--kernel", "default", multiprocessors=4)
+    assert_all_exact(found, 3)
+    assert all("b" in one["kernel"].partition("_")[2] for one in found)
+
+
 def test_the_rest_is_declined_with_a_reason_and_never_converted():
     declined = {
         "left to cuDNN": record(dtype="bf16", layout="nhwc", c=16, k=16, filter=[1, 1]),
         "bf16 and f16": record(dtype="i8", c=8, k=8, groups=8),
         "1D and 2D": record(dtype="bf16", c=3, input=[4, 4, 4]),
         "NHWC and NCHW": DEPTHWISE | {"layout": "gnhwc"},
+        "4096 pixels": record(dtype="bf16", input=[8], stride=[4096], pad_end=[2**30]),
+        "of one layout": DEPTHWISE | {"dtype": "f32", "out_layout": "nchw"},
         "too large": record(
             dtype="bf16", c=6, input=[3, 3], dilation=[900, 900], pad_begin=[900, 900], pad_end=[900, 900]
         ),
@@ -63,6 +74,18 @@ def test_totals_say_what_the_native_kernels_would_save(tmp_path):
     results += [row(miscounted, time_us=5), wrong(miscounted, backend="native")]
     table = convrig("report", saved(tmp_path / "rows.jsonl", *results), "--format", "table", status=1).stdout
     assert "Native kernels win 1 problem and would save 18.0 us of cuDNN's best 60.0 us (1.43x)" in table
+
+
+def test_a_native_kernel_is_not_a_librarys_default():
+    results = [row(time_us=4, backend="native"), row(time_us=12), other(time_us=10)]
+    results += [wrong(DEPTHWISE, backend="native", default=True), row(DEPTHWISE, time_us=10)]
+    findings = flowing(convrig("report", "-", stdin=jsonl(*results), status=1).stdout)
+    assert "which users get" not in findings
+    assert "more than the best, native kernels aside: 22.0 us against 20.0 us" in findings
+    assert "would save 6.00 us of cuDNN's best 20.0 us" in findings
+    assert (
+        "1.57x over the defaults" in convrig("report", "-", "--format", "table", stdin=jsonl(*results), status=1).stdout
+    )
 
 
 @without_gpu

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "report/answers/significance.h"
+#include "report/native_savings.h"
 #include "report/units.h"
 
 namespace convrig::report {
@@ -49,7 +50,7 @@ void report_failures(const Run& run, bool (*fails)(const Result&), std::string_v
           kernels.try_emplace({result.backend, result.kernel}, FailingKernel{&outcome.entry, &result}).first->second;
       ++kernel.problems;
       any = true;
-      any_default = any_default || result.is_default;
+      any_default = any_default || result.is_library_default();
     }
     problems += any ? 1 : 0;
     defaults += any_default ? 1 : 0;
@@ -133,28 +134,37 @@ Finding where_time_goes(const Run& run, const Timed& timed) {
 }
 
 void report_default_cost(const Timed& timed, std::vector<Finding>& findings) {
-  Timed with_default = largest_by(timed, &TimedProblem::default_cost_us);
+  const auto cost_of = [](const TimedProblem& problem) {
+    return problem.weight * (problem.by_default->timing->time_us - problem.tuned->timing->time_us);
+  };
+  Timed with_default = timed;
   std::erase_if(with_default, [](const TimedProblem& problem) { return problem.by_default == nullptr; });
+  with_default = largest_by(with_default, cost_of);
   if (with_default.empty()) return;
-  const double best = total_best_us(with_default);
-  const double cost = sum_of(with_default, &TimedProblem::default_cost_us);
+  const double best =
+      sum_of(with_default, [](const TimedProblem& problem) { return problem.weight * problem.tuned->timing->time_us; });
+  const bool has_native = std::any_of(
+      timed.begin(), timed.end(), [](const TimedProblem& problem) { return problem.best->backend == kNativeBackend; });
+  const char* const aside = has_native ? ", native kernels aside" : "";
+  const double cost = sum_of(with_default, cost_of);
   if (cost == 0) {
-    findings.push_back({.text = "No kernel that was tried beat the library's default."});
+    findings.push_back({.text = fmt::format("No kernel that was tried beat the library's default{}.", aside)});
     return;
   }
   int64_t beaten = 0;
   Finding finding;
   for (const TimedProblem& problem : with_default) {
-    if (judge_shift(*problem.best->timing, *problem.by_default->timing, kDefaultThreshold) != Shift::slower) continue;
+    if (judge_shift(*problem.tuned->timing, *problem.by_default->timing, kDefaultThreshold) != Shift::slower) continue;
     if (++beaten > static_cast<int64_t>(kNamedProblems)) continue;
     finding.cases.push_back(fmt::format("{}: {} x {} by default, and {} with {}", describe_layer(*problem.entry),
                                         problem.entry->count, format_time(problem.by_default->timing->time_us),
-                                        format_time(problem.best->timing->time_us), problem.best->kernel));
+                                        format_time(problem.tuned->timing->time_us), problem.tuned->kernel));
   }
   finding.text = fmt::format(
-      "The library's default kernels cost {} more than the best: {} against {}. The default is clearly beaten on {} of "
+      "The library's default kernels cost {} more than the best{}: {} against {}. The default is clearly beaten on {} "
+      "of "
       "{}.",
-      format_percent(cost / best), format_time(best + cost), format_time(best), beaten,
+      format_percent(cost / best), aside, format_time(best + cost), format_time(best), beaten,
       counted(std::ssize(with_default), "problem"));
   findings.push_back(finding);
 }
@@ -267,9 +277,13 @@ std::vector<TimedProblem> timed_problems(const Run& run) {
         .row = row, .entry = &outcome.entry, .best = best, .weight = static_cast<double>(outcome.entry.count)};
     for (const Setup& setup : run.setups) {
       const Result* by_default = outcome.default_of(setup.backend);
-      if (by_default == nullptr) continue;
+      if (by_default == nullptr || !by_default->is_library_default()) continue;
       if (by_default->may_be_best()) problem.by_default = by_default;
       break;
+    }
+    for (const Result& result : outcome.results) {
+      if (!result.is_best || result.backend == kNativeBackend) continue;
+      if (problem.tuned == nullptr || result.timing->time_us < problem.tuned->timing->time_us) problem.tuned = &result;
     }
     timed.push_back(problem);
   }
@@ -287,6 +301,9 @@ std::vector<Finding> find_out(const Run& run) {
   if (timed.empty()) return findings;
   findings.push_back(where_time_goes(run, timed));
   if (!run.is_observed()) report_default_cost(timed, findings);
+  NativeSavings native;
+  for (const Outcome& outcome : run.outcomes) native.add(outcome);
+  if (const auto sentence = native.sentence()) findings.push_back({.text = *sentence + '.'});
   if (run.setups.size() > 1) report_backends(timed, findings);
   report_roofline(timed, findings);
   report_variants(timed, findings);

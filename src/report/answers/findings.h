@@ -13,6 +13,7 @@ struct TimedProblem {
   const Entry* entry = nullptr;
   const Result* best = nullptr;
   /// The default kernel of the first back end that has one; null if that failed.
+  const Result* tuned = nullptr;  ///< The best but for the native kernels.
   const Result* by_default = nullptr;
   double weight = 0;
 

@@ -113,9 +113,9 @@ Module::Module(const std::string& path, devices::DeviceId id, devices::Device& d
   }
   convrig_opened opened{.struct_size = sizeof opened};
   if (backend_.open != nullptr) {
-    const std::string chosen = setup_.backend == "cudnn"    ? libraries.cudnn
-                               : setup_.backend == "native" ? libraries.nvrtc
-                                                            : "";
+    const std::string chosen = setup_.backend == "cudnn"          ? libraries.cudnn
+                               : setup_.backend == kNativeBackend ? libraries.nvrtc
+                                                                  : "";
     const int threads = static_cast<int>(to_integer(device.details()["threads"]).value_or(1));
     const convrig_device described{sizeof described, kind, id.index, threads,
                                    chosen.empty() ? nullptr : chosen.c_str()};

@@ -2,11 +2,11 @@
 
 // The filters of neighbouring threads lie too far apart to read from global memory one by one.
 __device__ __forceinline__ void stage_filters(Element* to, const Element* filter, const Patch& patch) {
-  const int count = lesser(kBlockChannels, kChannels - patch.first_channel) * kTaps;
+  const int count = lesser(kBlockChannels, kChannels - patch.first_channel) * kFilterTaps;
 #pragma unroll
-  for (int round = 0; round < divide_up(kBlockChannels * kTaps, kThreads * kFilterCopied); ++round) {
+  for (int round = 0; round < divide_up(kBlockChannels * kFilterTaps, kThreads * kFilterCopied); ++round) {
     const int index = (round * kThreads + threadIdx.x) * kFilterCopied;
-    if (index < count) copy_in<kFilterCopied>(to + index, filter + patch.first_channel * kTaps + index);
+    if (index < count) copy_in<kFilterCopied>(to + index, filter + patch.first_channel * kFilterTaps + index);
   }
 }
 
@@ -38,21 +38,28 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
   if constexpr (kStaged) stage_planes<Source>(staged_source, source, patch);
   stage_filters(filters, filter, patch);
   if constexpr (kStaged) finish_staging();
-  const Window<Source, Rows, Cols> window(kStaged ? staged_source : source, patch);
-  if constexpr (!kStaged) finish_staging();
 
-  if (patch.exists) {
+  float sums[Rows::kOutputs][Cols::kOutputs * kLanes] = {};
+#pragma unroll 1
+  for (int band = 0; band < kBands; ++band) {
+    const Window<Source, Rows, Cols> window(kStaged ? staged_source : source, patch, band);
+    if (!kStaged && band == 0) finish_staging();
+    if (!patch.exists) continue;
+
     Pack<kLanes> weights[kTaps];
 #pragma unroll
-    for (int i = 0; i < kTaps; ++i) weights[i] = read<Pack<kLanes>>(filters + (patch.column * kTaps + i) * kLanes);
+    for (int i = 0; i < kTaps; ++i) {
+      const int tap = band * kTaps + i;
+      weights[i] = read_or_zero<kLanes>(filters + (patch.column * kFilterTaps + tap) * kLanes,
+                                        kFilterTaps % kTaps == 0 || tap < kFilterTaps);
+    }
 #pragma unroll
     for (int row = 0; row < Rows::kOutputs; ++row) {
-      float sums[Cols::kOutputs * kLanes] = {};
       for_products_of_row(row, [&](int col, int i, int j, int tap, int lane) {
         const int weight = lane * kTaps + tap;
-        sums[col * kLanes + lane] += window.at(i, j, lane) * value_at(weights[weight / kLanes], weight % kLanes);
+        sums[row][col * kLanes + lane] += window.at(i, j, lane) * value_at(weights[weight / kLanes], weight % kLanes);
       });
-      store_row(kStaged ? staged_result : result, patch, row, sums);
+      if (band == kBands - 1) store_row(kStaged ? staged_result : result, patch, row, sums[row]);
     }
   }
 

@@ -8,11 +8,11 @@ struct OwnPixels {
 };
 
 __device__ __forceinline__ void store_weight(Element* filter, int index, float sum) {
-  if (index < kChannels * kTaps) write(filter + index, rounded<1>(&sum));
+  if (index < kChannels * kFilterTaps) write(filter + index, rounded<1>(&sum));
 }
 
 // `result` is the filter, or with several splits their partial sums.
-__device__ __forceinline__ void add_up_block(const float (&sums)[kLanes * kTaps], void* result) {
+__device__ __forceinline__ void add_up_block(const float (&sums)[kLanes * kTaps], int band, int split, void* result) {
   constexpr int kPitch = kThreads + 1;
   float* const all = reinterpret_cast<float*>(shared_memory());
 #pragma unroll
@@ -34,12 +34,13 @@ __device__ __forceinline__ void add_up_block(const float (&sums)[kLanes * kTaps]
     }
 #pragma unroll
     for (int distance = kHelpers / 2; distance > 0; distance /= 2) sum += __shfl_xor_sync(~0U, sum, distance);
-    const int index = blockIdx.x % kChannelBlocks * kWeights + weight;
+    const int channel = blockIdx.x % kChannelBlocks * kBlockChannels + weight / kTaps;
+    const int index = channel * kFilterTaps + band * kTaps + weight % kTaps;
     if (helper != 0 || weight >= kWeights) continue;
     if constexpr (kSplits == 1) {
       store_weight(static_cast<Element*>(result), index, sum);
     } else if (index < Sum::kQuads * 4) {
-      write(static_cast<float*>(result) + blockIdx.x / kChannelBlocks * Sum::kQuads * 4 + index, sum);
+      write(static_cast<float*>(result) + split * Sum::kQuads * 4 + index, sum);
     }
   }
 }
@@ -48,12 +49,14 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
     convolve(const Element* __restrict__ x, const Element* __restrict__ y, void* __restrict__ result) {
   Element* const staged_x = shared_memory() + Source::kStagedAt;
   Element* const staged_y = shared_memory() + Patched::kStagedAt;
+  const int band = blockIdx.x / kChannelBlocks % kBands;
+  const int split = blockIdx.x / (kChannelBlocks * kBands);
   if constexpr (kSplits > 1) let_next_kernel_start();
 
   float sums[kLanes * kTaps] = {};
 #pragma unroll 1
   for (int round = 0; round < kPatchesPerThread; ++round) {
-    const Patch patch(blockIdx.x / kChannelBlocks * kPatchesPerThread + round);
+    const Patch patch(split * kPatchesPerThread + round);
     if constexpr (kStaged) {
       stage_planes<Source>(staged_x, x, patch);
       stage_planes<Patched>(staged_y, y, patch);
@@ -61,8 +64,8 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
       wait_for_copies<0>();
       __syncthreads();
     }
-    const Window<Patched, OwnPixels<Rows>, OwnPixels<Cols>> gradient(kStaged ? staged_y : y, patch);
-    const Window<Source, Rows, Cols> window(kStaged ? staged_x : x, patch);
+    const Window<Patched, OwnPixels<Rows>, OwnPixels<Cols>> gradient(kStaged ? staged_y : y, patch, 0);
+    const Window<Source, Rows, Cols> window(kStaged ? staged_x : x, patch, band);
 #pragma unroll
     for (int row = 0; row < Rows::kOutputs; ++row) {
       for_products_of_row(row, [&](int col, int i, int j, int tap, int lane) {
@@ -71,5 +74,5 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
     }
     if constexpr (kStaged) __syncthreads();
   }
-  add_up_block(sums, result);
+  add_up_block(sums, band, split, result);
 }

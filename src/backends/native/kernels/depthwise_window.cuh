@@ -1,7 +1,8 @@
 // ---- Depthwise: a thread takes kLanes channels of one patch of results, and holds its whole window in registers. ----
 //
 // A block is kColumns runs of kLanes channels by kWorkers patches. Small NCHW planes pass through shared memory
-// (kStaged), because their rows are too short for a warp to read or write well.
+// (kStaged), because their rows are too short for a warp to read or write well. A large filter is taken in kBands bands
+// of rows: Rows describes the first, and each later one sees the source kBandShift rows further on.
 
 constexpr int kTaps = Rows::kTaps * Cols::kTaps;
 constexpr int kBlockChannels = kColumns * kLanes;
@@ -85,8 +86,8 @@ struct Window {
   Pack<kLanes> packed[Down::kWindow][Across::kWindow];
   float widened[Down::kWindow][Across::kWindow];
 
-  __device__ __forceinline__ Window(const Element* tensor, const Patch& patch) {
-    const int top = patch.row * Down::kStep;
+  __device__ __forceinline__ Window(const Element* tensor, const Patch& patch, int band) {
+    const int top = patch.row * Down::kStep + band * kBandShift;
     const int left = patch.col * Across::kStep;
     const Element* const corner = tensor + (patch.start_in<Tensor>() + pixel_at<Tensor>(top, left));
 #pragma unroll

@@ -18,6 +18,11 @@ constexpr int kOldestCapability = 80;
 struct State {
   explicit State(const char* nvrtc) : compiler(nvrtc) {}
 
+  Driver::Module load(const std::string& source) const {
+    const std::string key = compiler.version() + " sm_" + std::to_string(driver.capability()) + "\n" + source;
+    return driver.load(cache.get(key, [&] { return compiler.compile(source, driver.capability()); }));
+  }
+
   Driver driver;
   Compiler compiler;
   CodeCache cache{cache_folder() / "kernels", kMostCachedKernels};
@@ -36,6 +41,8 @@ convrig_status open(const convrig_device* device, convrig_opened* opened, convri
     if (state->driver.capability() < kOldestCapability) {
       throw Failure(CONVRIG_UNSUPPORTED, "the native kernels need a GPU of compute capability 8.0 or later");
     }
+    // An NVRTC that doesn't suit this GPU or driver should fail once, here, and not for every kernel.
+    state->load("__global__ void nothing() {}");
     set_text(opened->library, "convrig " CONVRIG_VERSION ", " + state->compiler.version());
     set_text(opened->library_path, state->compiler.library_path());
     opened->state = state.release();
@@ -49,13 +56,10 @@ convrig_status list(void* state, const convrig_problem* problem, convrig_listing
 convrig_status build(void* opaque, void* context, const convrig_problem* /*problem*/, size_t position,
                      convrig_kernel* built, convrig_text* why) {
   return guarded(why, [&] {
-    const auto& [driver, compiler, cache] = *static_cast<State*>(opaque);
+    const State& state = *static_cast<State*>(opaque);
+    const Driver& driver = state.driver;
     const Program& program = listed_program(context, position);
-    const std::string source = source_of(program, templates::kPrimitives);
-    const int capability = driver.capability();
-    const std::string code = cache.get(compiler.version() + " sm_" + std::to_string(capability) + "\n" + source,
-                                       [&, &nvrtc = compiler] { return nvrtc.compile(source, capability); });
-    Kernel kernel{program, driver.load(code)};
+    Kernel kernel{program, state.load(source_of(program, templates::kPrimitives))};
     kernel.convolve = driver.function(kernel.module, "convolve", program.convolve);
     if (program.sum.blocks > 0) kernel.sum = driver.function(kernel.module, "add_partial_sums", program.sum);
     built->workspace = program.workspace;

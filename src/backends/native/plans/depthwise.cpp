@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <numeric>
 #include <set>
 
 #include "backends/native/plans/design.h"
@@ -12,7 +13,7 @@ namespace {
 constexpr int kMostPatchRegisters = 232;
 constexpr int kMostPatchProducts = 2400;
 
-// What a thread does for one patch, whatever block it is in.
+// What a thread does for one patch and one band of the filter's rows, whatever block it is in.
 struct Patch {
   const Layer& layer;
   const Window& rows;
@@ -21,6 +22,8 @@ struct Patch {
 
   bool planar() const { return layer.x_planar; }
   bool for_weights() const { return layer.direction == CONVRIG_BWD_WEIGHT; }
+  int taps() const { return rows.extent.taps * cols.extent.taps; }
+  int bands() const { return divide_up(layer.rows.taps, rows.extent.taps); }
   int widest_vector() const { return 16 / layer.element_bytes(); }
   int source_run() const { return planar() ? vector_for(widest_vector(), {cols.source_size, cols.step}) : 1; }
   int patched_run() const { return planar() ? vector_for(widest_vector(), {cols.result_size, cols.outputs}) : 1; }
@@ -36,16 +39,16 @@ struct Patch {
     const auto words = [&](int count, int vector) { return count * divide_up(vector * layer.element_bytes(), 4); };
     const int window = planar() ? std::max(source_loads(), words(rows.cells(), cols.cells()))
                                 : words(rows.cells() * cols.cells(), lanes);
-    const int own = for_weights() ? words(results() / patched_run(), lanes * patched_run()) : cols.outputs * lanes;
+    const int own = for_weights() ? words(results() / patched_run(), lanes * patched_run())
+                                  : (bands() > 1 ? results() : cols.outputs) * lanes;
     // Widened values wait for the filter's later rows.
     const int widened =
-        layer.element_bytes() == 2 ? std::min(layer.rows.taps - 1, rows.outputs) * cols.cells() * lanes / 2 : 0;
-    return 32 + window + own + widened + layer.taps() * lanes;
+        layer.element_bytes() == 2 ? std::min(rows.extent.taps - 1, rows.outputs) * cols.cells() * lanes / 2 : 0;
+    return 32 + window + own + widened + taps() * lanes;
   }
 
   double instructions() const {
-    const int widenings =
-        layer.element_bytes() == 2 ? (rows.cells() * cols.cells() + results() + layer.taps()) * lanes : 0;
+    const int widenings = layer.element_bytes() == 2 ? (rows.cells() * cols.cells() + results() + taps()) * lanes : 0;
     return 40 + products() + widenings + 2.5 * accesses();
   }
 };
@@ -58,6 +61,7 @@ struct DepthwiseBlock {
 
   int threads() const { return round_up(columns * workers, 32); }
   int channel_blocks() const { return divide_up(patch.layer.c, columns * patch.lanes); }
+  int band_blocks() const { return patch.for_weights() ? patch.bands() : 1; }
   int batches() const { return divide_up(patch.layer.n * patch.per_image(), workers); }
   int weights() const { return columns * patch.lanes * patch.layer.taps(); }
   int source_plane() const { return patch.rows.source_size * patch.cols.source_size; }
@@ -107,21 +111,23 @@ struct DepthwiseBlock {
   Work work() const {
     const Layer& layer = patch.layer;
     const int splits = divide_up(batches(), patches_per_thread);
-    Work work{.blocks = channel_blocks() * splits, .threads = threads(), .registers = patch.registers()};
+    const int passes = patches_per_thread * patch.bands() / band_blocks();
+    Work work{
+        .blocks = channel_blocks() * band_blocks() * splits, .threads = threads(), .registers = patch.registers()};
     work.shared_bytes = (patched_at() + staged_size(patched_plane())) * layer.element_bytes();
     const double warps = threads() / 32.0;
     const double copies = (1.0 * staged_size(source_plane()) / copied(source_plane()) +
                            1.0 * staged_size(patched_plane()) / copied(patched_plane())) /
                           32;
-    work.instructions = patches_per_thread * (warps * patch.instructions() + 10 * copies) + 30 * warps;
-    work.wavefronts = patches_per_thread * (warps * patch.accesses() * wavefronts_per_access() + 4 * copies);
+    work.instructions = passes * warps * patch.instructions() + patches_per_thread * 10 * copies + 30 * warps;
+    work.wavefronts = passes * warps * patch.accesses() * wavefronts_per_access() + patches_per_thread * 4 * copies;
     work.bytes = patches_per_thread * bytes_per_batch();
     work.lines = work.bytes * lines_per_byte();
     const bool copies_wait = staged && copied(source_plane()) * layer.element_bytes() < 4;
     work.round_trips = patches_per_thread * (copies_wait ? 1 + copies / warps / 4 : 1);
     work.code = patch.instructions();
-    const int sums = patch.lanes * layer.taps();
-    work.wavefronts += warps * sums * (patch.for_weights() ? 2 : 0.5);
+    const int sums = patch.lanes * patch.taps();
+    work.wavefronts += warps * sums * (patch.for_weights() ? 2 : 0.5 * passes);
     if (!patch.for_weights()) return work;
     work.instructions += warps * (3 * sums + 40);
     work.shared_bytes = std::max(work.shared_bytes, sums * (threads() + 1) * 4);
@@ -132,11 +138,16 @@ struct DepthwiseBlock {
 
   std::vector<std::string_view> define(Constants& constants) const {
     const Layer& layer = patch.layer;
+    const int reach = patch.rows.extent.taps * layer.rows.dilation;
     constants.flags({{"kPlanar", patch.planar()}, {"kStaged", staged}})
         .numbers({{"kImages", layer.n}, {"kChannels", layer.c}})
-        .numbers({{"kLanes", patch.lanes}, {"kColumns", columns}, {"kWorkers", workers}});
+        .numbers({{"kLanes", patch.lanes}, {"kColumns", columns}, {"kWorkers", workers}})
+        .numbers({{"kFilterTaps", layer.taps()},
+                  {"kBands", patch.bands()},
+                  {"kBandShift", layer.backward() ? -reach / layer.rows.stride : reach}});
     if (patch.for_weights()) {
-      const auto helpers = std::bit_floor(static_cast<unsigned>(std::clamp(threads() / weights(), 1, 32)));
+      const auto helpers =
+          std::bit_floor(static_cast<unsigned>(std::clamp(threads() * patch.bands() / weights(), 1, 32)));
       constants.numbers({{"kPatchesPerThread", patches_per_thread}, {"kHelpers", static_cast<int>(helpers)}});
     } else {
       constants.numbers({{"kFilterCopied", copied(layer.taps())}});
@@ -170,7 +181,8 @@ std::vector<Window> patch_windows(const Layer& layer, const Extent& extent, std:
 
 void visit_block(DepthwiseBlock block, const Visit& visit) {
   const Patch& patch = block.patch;
-  for (const int share : patch.for_weights() ? shares_of(block.batches(), block.channel_blocks()) : std::vector{1}) {
+  for (const int share : patch.for_weights() ? shares_of(block.batches(), block.channel_blocks() * block.band_blocks())
+                                             : std::vector{1}) {
     block.patches_per_thread = share;
     visit({{{{'v', patch.lanes},
              {'h', patch.rows.outputs},
@@ -178,7 +190,8 @@ void visit_block(DepthwiseBlock block, const Visit& visit) {
              {'c', block.columns},
              {'t', block.workers},
              {'r', share},
-             {'s', block.staged ? 2 : 1}}},
+             {'s', block.staged ? 2 : 1},
+             {'b', patch.bands()}}},
            block.work(),
            [&block](Constants& constants) { return block.define(constants); }});
   }
@@ -207,17 +220,15 @@ void visit_blocks_of(const Patch& patch, const Visit& visit) {
   }
 }
 
-}  // namespace
-
-void depthwise_designs(const Layer& layer, const Visit& visit) {
-  if (layer.x_planar != layer.y_planar) return;
+void visit_patches(const Layer& layer, const Extent& band, const Visit& visit) {
   const std::vector<Window> all_cols = patch_windows(layer, layer.cols, {1, 2, 4, 7, 8, 14});
-  for (const Window& rows : patch_windows(layer, layer.rows, {1, 2, 4, 7, 14})) {
+  for (const Window& rows : patch_windows(layer, band, {1, 2, 4, 7, 14})) {
     for (const Window& cols : all_cols) {
-      const int most_lanes = layer.x_planar ? 1 : vector_for(16 / layer.element_bytes(), {layer.c});
+      const int most_lanes =
+          layer.x_planar || band.taps < layer.rows.taps ? 1 : vector_for(16 / layer.element_bytes(), {layer.c});
       for (int lanes = 1; lanes <= most_lanes; lanes *= 2) {
         const Patch patch{layer, rows, cols, lanes};
-        const bool small = std::max({layer.taps(), rows.outputs, cols.outputs}) <= kMostPatchRegisters;
+        const bool small = std::max({patch.taps(), rows.outputs, cols.outputs}) <= kMostPatchRegisters;
         if (small && patch.results() <= 64 && patch.registers() <= kMostPatchRegisters &&
             patch.products() <= kMostPatchProducts) {
           visit_blocks_of(patch, visit);
@@ -225,6 +236,19 @@ void depthwise_designs(const Layer& layer, const Visit& visit) {
       }
     }
   }
+}
+
+}  // namespace
+
+void depthwise_designs(const Layer& layer, const Visit& visit) {
+  if (layer.x_planar != layer.y_planar) return;
+  visit_patches(layer, layer.rows, visit);
+  // A large filter leaves no registers for a window, unless it is taken a few rows at a time: the fewest that move the
+  // window by whole pixels.
+  constexpr int kMostTapsAtOnce = 49;
+  Extent band = layer.rows;
+  band.taps = layer.backward() ? band.stride / std::gcd(band.stride, band.dilation) : 1;
+  if (layer.taps() > kMostTapsAtOnce && band.taps < layer.rows.taps) visit_patches(layer, band, visit);
 }
 
 }  // namespace convrig::native

@@ -21,7 +21,8 @@ void decline_if(bool condition, const char* reason) {
 Extent extent_of(const convrig_problem& problem, int axis) {
   const bool one_tap = problem.filter[axis] == 1;
   const int64_t dilation = one_tap ? 1 : problem.dilation[axis];
-  decline_if(std::max({problem.filter[axis] * dilation, problem.stride[axis], problem.pad_begin[axis]}) > kMostReach,
+  decline_if(std::max({problem.filter[axis] * dilation, problem.stride[axis], problem.pad_begin[axis],
+                       problem.pad_end[axis]}) > kMostReach,
              "native kernels take filters, strides and pads that reach up to 4096 pixels");
   return {static_cast<int>(problem.input[axis]),
           static_cast<int>(problem.output[axis]),
@@ -77,6 +78,8 @@ Layer layer_of(const convrig_problem& problem) {
   decline_if(down * layer.c > kMostElements / 4, "native kernels take windows that span up to 2^28 elements");
   layer.x_planar = problem.x.layout == CONVRIG_NCHW;
   layer.y_planar = problem.y.layout == CONVRIG_NCHW;
+  decline_if(is_f32 && layer.x_planar != layer.y_planar,
+             "in f32, native kernels take an input and an output of one layout");
   layer.w_planar = problem.w.layout == CONVRIG_NCHW && layer.taps() > 1;
   return layer;
 }

@@ -6,7 +6,7 @@
 namespace convrig::native {
 namespace {
 
-constexpr int kMostUnfoldedLanes = 64;
+constexpr int kMostUnfoldedLanes = 128;
 
 bool is_identity(const Extent& axis) {
   return axis.taps == 1 && axis.stride == 1 && axis.pad == 0 && axis.input == axis.output;
