@@ -1,8 +1,8 @@
 """Holds convrig's times of cuDNN's default kernels to a profiler's durations of the same kernels.
 
 One run is timed as usual. A second is traced by CUPTI (kernel_trace.cpp), and the time during which a call's kernels
-were running is taken from the replays of its graph. Arguments are passed on to `convrig run`. No problem may need a
-conversion.
+were running is taken from the replays of its graph. Each side is the median of three such runs, since two processes'
+times differ by themselves. Arguments are passed on to `convrig run`. No problem may need a conversion.
 """
 
 import json
@@ -64,12 +64,20 @@ def profiled_times_us(trace: Path) -> list[float]:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         trace = Path(folder) / "trace.txt"
-        ours = our_times_us({})
-        our_times_us({"CUDA_INJECTION64_PATH": str(build_tracer(Path(folder))), "KERNEL_TRACE": str(trace)})
-        pairs = list(zip(ours, profiled_times_us(trace), strict=True))
+        tracing = {"CUDA_INJECTION64_PATH": str(build_tracer(Path(folder))), "KERNEL_TRACE": str(trace)}
+        plain, traced, profiled = [], [], []
+        for _ in range(3):
+            trace.unlink(missing_ok=True)
+            plain.append(our_times_us({}))
+            traced.append(our_times_us(tracing))
+            profiled.append(profiled_times_us(trace))
+    medians = (map(statistics.median, zip(*runs, strict=True)) for runs in (plain, profiled))
+    pairs = list(zip(*medians, strict=True))
     outside = [(i + 1, a, b) for i, (a, b) in enumerate(pairs) if abs(a - b) > max(0.1 * b, 1.5)]
     for number, a, b in outside:
         print(f"problem {number}: {a:.2f} us, and {b:.2f} us by the profiler")
+        for name, runs in (("ours", plain), ("ours while traced", traced), ("the profiler's", profiled)):
+            print(f"  {name}:", *(f"{run[number - 1]:.2f}" for run in runs))
     print(f"within 10% or 1.5 us of the profiler: {len(pairs) - len(outside)} of {len(pairs)}")
     print(f"median difference: {statistics.median(a - b for a, b in pairs):+.2f} us")
 

@@ -3,8 +3,8 @@
 namespace convrig::native {
 namespace {
 
-// Each costs about half a second of one core to compile.
-constexpr size_t kRaced = 4;
+// Each costs about half a second of one core to compile, and a fourth gains under 1%.
+constexpr size_t kRaced = 3;
 constexpr size_t kRacedIfExhaustive = 32;
 
 using Programs = std::vector<Program>;
