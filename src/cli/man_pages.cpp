@@ -31,7 +31,7 @@ How many cores CPU kernels use.
 .SH FILES
 .TP
 .I ~/.cache/convrig/
-Each device's measured peak rates, for the roofline. \fBXDG_CACHE_HOME\fR moves it.
+Each device's measured peak rates, and compiled native kernels. It may be deleted, and \fBXDG_CACHE_HOME\fR moves it.
 .SH SEE ALSO
 The manual: \fIshare/doc/convrig/README.md\fR, under the folder that holds \fIbin/convrig\fR.
 )";

@@ -36,23 +36,31 @@ class HelpLayout final : public CLI::Formatter {
   }
 };
 
-void parse(CLI::App& app, std::span<const CommandEntry> commands, std::vector<std::string> words) {
-  if (!words.empty() && words[0] == "help") {
-    words.erase(words.begin());
-    words.emplace_back("--help");
+// The command that the words name; null if they only ask about the program.
+const CommandEntry* command_named_by(std::span<const CommandEntry> commands, const std::vector<std::string>& words) {
+  if (words.empty() || words[0] == "-h" || words[0] == "--help" || words[0] == "--version") return nullptr;
+  for (const CommandEntry& entry : commands) {
+    if (words[0] == entry.name) return &entry;
   }
-  const auto is_named = [&](const CommandEntry& entry) { return !words.empty() && words[0] == entry.name; };
-  const auto command = std::find_if(commands.begin(), commands.end(), is_named);
-  const bool asks_about_us = words.empty() || words[0] == "-h" || words[0] == "--help" || words[0] == "--version";
-  if (command == commands.end() && !asks_about_us) throw Error("{}", explain_unknown_command(commands, words[0]));
+  throw Error("{}", explain_unknown_command(commands, words[0]));
+}
+
+// Only this command's options are declared: declaring them all would take longer than a short command does.
+int parse_and_run(CLI::App& app, const CommandEntry& entry, std::vector<std::string> words, Messages& messages) {
+  const std::unique_ptr<Command> command = entry.make();
+  Options options(*app.get_subcommand(entry.name));
+  command->declare(options);
+  const auto dashes = std::find(words.begin(), words.end(), "--");
+  if (dashes != words.end() && command->take_program({dashes + 1, words.end()})) words.erase(dashes, words.end());
   try {
     app.parse(std::vector(words.rbegin(), words.rend()));
   } catch (const CLI::ExtrasError&) {
     std::vector<std::string> unexpected = app.remaining(true);
     std::erase(unexpected, "--");
-    if (command == commands.end() || unexpected.empty()) throw;
-    throw Error("{}", explain_unexpected(*command, unexpected));
+    if (unexpected.empty()) throw;
+    throw Error("{}", explain_unexpected(entry, unexpected));
   }
+  return command->run(messages);
 }
 
 }  // namespace
@@ -143,26 +151,22 @@ int dispatch(std::span<const CommandEntry> commands, int argc, char** argv) {
   app.formatter(std::make_shared<HelpLayout>());
   app.footer("Example:\n  convrig run resnet50\n\n'convrig COMMAND --help' lists a command's options.");
 
+  for (const CommandEntry& entry : commands) {
+    app.add_subcommand(entry.name, entry.summary)
+        ->group(*entry.summary != 0 ? "Commands" : "")
+        ->footer(fmt::format("Example:\n  {}", entry.example));
+  }
+  std::vector<std::string> words(argv + 1, argv + argc);
+  if (!words.empty() && words[0] == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
+
   Messages messages;
   try {
-    std::vector<std::pair<CLI::App*, std::unique_ptr<Command>>> declared;
-    for (const CommandEntry& entry : commands) {
-      std::unique_ptr<Command> command = entry.make();
-      CLI::App* parser = app.add_subcommand(entry.name, entry.summary);
-      parser->group(*entry.summary != 0 ? "Commands" : "")->footer(fmt::format("Example:\n  {}", entry.example));
-      Options options(*parser);
-      command->declare(options);
-      declared.emplace_back(parser, std::move(command));
-    }
-    char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
-    for (const auto& [parser, command] : declared) {
-      if (dashes == argv + argc || parser->get_name() != argv[1]) continue;
-      if (command->take_program({dashes + 1, argv + argc})) argc = static_cast<int>(dashes - argv);
-    }
-    parse(app, commands, {argv + 1, argv + argc});
-    for (const auto& [parser, command] : declared) {
-      if (parser->parsed()) return command->run(messages);
-    }
+    if (const CommandEntry* entry = command_named_by(commands, words))
+      return parse_and_run(app, *entry, words, messages);
+    if (!words.empty()) app.parse(std::vector{words[0]});
     std::cerr << app.help();
     return kUsage;
   } catch (const CLI::ParseError& error) {
