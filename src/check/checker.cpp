@@ -80,8 +80,7 @@ void on_reals(Stage& stage, Dossier& dossier) {
   dossier.result->max_error = excess;
   if (evidence->tally.misses > 0) dossier.imprecision = beyond_limit(stage, *evidence);
   // A verdict of `close` stands only if the sparse rounds agree.
-  const bool exact =
-      verdict_on_precision(stage.problem().dtype, stage.terms(), dossier.matches_on_integers, excess) == Verdict::exact;
+  const bool exact = dossier.matches_on_integers && excess <= exact_limit(stage.problem().dtype, stage.terms());
   dossier.result->verdict = exact ? Verdict::exact : Verdict::close;
 }
 

@@ -20,9 +20,4 @@ double close_limit(Dtype dtype) {
   return dtype == Dtype::f32 ? 0.015 : 0;
 }
 
-Verdict verdict_on_precision(Dtype dtype, int64_t terms, bool matches_on_integers, double excess) {
-  if (matches_on_integers && excess <= exact_limit(dtype, terms)) return Verdict::exact;
-  return dtype != Dtype::i8 && excess <= close_limit(dtype) ? Verdict::close : Verdict::wrong;
-}
-
 }  // namespace convrig::check

@@ -99,6 +99,11 @@ std::string describe_lack(const std::string& interpreter, const std::vector<std:
     names += (names.empty() ? "" : " and ") + (module == "torch" ? "PyTorch" : module);
     packages += ' ' + package_of(module);
   }
+  // A distribution's own Python may have no pip, and refuses to be changed by one.
+  if (interpreter.starts_with("/usr/bin/") || interpreter.starts_with("/bin/")) {
+    return interpreter + " lacks " + names + "; run 'pip install" + packages +
+           "' in a virtual environment, and activate that or name it with --python";
+  }
   return interpreter + " lacks " + names + "; run '" + interpreter + " -m pip install" + packages +
          "', or choose another interpreter with --python";
 }

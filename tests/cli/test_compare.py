@@ -186,6 +186,11 @@ def test_a_damaged_row_is_named_and_the_rest_compared(compare):
     assert "1 the same" in done.stdout
 
 
+def test_a_converted_kernels_name_can_be_copied_from_markdown(compare):
+    text = compare([row(kernel="direct@nhwc")], [row(kernel="me@example.com")], "--format", "md").stdout
+    assert "direct@nhwc to me@&#8203;example.com" in text
+
+
 def test_markdown_and_csv_keep_names_as_text(compare, tmp_path):
     hostile = "=a|b <img src=x> @all [x](y) `z`\n# h"
     a, b = [row(record(name=hostile))], [row(kernel=hostile, time_us=200)]

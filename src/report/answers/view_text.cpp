@@ -114,8 +114,9 @@ std::string markdown_text(std::string_view text) {
     const bool harmless = (c == '_' && in_word(i - 1) && in_word(i + 1)) || (c == '>' && i > 0);
     if (contains("\\`*_[]<>|~&$#", {&c, 1}) && !harmless) escaped += '\\';
     escaped += c;
+    const bool is_mention_or_address = c == '@' && (!in_word(i - 1) || safe.find('.', i) < safe.find(' ', i));
     // GitHub makes links of these even when they are escaped, but not across a space of no width.
-    if (c == '@' || (c == '#' && in_word(i + 1)) || (c == ':' && safe.compare(i + 1, 2, "//") == 0))
+    if (is_mention_or_address || (c == '#' && in_word(i + 1)) || (c == ':' && safe.compare(i + 1, 2, "//") == 0))
       escaped += "&#8203;";
   }
   return escaped;

@@ -69,11 +69,13 @@ TEST(Excess, OfManyOutputsIsTheLargestOnesWhereverItLies) {
 
 TEST(Verdict, FollowsTheLimits) {
   EXPECT_EQ(exact_limit(Dtype::f32, 64), 72 * 0x1p-24);
-  EXPECT_EQ(verdict_on_precision(Dtype::bf16, 64, true, 1e-6), Verdict::exact);
-  EXPECT_EQ(verdict_on_precision(Dtype::bf16, 64, false, 1e-6), Verdict::close);
-  EXPECT_EQ(verdict_on_precision(Dtype::tf32, 64, true, 3e-3), Verdict::exact);
-  EXPECT_EQ(verdict_on_precision(Dtype::f32, 64, true, 0.016), Verdict::wrong);
-  EXPECT_EQ(verdict_on_precision(Dtype::i8, 64, false, 0), Verdict::wrong);
+  EXPECT_EQ(exact_limit(Dtype::bf16, 64), 72 * 0x1p-24);
+  EXPECT_EQ(exact_limit(Dtype::tf32, 64), 72 * 0x1p-24 + 4e-3);
+  EXPECT_EQ(close_limit(Dtype::f32), 0.015);
+  EXPECT_EQ(close_limit(Dtype::f16), 0.06);
+  EXPECT_EQ(close_limit(Dtype::bf16), 0.25);
+  EXPECT_EQ(exact_limit(Dtype::i8, 64), 0);
+  EXPECT_EQ(close_limit(Dtype::i8), 0);
 }
 
 RC_GTEST_PROP(CoverageOrder, DealsEachIndexOnce, ()) {
