@@ -1,4 +1,4 @@
-"""--help, the man pages and the completions, in man and in the real shells."""
+"""--help, the man pages and the completions, in groff and in the real shells."""
 
 import os
 import pty
@@ -96,7 +96,8 @@ def test_completion_offers_every_flag(complete, tmp_path):
 
 def test_each_man_page_renders_cleanly_with_every_flag():
     def page(name):
-        done = subprocess.run(["man", "--warnings", "-E", "ascii", "-M", SHARE / "man", name], capture_output=True)
+        as_man_would = ["groff", "-man", "-Tascii", "-P-cbou", "-ww", SHARE / f"man/man1/{name}.1"]
+        done = subprocess.run(as_man_would, capture_output=True)
         assert (done.returncode, done.stderr) == (0, b"")
         return done.stdout.decode()
 
