@@ -14,6 +14,8 @@ from support import BUILD, ROOT, record, rows
 
 DIST = os.environ.get("CONVRIG_DIST")
 needs_packages = pytest.mark.skipif(not DIST, reason="`make test-packages` builds the packages")
+# From before the tests get a cache folder of their own, so that a build by pip finds the user's ccache.
+USERS_ENVIRONMENT = os.environ.copy()
 HIDE = 'mount -t tmpfs none "$1" && mount -t tmpfs none "$2" && shift 2 && exec "$@"'
 ON_EVERY_LINUX = re.compile(r"(linux-vdso|ld-linux.*|lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s|z))\.so")
 TRAINING_STEP = "import torch; torch.nn.Conv2d(4, 6, 3, padding=1)(torch.ones(2, 4, 8, 8)).sum().backward()"
@@ -48,7 +50,7 @@ def from_archive(folder):
 
 def by_pip(folder, what):
     call(sys.executable, "-m", "venv", folder)
-    call(folder / "bin/pip", "install", what)
+    call(folder / "bin/pip", "install", what, env=USERS_ENVIRONMENT)
     # As if PyTorch had been installed there too.
     (theirs,) = folder.glob("lib/python*/site-packages")
     ours = Path(sysconfig.get_path("purelib"))
