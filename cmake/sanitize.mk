@@ -1,7 +1,10 @@
 # The tests under the sanitizers, each in a build of its own without CUDA. A report fails the target even where a test
 # passed, since convrig outlives a worker that dies. The planted faults' signals are left to convrig.
 ASAN_TESTS ?= tests/cli
-TSAN_TESTS ?= tests/cli/test_store.py tests/cli/test_amd.py tests/cli/test_run.py
+# The tests in which several workers or cards, a crash or an interrupt bring the supervisor's threads together.
+TSAN_TESTS ?= tests/cli/test_store.py tests/cli/test_amd.py tests/cli/test_run.py \
+  -k "several_workers or share_one_queue or take_over or crash_costs or progress_bar or interrupted"
+
 
 .PHONY: test-asan test-tsan
 
