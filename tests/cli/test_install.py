@@ -175,3 +175,14 @@ def test_the_deb_depends_on_what_it_does_not_bring():
 def test_it_uses_the_pytorch_of_its_environment_without_activation(way, installed, away):
     prefix = installed(way)
     assert f"the PyTorch of {prefix}/bin/python3" in away("env", "-i", "PATH=/usr/bin", prefix / "bin/convrig", "info")
+
+
+@needs_packages
+def test_another_onednn_can_be_swapped_in(installed, tmp_path):
+    (library,) = (installed("archive") / "lib/convrig/bundled").glob("libdnnl.so.*")
+    shutil.copytree(library.parent, tmp_path / "lib")
+    (tmp_path / "lib/libdnnl.so").symlink_to(library.name)
+    shutil.copytree("/usr/include/oneapi", tmp_path / "include/oneapi")
+    call("make", "-C", ROOT, "with-onednn", f"BUILD={BUILD}", f"ONEDNN={tmp_path}", env=USERS_ENVIRONMENT)
+    assert f"({tmp_path}/lib/{library.name})" in call(BUILD / "with-onednn/bin/convrig", "info")
+    shutil.rmtree(BUILD / "with-onednn")

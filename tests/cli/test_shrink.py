@@ -116,3 +116,8 @@ def test_an_interrupt_keeps_the_smallest_so_far():
         process.send_signal(signal.SIGINT)
         assert "The search was interrupted" in process.communicate()[0]
     assert process.returncode == -signal.SIGINT
+
+
+def test_the_outputs_extension_chooses_rows(tmp_path):
+    shrunk([record(groups=2)], "--kernel", "swaps_groups", "-o", tmp_path / "small.jsonl")
+    assert [row["verdict"] for row in rows((tmp_path / "small.jsonl").read_text())] == ["wrong"]
