@@ -14,10 +14,12 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1].split("\n\n")
 # What each example is there to show, in their order.
 SHOWN = [
+    "^Total: .* for 158 calls of 68 problems",
     "bwd_w f16",
     "<title>",
     "take .* of their time",
     "^ckProfiler grouped_conv_fwd",
+    r"^kernels/fwd_bf16_nhwc_n4_3to32_\w+\.cu: ",
     r"\bexample\b.*\n(.*\n)*Kernels",
 ]
 
