@@ -49,6 +49,15 @@ bool names_axis(const SheetField& field, size_t axis, std::string_view heading) 
   return has_word(split_words(headings), heading);
 }
 
+bool stands_beside_input_size(std::string_view heading, const Cells& keys) {
+  const SheetField& input = *std::find_if(std::begin(kSheetFields), std::end(kSheetFields),
+                                          [](const SheetField& field) { return field.key == "input"; });
+  const auto is_size = [&](std::string_view key) { return names_axis(input, 1, key) || names_axis(input, 2, key); };
+  return std::adjacent_find(keys.begin(), keys.end(), [&](std::string_view left, std::string_view right) {
+           return (left == heading && is_size(right)) || (right == heading && is_size(left));
+         }) != keys.end();
+}
+
 std::optional<Meaning> meaning_of(std::string_view heading, const Cells& keys) {
   // cuDNN's and MIOpen's letters for the filter. Alone, any of them could mean something else.
   for (const std::string_view letters : {"trs", "zyx"}) {
@@ -56,6 +65,7 @@ std::optional<Meaning> meaning_of(std::string_view heading, const Cells& keys) {
     if (in_use && heading.size() == 1 && contains(letters, heading)) return Meaning{"filter", letters.find(heading)};
   }
   if (heading == "id") return std::nullopt;  // More often a row's number than the input's depth.
+  if (heading == "d" && !stands_beside_input_size(heading, keys)) return std::nullopt;  // It may be the dilation.
   if (heading == "layer" && !has_word(keys, "name")) return Meaning{"name"};
   for (const SheetField& field : kSheetFields) {
     if (heading == field.key || has_word(split_words(field.headings), heading)) return Meaning{std::string(field.key)};

@@ -35,6 +35,13 @@ def test_the_rank_follows_the_input():
     assert read_one("d,h,w,t,r,s", "5,6,7,1,2,3") == record(input=[5, 6, 7], filter=[1, 2, 3])
 
 
+def test_d_is_the_depth_only_beside_the_height_or_width():
+    assert records(read("c,k,height,width,d,kernel\n4,6,6,7,5,1\n").stdout)[0]["input"] == [5, 6, 7]
+    done = read("c,k,h,w,kernel,stride,d\n4,6,6,7,1,1,2\n")
+    assert records(done.stdout)[0]["input"] == [6, 7]
+    assert done.stderr.endswith("not read: 'd'\n")
+
+
 def test_the_other_fields_of_a_record_are_kept():
     sheet = "layer,pass,precision,layout,g,n,c,k,h,w,kernel,stride,pad,pad_end,transposed,output_padding,count\n"
     sheet += "up 1,bwd_data,fp16,NHWC,2,2,4,6,8,8,3,2,1,0x1,TRUE,1,5\n"
