@@ -1,6 +1,7 @@
 #include "devices/ceilings.h"
 
 #include <algorithm>
+#include <chrono>
 
 #include "check/operands.h"
 #include "core/host.h"
@@ -12,6 +13,9 @@ namespace {
 
 // Raise it when the method of measuring changes.
 constexpr int kCeilingsVersion = 2;
+
+// Other work on the machine lowers what is measured, so it is measured again this often and the highest is kept.
+constexpr std::chrono::hours kTrustedFor{1};
 
 std::string identity_of(const Device& device) {
   std::string identity = fmt::format("{} {}", kCeilingsVersion, device.name());
@@ -51,6 +55,24 @@ std::optional<Ceilings> stored_ceilings(const std::filesystem::path& path, const
   }
 }
 
+bool is_recent(const std::filesystem::path& path) {
+  std::error_code ignored;
+  const auto written = std::filesystem::last_write_time(path, ignored);
+  return written > std::filesystem::file_time_type::clock::now() - kTrustedFor;
+}
+
+void raise_to(const Ceilings& earlier, Ceilings& ceilings) {
+  for (size_t i = 0; i < ceilings.tflops.size(); ++i) {
+    ceilings.tflops[i] = std::max(ceilings.tflops[i], earlier.tflops[i]);
+  }
+  for (Ceilings::Level& level : ceilings.caches) {
+    for (const Ceilings::Level& same : earlier.caches) {
+      if (same.bytes == level.bytes) level.gbps = std::max(level.gbps, same.gbps);
+    }
+  }
+  ceilings.memory_gbps = std::max(ceilings.memory_gbps, earlier.memory_gbps);
+}
+
 // The share of an axis's products that have an input, not padding, as a factor.
 double share_of_real_products(const Axis& axis, int64_t outputs) {
   double products = 0;
@@ -68,8 +90,10 @@ double share_of_real_products(const Axis& axis, int64_t outputs) {
 Ceilings ceilings_of(Device& device) {
   const std::string identity = identity_of(device);
   const auto path = cache_folder() / fmt::format("ceilings-{:016x}.json", std::hash<std::string>{}(identity));
-  if (auto stored = stored_ceilings(path, identity)) return *std::move(stored);
+  const std::optional<Ceilings> stored = stored_ceilings(path, identity);
+  if (stored && is_recent(path)) return *stored;
   Ceilings ceilings = device.measure_ceilings();
+  if (stored) raise_to(*stored, ceilings);
   try {
     std::filesystem::create_directories(path.parent_path());
     write_output(path, to_json(record_of(ceilings, identity)) + '\n');

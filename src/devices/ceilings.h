@@ -22,7 +22,7 @@ struct Ceilings {
   double& peak(Dtype dtype) { return tflops[static_cast<size_t>(dtype)]; }
 };
 
-/// The device's ceilings from convrig's cache folder, measured and stored there if they are missing.
+/// The highest ceilings measured on the device, kept in convrig's cache folder. Unless those are recent, it measures.
 Ceilings ceilings_of(Device& device);
 
 /// The roofline time of a lowered problem: the longer of its arithmetic at the peak, and its bytes at the bandwidth of

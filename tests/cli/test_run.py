@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import os
 import pty
 import signal
@@ -87,6 +88,19 @@ def test_a_problem_too_large_for_memory_is_one_row():
 
 def test_a_problem_with_no_kernel_is_named():
     assert "stdin:1: fwd f64" in run([record(dtype="f64"), record()], status=3).stderr
+
+
+def test_ceilings_that_were_measured_too_low_do_not_stay(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    results([LAYER], "--kernel", "default")
+    (file,) = tmp_path.glob("convrig/ceilings-*.json")
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"f32_tflops": 1e-9, "memory_gbps": 1e9}))
+    (recent,) = results([LAYER], "--kernel", "default")
+    os.utime(file, (0, time.time() - 2 * 3600))
+    (later,) = results([LAYER], "--kernel", "default")
+    kept = json.loads(file.read_text())
+    assert (kept["f32_tflops"] > 1e-9, kept["memory_gbps"]) == (True, 1e9)
+    assert later["floor_us"] < recent["floor_us"]
 
 
 def test_a_crash_costs_one_row():
