@@ -106,7 +106,9 @@ def test_a_crash_in_the_layer_run_is_no_pass(tmp_path):
 
 def test_a_planted_fault_is_located(tree, tmp_path):
     root, _ = tree
-    done = target(root, root / "ref", env={"PYTHONPATH": str(root / "planted")}, cwd=tmp_path, status=1)
+    flags = ("--scripts-dir", "for the vendor", "--log-prompt", "our-chip")
+    done = target(root, root / "ref", *flags, env={"PYTHONPATH": str(root / "planted")}, cwd=tmp_path, status=1)
+    assert "our-chip [Result]" in done.stderr
     assert "1 pass, 4 wrong" in convrig("report", "-", stdin=done.stderr, status=1).stdout
     assert "4 wrong" in convrig("report", "-", "--tolerance", "-4", stdin=done.stderr, status=1).stdout
     unaffected = done.results.pop("other_generator")
@@ -131,6 +133,7 @@ def test_a_planted_fault_is_located(tree, tmp_path):
         assert json.loads(result["convolution"]) == expected[1]
         assert result["convolution"] in done.stderr
         script = tmp_path / result["script"]
+        assert script.parent.name == "for the vendor"
         assert f"import {framework}" in script.read_text()
         subprocess.run([sys.executable, script], check=True)
 

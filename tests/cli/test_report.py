@@ -57,6 +57,14 @@ def test_times_of_other_devices_versions_and_cache_modes_are_not_added_up():
     assert [r["time_us"] for r in rows(done.stdout)] == [300]
 
 
+def test_results_saved_with_semicolons_and_decimal_commas_keep_their_times():
+    original = jsonl(row(time_us=12.5, floor_us=0.25))
+    table = convrig("report", "-", "--format", "csv", stdin=original).stdout
+    localised = table.replace(",", ";").replace("12.5", "12,5").replace("0.25", "0,25")
+    (found,) = rows(convrig("report", "-", "--format", "jsonl", stdin=localised).stdout)
+    assert (found["time_us"], found["floor_us"]) == (12.5, 0.25)
+
+
 def test_a_terminal_gets_no_control_characters():
     assert "\x1b" not in findings(row(record(name="\x1b[2J"), device="\x1b[1m"), wrong(kernel="\x1b[0m"), status=1)
 

@@ -13,6 +13,7 @@ def test_start_and_end_count_lines_before_merging():
 
 
 def test_direction_flags_filter():
+    assert selected("--fwd-only") == [record(count=3), record(k=8, count=2)]
     assert [problem["dir"] for problem in selected("--bwd-data-only", "--bwd-weight-only")] == [
         "bwd_data",
         "bwd_weight",
