@@ -25,13 +25,16 @@ def operation_of(statement: ast.stmt) -> str:
 
 
 def changed_in_place(statement: ast.stmt) -> list[str]:
-    """The x of `x[i] = y` or of `x.add_(y)`."""
-    if isinstance(statement, ast.Assign):
+    """The x of `x[i] = y`, of `x += y`, or of `x.add_(y)`, whether or not its result is kept."""
+    changed: list[ast.expr] = []
+    if isinstance(statement, ast.AugAssign):
+        changed = [statement.target]
+    elif isinstance(statement, ast.Assign):
         changed = [target.value for target in statement.targets if isinstance(target, ast.Subscript)]
-    elif isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call):
-        changed = [getattr(statement.value.func, "value", statement.value)]
-    else:
-        changed = []
+    if isinstance(statement, (ast.Assign, ast.Expr)) and isinstance(statement.value, ast.Call):
+        called = statement.value.func
+        if isinstance(called, ast.Attribute) and (isinstance(statement, ast.Expr) or called.attr.endswith("_")):
+            changed.append(called.value)
     return [node.id for node in changed if isinstance(node, ast.Name)]
 
 
@@ -58,12 +61,11 @@ def with_shown_outputs(body: list[ast.stmt]) -> list[ast.stmt]:
     backwards: list[ast.stmt] = []
     for statement in reversed(body):
         operation = operation_of(statement)
-        outputs = [
-            name
-            for name in dict.fromkeys(names_in(statement, ast.Store) + changed_in_place(statement))
-            if name in needed
-        ]
-        assigns = isinstance(statement, ast.Assign) and not changed_in_place(statement)
+        changed = changed_in_place(statement)
+        written = dict.fromkeys(names_in(statement, ast.Store) + changed)
+        # What is changed in place may be a view, through which the outputs depend on it.
+        outputs = [name for name in written if name in needed] or changed
+        assigns = isinstance(statement, ast.Assign) and not changed
         if not (isinstance(statement, (ast.Return, ast.Delete)) or only_renames(statement)):
             # A branch or a loop may leave a name unset.
             values = ", ".join(f"{name!r}: " + (name if assigns else f"locals().get({name!r})") for name in outputs)

@@ -13,7 +13,7 @@ namespace {
 void collect_store(const std::string& path, report::RunCollector& collector, report::ModelCollector* models,
                    Messages& messages) {
   store::Contents contents = store::load(path);
-  if (models != nullptr) models->add_store(path, contents.models);
+  if (models != nullptr) models->add_store(path, contents);
   for (Outcome& outcome : contents.outcomes) {
     for (Result& result : outcome.results) collector.add(outcome.entry, std::move(result));
   }

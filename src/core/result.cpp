@@ -115,4 +115,8 @@ Result result_from_record(const Record& record) {
   return result;
 }
 
+bool broke_down(const Result& result) {
+  return result.status == Status::crashed || result.status == Status::timeout || result.status == Status::error;
+}
+
 }  // namespace convrig

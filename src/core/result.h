@@ -79,6 +79,8 @@ struct Outcome {
   const Result* default_of(std::string_view backend) const;
 };
 
+/// It crashed, hung or returned an error.
+bool broke_down(const Result& result);
 /// Sets `is_best` on the fastest result of each back end that may be, and clears it on the others.
 void mark_best(std::vector<Result>& results);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <initializer_list>
 #include <map>
 #include <string>
 
@@ -20,5 +21,8 @@ struct Setup {
     return {.backend = backend, .device = device, .library = library, .cache = cache};
   }
 };
+
+/// Adds to its details each environment variable whose name starts with one of these.
+void add_variables(Setup& setup, std::initializer_list<std::string_view> prefixes);
 
 }  // namespace convrig

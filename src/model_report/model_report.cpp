@@ -1,6 +1,8 @@
 #include "model_report/model_report.h"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "model_report/model_rows.h"
 #include "model_report/model_view.h"
@@ -10,19 +12,34 @@
 
 namespace convrig::report {
 
-void ModelCollector::add_store(const std::string& path, const std::vector<store::ModelResult>& rows) {
-  for (const auto& [model, setup, record] : rows) {
+void ModelCollector::add_store(const std::string& path, const store::Contents& contents) {
+  const size_t first_set = sets_.size();
+  for (const auto& [model, setup, record] : contents.models) {
     try {
       add(fmt::format("{}, {} on {}", path, setup.backend, setup.device), models::model_result_from_record(record));
     } catch (const Refusal& refusal) {
       messages_.left_out(fmt::format("{} in {}", model, path), refusal.what());
     }
   }
+  if (contents.unfinished_models == 0) return;
+  messages_.left_out(counted(contents.unfinished_models, "model"), fmt::format("the run in {} was not finished", path));
+  for (size_t i = first_set; i < sets_.size(); ++i) sets_[i].unreached = contents.unfinished_models;
 }
 
 bool ModelCollector::add_file(formats::Input& input) {
   if (!models::holds_model_results(input)) return false;
+  // A resumed run repeats stored results in its log. Results that differ may be those of two samples with one name.
+  std::map<std::string, std::set<std::string>> seen;
   for (models::ModelResult& result : models::read_model_results(input, tolerance_, messages_)) {
+    std::set<std::string>& rows = seen[result.model];
+    if (!rows.insert(to_json(to_record(result))).second) {
+      messages_.warn(fmt::format("{} repeats some results, and each counts once", input.name()));
+      continue;
+    }
+    if (rows.size() == 2) {
+      messages_.warn(fmt::format("{} has differing results for {}, and each counts as a model", input.name(),
+                                 in_quotes(result.model)));
+    }
     add(input.name(), std::move(result));
   }
   return true;

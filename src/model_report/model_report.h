@@ -18,7 +18,7 @@ class ModelCollector {
   ModelCollector(std::vector<std::string> only, std::optional<int> tolerance, Messages& messages)
       : only_(std::move(only)), tolerance_(tolerance), messages_(messages) {}
 
-  void add_store(const std::string& path, const std::vector<store::ModelResult>& rows);
+  void add_store(const std::string& path, const store::Contents& contents);
   /// False, with the input unread, if it holds no whole model's result.
   bool add_file(formats::Input& input);
   const std::vector<models::ModelSet>& sets() const { return sets_; }

@@ -16,7 +16,7 @@ std::string layer_place(const Layer& layer) {
 }  // namespace
 
 void add_layer_findings(const LayerFindings& findings, ModelResult& result) {
-  if (!findings.undecided || findings.first) result.layers_compared = findings.compared;
+  if ((!findings.undecided && !findings.excused) || findings.first) result.layers_compared = findings.compared;
   if (findings.first) {
     const auto& [layer, distance] = *findings.first;
     result.layer = {.name = layer.name, .line = layer.line, .operation = layer.operation};
@@ -26,11 +26,14 @@ void add_layer_findings(const LayerFindings& findings, ModelResult& result) {
     result.verdict = ModelVerdict::wrong;
     result.add_note(fmt::format("first diverges at {}, {}", layer_place(layer),
                                 std::isfinite(distance) ? fmt::format("by {:.2g} of its norm", distance)
-                                                        : "in its shape or in which values are finite"));
+                                                        : "in its shape or in which values are NaN or infinite"));
   } else if (findings.undecided) {
     result.add_note(fmt::format(
         "layers are compared only up to {}, {}", layer_place(*findings.undecided),
         findings.undecided->draws ? "which draws random numbers" : "whose integers differ, as rounding can make them"));
+  } else if (findings.excused) {
+    result.add_note(fmt::format("{} differs by {:.2g} of its norm, which only an earlier layer's coarser dtype allows",
+                                layer_place(findings.excused->layer), findings.excused->distance));
   } else if (result.verdict == ModelVerdict::wrong) {
     result.add_note(result.target.compiler == "nope" && result.reference.compiler == "nope"
                         ? "no single layer diverges"

@@ -65,7 +65,8 @@ class ReferenceMaker {
       const std::optional<Manifest>& made = earlier.manifest;
       const bool is_alike = made && made->settings == wanted.settings && made->random_states == wanted.random_states &&
                             made->environment.hardware == wanted.environment.hardware &&
-                            made->environment.version == wanted.environment.version;
+                            made->environment.version == wanted.environment.version &&
+                            made->environment.variables == wanted.environment.variables;
       if (is_alike && (earlier.layers || !options_.session.layers)) return earlier;
     } catch (const Refusal&) {
       return std::nullopt;

@@ -30,6 +30,7 @@ class Session {
 
   ReferenceNames& names() { return names_; }
   Workers& workers() { return workers_; }
+  const std::vector<SamplePath>& samples() const { return samples_; }
 
   /// Checks the device and compiler for every framework among the samples, before any time is spent. Throws an Error.
   void check_settings(const RunSettings& settings);

@@ -58,6 +58,7 @@ class TargetChecker {
 
   void check_all(const std::function<void(ModelResult)>& take) {
     session_.check_settings(settings_without_reference());
+    plan();
     session_.for_each("test_target_device", [&](const SamplePath& path) {
       Checked checked = check(path);
       session_.print(checked.log);
@@ -73,6 +74,13 @@ class TargetChecker {
   }
 
  private:
+  void plan() {
+    if (store_ == nullptr) return;
+    std::vector<std::string> models;
+    for (const SamplePath& path : session_.samples()) models.push_back(session_.names().distinct_key(path));
+    store_->plan_models(models);
+  }
+
   RunSettings settings_without_reference() const {
     return {.device = options_.device,
             .compiler = options_.compiler.empty() ? "nope" : options_.compiler,
@@ -102,6 +110,7 @@ class TargetChecker {
     const RunSettings& settings = pairing.settings;
     setup.details = {{"convrig", CONVRIG_VERSION},
                      {"packages", pairing.environment.packages},
+                     {"variables", pairing.environment.variables},
                      {"device", settings.device},
                      {"compiler", settings.compiler},
                      {"config", settings.config},
@@ -117,20 +126,24 @@ class TargetChecker {
 
   Checked check(const SamplePath& path) {
     ModelResult blank{.model = session_.names().distinct_key(path), .tolerance = options_.tolerance};
-    std::optional<Sample> sample;
+    std::optional<Framework> framework;
     try {
-      sample = load_sample(path);
-      blank.framework = name(sample->framework);
-      return check(pairing_for(*sample), blank);
+      framework = framework_of(path);
+      blank.framework = name(*framework);
+      const Sample sample = load_sample(path);
+      return check(pairing_for(sample), blank);
     } catch (const Refusal& refusal) {
       blank.message = inert(refusal.what());
-      if (store_ != nullptr && sample) {
-        const RunSettings settings = settings_for(sample->framework, settings_without_reference());
-        const Environment& environment = session_.workers().environment(sample->framework, settings);
-        store_->put_model(blank.model, setup_for(sample->framework, environment), to_record(blank), true);
-      }
+      // Stored too, or a report would go on showing an earlier pass.
+      if (store_ != nullptr) store_->put_model(blank.model, setup_without_reference(framework), to_record(blank), true);
       return {blank};
     }
+  }
+
+  Setup setup_without_reference(std::optional<Framework> framework) {
+    if (!framework) return {.backend = "no known framework", .device = options_.device};
+    const RunSettings settings = settings_for(*framework, settings_without_reference());
+    return setup_for(*framework, session_.workers().environment(*framework, settings));
   }
 
   Pairing pairing_for(const Sample& sample) {

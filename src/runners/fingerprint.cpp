@@ -1,6 +1,5 @@
 #include "runners/fingerprint.h"
 
-#include <unistd.h>
 #include <xxhash.h>
 
 #include <cerrno>
@@ -20,17 +19,6 @@ std::string file_hash(const std::string& path) {
   }
   if (!file.eof()) throw Error("cannot read {}: {}", path, std::strerror(errno));
   return fmt::format("{:016x}", XXH3_64bits_digest(state.get()));
-}
-
-void add_variables(Setup& setup, std::initializer_list<std::string_view> prefixes) {
-  for (char** variable = environ; *variable != nullptr; ++variable) {
-    const std::string_view text = *variable;
-    const size_t equals = text.find('=');
-    for (const std::string_view prefix : prefixes) {
-      if (equals == std::string_view::npos || !text.starts_with(prefix)) continue;
-      setup.details[std::string(text.substr(0, equals))] = text.substr(equals + 1);
-    }
-  }
 }
 
 }  // namespace convrig::runners

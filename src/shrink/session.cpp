@@ -74,6 +74,17 @@ std::optional<report::BugReport> shrink_alone(const Failure& failure, const run:
   return bug;
 }
 
+// Any smaller problem may fit, so these are not shrunk.
+void name_shortages(const std::vector<Outcome>& outcomes, Messages& messages) {
+  for (const auto& [entry, results] : outcomes) {
+    for (const Result& result : results) {
+      if (result.status != Status::out_of_memory) continue;
+      messages.left_out(fmt::format("{} {} on {}", result.backend, result.kernel, describe(entry.problem)),
+                        "it ran out of memory");
+    }
+  }
+}
+
 void say_that_nothing_failed(const std::vector<Outcome>& outcomes, bool any_recorded, Messages& messages) {
   int64_t checked = 0;
   for (const Outcome& outcome : outcomes) {
@@ -95,6 +106,7 @@ std::vector<report::BugReport> shrink_all(const Workload& workload, const std::v
   try {
     const std::vector<Outcome> outcomes = outcomes_of(workload, recorded, request, messages);
     const std::vector<Failure> failures = distinct_failures(outcomes);
+    name_shortages(outcomes, messages);
     if (failures.empty()) say_that_nothing_failed(outcomes, !recorded.empty(), messages);
     for (size_t i = 0; i < failures.size() && process::interrupted() == 0; ++i) {
       const auto& [problem, result] = failures[i];

@@ -16,10 +16,15 @@ std::map<int64_t, Setup> all_setups(Connection& connection) {
   return setups;
 }
 
-// Without the settings that only choose which kernels are tried and how well they are checked.
+std::string detail_of(const Setup& setup, const std::string& key) {
+  const auto found = setup.details.find(key);
+  return found != setup.details.end() ? found->second : "";
+}
+
+// Without what only chooses which kernels are tried and how well they are checked.
 std::map<std::string, std::string> build_of(const Setup& setup) {
   std::map<std::string, std::string> details = setup.details;
-  for (const char* key : {"kernel", "verify", "exhaustive", "workers_on_device"}) details.erase(key);
+  for (const char* key : {"kernel", "verify", "exhaustive", "workers_on_device", "rows"}) details.erase(key);
   return details;
 }
 
@@ -27,22 +32,40 @@ bool is_same_library(const Setup& a, const Setup& b) {
   return a.backend == b.backend && a.device == b.device && a.library == b.library;
 }
 
-void restore_wrong_results(Connection& connection, std::map<int64_t, Setup>& setups, int64_t subject, int64_t latest,
-                           std::vector<Result>& results) {
+bool is_printed(const Setup& setup) { return detail_of(setup, "convrig") == kUnknownVersion; }
+
+// Printed rows don't tell their build. They are taken for the same, unless every kernel has been checked since.
+bool may_be_same_build(const Setup& earlier, const Setup& now) {
+  if (!is_same_library(earlier, now) || detail_of(earlier, "cache") != detail_of(now, "cache")) return false;
+  if (!is_printed(earlier) && !is_printed(now)) return build_of(earlier) == build_of(now);
+  return detail_of(now, "kernel") != "all" || detail_of(now, "verify") != "yes";
+}
+
+// What later trials have found out about a kernel, and so how much of an earlier one no longer counts.
+enum class Evidence { none, ran, checked, checked_exhaustively };
+
+Evidence evidence_in(const Result& result, const Setup& setup) {
+  if (result.verdict == Verdict::unchecked) return Evidence::ran;
+  return detail_of(setup, "exhaustive") == "yes" ? Evidence::checked_exhaustively : Evidence::checked;
+}
+
+void restore_failures(Connection& connection, std::map<int64_t, Setup>& setups, int64_t subject, int64_t latest,
+                      std::vector<Result>& results) {
   const Setup& now = setups[latest];
-  std::set<std::string> checked;
+  std::map<std::string, Evidence> later{{"", Evidence::ran}};  // A failure to list kernels is over once some are.
   for (const Result& result : results) {
-    if (result.backend == now.backend && result.verdict != Verdict::unchecked) checked.insert(result.kernel);
+    if (result.backend == now.backend) later[result.kernel] = evidence_in(result, now);
   }
   for (Query trial = connection.query(
            "SELECT id, setup FROM trials WHERE subject = ? AND setup != ? ORDER BY finished DESC", subject, latest);
        trial.next();) {
     const Setup& earlier = setups[trial.integer(1)];
-    if (!is_same_library(earlier, now) || build_of(earlier) != build_of(now)) continue;
+    if (!may_be_same_build(earlier, now)) continue;
     for (const Record& row : rows_of(connection, trial.integer(0))) {
       Result result = result_from_record(row);
-      if (result.verdict == Verdict::unchecked || !checked.insert(result.kernel).second) continue;
-      if (result.verdict != Verdict::wrong) continue;
+      if (evidence_in(result, earlier) <= later[result.kernel]) continue;
+      later[result.kernel] = evidence_in(result, earlier);
+      if (result.verdict != Verdict::wrong && !broke_down(result)) continue;
       std::erase_if(results,
                     [&](const Result& other) { return other.backend == now.backend && other.kernel == result.kernel; });
       results.push_back(std::move(result));
@@ -53,8 +76,7 @@ void restore_wrong_results(Connection& connection, std::map<int64_t, Setup>& set
 void note_differences(const Setup& a, const Setup& b, std::set<std::string>& keys) {
   auto ours = build_of(a);
   auto theirs = build_of(b);
-  const bool are_known = ours["convrig"] != kUnknownVersion && theirs["convrig"] != kUnknownVersion;
-  if (!are_known || !is_same_library(a, b) || ours["cache"] != theirs["cache"]) return;
+  if (is_printed(a) || is_printed(b) || !is_same_library(a, b) || ours["cache"] != theirs["cache"]) return;
   for (const auto& [key, value] : ours) {
     if (theirs[key] != value) keys.insert(key);
   }
@@ -79,14 +101,18 @@ Contents contents_of(Connection& connection) {
       contents.outcomes.push_back({entry_from_record(record_from_json(trial.text(5)))});
     }
     for (const Record& row : rows) contents.outcomes.back().results.push_back(result_from_record(row));
-    restore_wrong_results(connection, setups, trial.integer(2), trial.integer(1), contents.outcomes.back().results);
+    restore_failures(connection, setups, trial.integer(2), trial.integer(1), contents.outcomes.back().results);
     used_setups.insert(trial.integer(1));
   }
   for (const int64_t a : used_setups) {
     for (const int64_t b : used_setups) note_differences(setups[a], setups[b], contents.mixed_conditions);
   }
-  contents.unfinished =
-      connection.integer("SELECT count(*) FROM subjects WHERE id NOT IN (SELECT subject FROM trials)");
+  const auto count_unfinished = [&](std::string_view kind) {
+    return connection.integer("SELECT count(*) FROM subjects WHERE kind = ? AND id NOT IN (SELECT subject FROM trials)",
+                              kind);
+  };
+  contents.unfinished = count_unfinished(kProblemKind);
+  contents.unfinished_models = count_unfinished(kModelKind);
   return contents;
 }
 

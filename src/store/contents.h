@@ -15,8 +15,8 @@ struct ModelResult {
   Record record;
 };
 
-/// What a store holds now: for each subject, the latest results of each back end, device and cache mode. A wrong result
-/// stays among them if only narrower or unchecked runs of the same build have followed.
+/// What a store holds now: for each subject, the latest results of each back end, device and cache mode. A failure
+/// stays among them if only narrower or less thorough runs of the same build have followed.
 struct Contents {
   std::vector<Outcome> outcomes;  ///< In the order in which they were first planned.
   std::vector<ModelResult> models;
@@ -24,8 +24,9 @@ struct Contents {
   std::set<std::string> mixed_conditions;
   /// Trials that are kept but not given here, since a later one used another library, build or setting.
   int64_t superseded = 0;
-  /// Problems that a run planned and never reached.
+  /// Problems, and models, that a run planned and never reached.
   int64_t unfinished = 0;
+  int64_t unfinished_models = 0;
 };
 
 /// Changes no result, and may be used while a sweep adds to the store. Throws an Error.

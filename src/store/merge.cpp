@@ -80,9 +80,11 @@ void merge_stores(const std::vector<std::string>& inputs, const std::string& out
   if (models > 0) held.push_back(counted(models, "model"));
   messages.say(fmt::format("took {} from {}; {} holds {}", counted(taken, "new result"),
                            counted(std::ssize(sources), "file"), output, join(held, " and ")));
-  if (const int64_t unfinished = count(kProblemKind, 0); unfinished > 0) {
-    messages.warn(fmt::format("{} planned and never run; the same run command does what is missing",
-                              counted(unfinished, "problem")));
+  for (const auto& [kind, noun] : {std::pair{kProblemKind, "problem"}, {kModelKind, "model"}}) {
+    if (const int64_t unfinished = count(kind, 0); unfinished > 0) {
+      messages.warn(
+          fmt::format("{} planned and never run; the same command does what is missing", counted(unfinished, noun)));
+    }
   }
 }
 

@@ -33,7 +33,7 @@ CREATE VIEW latest_trials AS
     SELECT 1 FROM trials u JOIN setups v ON v.id = u.setup
     WHERE u.subject = t.subject AND v.backend = s.backend AND v.device = s.device
       AND json_extract(v.details, '$.cache') IS json_extract(s.details, '$.cache')
-      AND (u.finished, u.id) > (t.finished, t.id));
+      AND (u.finished, v.library, v.details) > (t.finished, s.library, s.details));
 )";
 
 std::string view_column(std::string_view key) {

@@ -54,6 +54,14 @@ struct Rows {
   std::string records() const { return "[" + join(json, ",") + "]"; }
 };
 
+std::string mark_of(const std::vector<Outcome>& outcomes) {
+  size_t hash = 0;
+  for (const Outcome& outcome : outcomes) {
+    for (const Result& result : outcome.results) hash += std::hash<std::string>{}(to_json(to_record(result)));
+  }
+  return fmt::format("{:016x}", hash);
+}
+
 }  // namespace
 
 int64_t now() {
@@ -121,6 +129,12 @@ void Store::put(const Entry& entry, std::span<const Setup> setups, std::span<con
   });
 }
 
+void Store::plan_models(std::span<const std::string> models) {
+  write([&] {
+    for (const std::string& model : models) subject_id(kModelKind, model, "{}", now());
+  });
+}
+
 std::optional<Record> Store::find_model(const std::string& model, const Setup& setup) {
   const auto trial = find_trial(kModelKind, model, setup);
   if (!trial) return std::nullopt;
@@ -157,14 +171,17 @@ int64_t Store::merge(const std::string& path) {
 }
 
 int64_t Store::merge(const std::vector<Outcome>& outcomes, int64_t finished) {
+  // Each file's rows are a setup of their own, so that they never take the place of another's.
+  const std::string rows_mark = mark_of(outcomes);
   int64_t taken = 0;
   write([&] {
     for (const auto& [entry, results] : outcomes) {
       const int64_t subject = subject_id(kProblemKind, key_of(entry.problem), fields_of(entry), finished);
       std::map<int64_t, Rows> by_setup;
       for (const Result& result : results) {
-        const Setup printed{
-            .details = {{"cache", std::string(name(result.cache))}, {"convrig", std::string(kUnknownVersion)}}};
+        const Setup printed{.details = {{"cache", std::string(name(result.cache))},
+                                        {"convrig", std::string(kUnknownVersion)},
+                                        {"rows", rows_mark}}};
         by_setup[setup_id(result.backend, result.device, result.library, details_json(printed))].add(result);
       }
       for (const auto& [setup, rows] : by_setup)

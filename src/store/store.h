@@ -46,6 +46,7 @@ class Store {
   void put(const Entry& entry, std::span<const Setup> setups, std::span<const Result> results);
 
   /// The same for a whole model, whose result is any one record. `failed` marks it for Reuse::retry_failed.
+  void plan_models(std::span<const std::string> models);
   std::optional<Record> find_model(const std::string& model, const Setup& setup);
   void put_model(const std::string& model, const Setup& setup, const Record& result, bool failed);
 

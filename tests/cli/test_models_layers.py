@@ -104,6 +104,30 @@ def test_a_crash_in_the_layer_run_is_no_pass(tmp_path):
     assert "layers could not be checked" in result["message"]
 
 
+def test_a_fault_that_the_outputs_hide_is_never_vouched_for(tmp_path):
+    bodies = {
+        "view": "whole = torch.zeros(4, 16)\npart = whole[:, :8]\npart.copy_(L_x_ * gain)",
+        "kept_result": "whole = torch.zeros(4, 16)\npart = whole[:, :8]\nsame = part.copy_(L_x_ * gain)",
+        "added": "whole = torch.zeros(4, 16)\npart = whole[:, :8]\npart += L_x_ * gain",
+        "nan_for_infinity": "mask = L_x_ * 0 - (torch.inf if gain == 1 else torch.nan)\nwhole = mask.nan_to_num(0, 0, 0)",
+        "coarse_aside": "aside = torch.zeros(1, dtype=torch.bfloat16)\nscaled = L_x_ * gain\nwhole = scaled + aside",
+    }
+    for name, body in bodies.items():
+        code = f"gain = float(os.environ.get('GAIN', 1))\n{body}\ndamped = whole * 1e-7 + 1\nreturn (damped,)"
+        torch_sample(tmp_path / "samples" / name, code)
+    reference(tmp_path / "samples", tmp_path / "ref", "--layers")
+    assert all(row["layers_compared"] for row in target(tmp_path / "samples", tmp_path / "ref").results.values())
+
+    results = target(tmp_path / "samples", tmp_path / "ref", env={"GAIN": "1.02"}, status=1).results
+    excused = results.pop("coarse_aside")
+    assert {name: row["layer"] for name, row in results.items()} == {
+        **dict.fromkeys(["view", "kept_result", "added"], "part"),
+        "nan_for_infinity": "mask",
+    }
+    assert excused["message"].startswith("scaled (mult, model.py:7) differs by 0.0")
+    assert (excused["verdict"], excused["blind"], "layers_compared" in excused) == ("pass", True, False)
+
+
 def test_a_planted_fault_is_located(tree, tmp_path):
     root, _ = tree
     flags = ("--scripts-dir", "for the vendor", "--log-prompt", "our-chip")

@@ -262,6 +262,16 @@ def test_what_is_not_there_is_an_error(tmp_path, make, arguments, env, cure):
     assert not (tmp_path / "ref").exists()
 
 
+@pytest.mark.parametrize(("make", "x"), [(torch_sample, "L_x_"), (paddle_sample, "data_0")])
+def test_the_values_of_a_dict_are_paired_by_their_keys(tmp_path, make, x):
+    for name, faulty in (("reordered", f"'b': -{x}, 'a': {x}"), ("swapped", f"'b': {x}, 'a': -{x}")):
+        body = f"return {{{faulty}}} if 'FAULT' in os.environ else {{'a': {x}, 'b': -{x}}}"
+        make(tmp_path / "samples" / name, body)
+    reference(tmp_path / "samples", tmp_path / "ref")
+    results = target(tmp_path / "samples", tmp_path / "ref", env={"FAULT": "1"}, status=1).results
+    assert {name: row["verdict"] for name, row in results.items()} == {"reordered": "pass", "swapped": "wrong"}
+
+
 def test_an_interrupt_keeps_what_was_finished_and_leaves_no_worker(tmp_path):
     torch_sample(tmp_path / "samples" / "a")
     mark = tmp_path / "pid"

@@ -12,7 +12,9 @@ import time
 
 import pytest
 from results import flowing
-from support import PROGRAM, convrig, record, records, rows
+from results import row as exact_row
+from results import wrong as wrong_row
+from support import BUILD, PROGRAM, convrig, jsonl, record, records, rows
 from sweep_support import CK, MIOPEN, STAND_INS, Family, calls_in, problem_of, query, small_problems, wait_for, workload
 
 ONEDNN = ("--backend", "onednn", "--device", "cpu", "--kernel", "default")
@@ -301,6 +303,35 @@ def test_an_unchecked_run_does_not_hide_a_wrong_result_of_the_same_build(tmp_pat
     convrig("report", sweep.store, status=1)
     sweep.run(*CK, "--exhaustive")
     convrig("report", sweep.store, status=0)
+
+
+def test_a_plain_run_does_not_hide_what_an_exhaustive_one_found(tmp_path):
+    sweep = Sweep(tmp_path, [record()])
+    sweep.run(*CK, "--exhaustive", status=1, STAND_IN_FAILS="1")
+    sweep.run(*CK)
+    convrig("report", sweep.store, status=1)
+
+
+def test_a_narrower_run_does_not_hide_a_crash(tmp_path):
+    faults = ("--plugin", BUILD / "test-plugins" / "faults_cpu.so", "--backend", "faults", "--device", "cpu")
+    sweep = Sweep(tmp_path, [record()])
+    sweep.run(*faults, "--kernel", "crashes", status=3)
+    sweep.run(*faults, "--kernel", "good")
+    assert {row["kernel"]: row["status"] for row in stored_rows(sweep.store)} == {"good": "ok", "crashes": "crashed"}
+
+
+@pytest.mark.parametrize("later_by", [0, 60])
+def test_merged_rows_of_a_narrower_run_do_not_hide_a_wrong_result(tmp_path, later_by):
+    full, narrow = tmp_path / "full.jsonl", tmp_path / "narrow.jsonl"
+    full.write_text(jsonl(exact_row(), wrong_row()))
+    narrow.write_text(jsonl(exact_row(time_us=90)))
+    os.utime(full, (0, 1000))
+    os.utime(narrow, (0, 1000 + later_by))
+    reports = set()
+    for name, files in (("a.db", (full, narrow)), ("b.db", (narrow, full))):
+        convrig("merge", *files, "-o", tmp_path / name)
+        reports.add(convrig("report", tmp_path / name, "--format", "jsonl", status=1).stdout)
+    assert len(reports) == 1
 
 
 def test_a_store_that_is_half_of_one_build_and_half_of_another_says_so(tmp_path):

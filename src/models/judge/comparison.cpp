@@ -112,6 +112,7 @@ std::string Comparison::describe_failure(int t) const {
     }
     if (i < differences.size() && first_close_t(differences[i], reference.dtypes[i]) > t) {
       if (std::isnan(differences[i].max)) return fmt::format("output {} holds NaN", i + 1);
+      if (differences[i].max == 0) return fmt::format("output {} differs in the last digits of large integers", i + 1);
       return fmt::format("output {} differs by up to {:.3g}", i + 1, differences[i].max);
     }
   }

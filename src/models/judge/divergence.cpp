@@ -24,6 +24,14 @@ Element real_part(Element element) {
   return element == Element::complex64 ? Element::f32 : element == Element::complex128 ? Element::f64 : element;
 }
 
+Element precision_of(const Layer& layer, const LayerJudging& judging) {
+  const Element element = real_part(layer.element);
+  if (element == Element::f32 && judging.tf32) return Element::f16;
+  return is_floating(element) ? element : Element::f64;
+}
+
+Element coarser(Element a, Element b) { return rounding_distance(a) > rounding_distance(b) ? a : b; }
+
 }  // namespace
 
 LayerFindings find_divergence(const Layers& reference, const Layers& target, const LayerJudging& judging) {
@@ -40,10 +48,8 @@ LayerFindings find_divergence(const Layers& reference, const Layers& target, con
     const auto found = expected.find({layer.line, layer.name});
     if (found == expected.end()) continue;
     ++findings.compared;
-    for (Element element : {real_part(layer.element), real_part(found->second->element)}) {
-      if (element == Element::f32 && judging.tf32) element = Element::f16;
-      if (is_floating(element) && rounding_distance(element) > rounding_distance(coarsest)) coarsest = element;
-    }
+    const Element own = coarser(precision_of(layer, judging), precision_of(*found->second, judging));
+    coarsest = coarser(coarsest, own);
     const double distance = relative_distance(*found->second, layer);
     const bool discrete = is_discrete(layer.element);
     const bool beyond = distance > (discrete ? 0 : bounds_at(judging.tolerance, coarsest).rtol);
@@ -60,6 +66,7 @@ LayerFindings find_divergence(const Layers& reference, const Layers& target, con
       findings.first = steepest >= kTellingJump ? steepest_layer : Divergence{layer, distance};
       return findings;
     }
+    if (!findings.excused && distance > bounds_at(judging.tolerance, own).rtol) findings.excused = {layer, distance};
     worst = std::max(worst, distance);
   }
   if (judging.outputs_are_wrong && steepest >= kTellingJump) findings.first = steepest_layer;

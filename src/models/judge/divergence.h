@@ -25,6 +25,8 @@ struct LayerFindings {
   /// A layer that differs, and may be right on both sides: it draws random numbers, or holds integers that follow
   /// rounding differences, such as an argmax between near ties. What comes after it cannot be compared.
   std::optional<Layer> undecided;
+  /// The first layer that is beyond its own dtype's limit, and within that of a coarser layer before it.
+  std::optional<Divergence> excused;
   int64_t compared = 0;
 };
 

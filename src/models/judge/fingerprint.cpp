@@ -35,6 +35,8 @@ void Fingerprint::add(Element element, std::string_view bytes) {
       const uint64_t hash = scrambled(static_cast<uint64_t>(count++));
       if (!std::isfinite(value)) {
         ++not_finite;
+        const uint64_t kind = std::isnan(value) ? 0 : value > 0 ? 1 : 2;
+        not_finite_mark ^= static_cast<int64_t>(scrambled(hash + kind) >> 12);
         continue;
       }
       const double kept = std::clamp(value, -kLargest, kLargest);
@@ -58,6 +60,7 @@ std::string layers_text(const Layers& layers) {
     record.add("shape", layer.shape);
     record.add("norm", norm);
     record.add("not_finite", layer.fingerprint.not_finite);
+    if (layer.fingerprint.not_finite > 0) record.add("not_finite_mark", layer.fingerprint.not_finite_mark);
     record.add("sums", std::move(sums));
     if (layer.draws) record.add("draws", true);
     text += to_json(record) + '\n';
@@ -84,6 +87,7 @@ Layers layers_from_text(std::string_view text) {
     layer.fingerprint.squares = norm * norm;
     layer.fingerprint.count = element_count(layer.shape);
     layer.fingerprint.not_finite = record.integer("not_finite").value_or(0);
+    layer.fingerprint.not_finite_mark = record.integer("not_finite_mark").value_or(0);
     layers.push_back(std::move(layer));
   }
   return layers;
@@ -92,7 +96,10 @@ Layers layers_from_text(std::string_view text) {
 double relative_distance(const Layer& reference, const Layer& target) {
   const Fingerprint& expected = reference.fingerprint;
   const Fingerprint& actual = target.fingerprint;
-  if (reference.shape != target.shape || expected.not_finite != actual.not_finite) return INFINITY;
+  if (reference.shape != target.shape || expected.not_finite != actual.not_finite ||
+      expected.not_finite_mark != actual.not_finite_mark) {
+    return INFINITY;
+  }
   const double floor = smallest_normal(reference.element) * std::sqrt(static_cast<double>(expected.count) + 1);
   const double norm = std::max(std::sqrt(expected.squares), floor);
   double squares = 0;

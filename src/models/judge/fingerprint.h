@@ -23,6 +23,8 @@ class Fingerprint {
   double squares = 0;
   int64_t count = 0;
   int64_t not_finite = 0;
+  /// A hash of where those lie, and of which are NaN, infinite or negatively so.
+  int64_t not_finite_mark = 0;
 };
 
 /// The output of one statement of model.py.

@@ -19,6 +19,7 @@ void visit_manifest_texts(SomeManifest& manifest, Visit visit) {
   visit("hardware", manifest.environment.hardware);
   visit("framework_version", manifest.environment.version);
   visit("packages_checksum", manifest.environment.packages);
+  visit("variables_checksum", manifest.environment.variables);
 
   visit("sample_checksum", manifest.sample);
   visit("random_states_checksum", manifest.random_states);

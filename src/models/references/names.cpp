@@ -27,6 +27,16 @@ std::string suffixed_name(const Sample& sample) {
   return fmt::format("{}-{:08x}", plain_name(sample.path).substr(0, kLongestName), mark.crc());
 }
 
+// The net of net-41c34409.manifest.json.
+std::optional<std::string> name_before_suffix(const std::string& file) {
+  constexpr std::string_view kExtension = ".manifest.json";
+  constexpr size_t kSuffixSize = 9;
+  if (!file.ends_with(kExtension) || file.size() <= kExtension.size() + kSuffixSize) return std::nullopt;
+  const size_t cut = file.size() - kExtension.size() - kSuffixSize;
+  const bool is_suffix = file[cut] == '-' && file.find_first_not_of("0123456789abcdef", cut + 1) == cut + kSuffixSize;
+  return is_suffix ? std::optional(file.substr(0, cut)) : std::nullopt;
+}
+
 // How many samples under the folder have this flattened path: google/fnet-base and google_fnet-base are two.
 int samples_spelled(const fs::path& folder, std::string_view flat) {
   int count = is_sample(folder / flat) ? 1 : 0;
@@ -58,6 +68,10 @@ ReferenceNames::ReferenceNames(fs::path folder, const std::vector<SamplePath>& s
     ++uses_[plain_name(sample)];
     keys_.insert(sample.key);
   }
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder_, ignored)) {
+    if (const auto plain = name_before_suffix(entry.path().filename())) suffixed_.insert(*plain);
+  }
 }
 
 ReferenceFiles ReferenceNames::files(const std::string& name, const Sample& sample) const {
@@ -73,7 +87,8 @@ bool ReferenceNames::has_twin(const SamplePath& sample) const {
 }
 
 std::string ReferenceNames::distinct_key(const SamplePath& sample) const {
-  return keys_.count(sample.key) > 1 ? sample.real.string() : sample.key;
+  const bool has_namesake = sample.root.empty() && suffixed_.contains(plain_name(sample));
+  return keys_.count(sample.key) > 1 || has_namesake ? sample.real.string() : sample.key;
 }
 
 ReferenceFiles ReferenceNames::to_write(const Sample& sample) const {

@@ -24,7 +24,7 @@ class ReferenceNames {
   /// `samples` are all that were found, whether or not this run takes them.
   ReferenceNames(fs::path folder, const std::vector<SamplePath>& samples);
 
-  /// What results call the sample: its key, or its whole path where another sample has that key.
+  /// What results call the sample: its key, or its whole path where another sample or reference has that key.
   std::string distinct_key(const SamplePath& sample) const;
   ReferenceFiles to_write(const Sample& sample) const;
   /// Ours, or else one that GraphNet named after some way of typing the sample's path. Throws a Refusal if there is
@@ -40,6 +40,8 @@ class ReferenceNames {
   std::multiset<std::string> keys_;
   /// How many of the samples have each plain name.
   std::map<std::string, int> uses_;
+  /// The plain names that a reference in the folder has with a suffix.
+  std::set<std::string> suffixed_;
   /// The names of the logs that have no manifest.
   std::optional<std::set<std::string>> foreign_;
 };

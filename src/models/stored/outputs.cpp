@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <functional>
+#include <map>
 
 #include "models/stored/numpy_pickle.h"
 #include "models/stored/zip.h"
@@ -93,6 +94,17 @@ Tensor python_value(const Pickled& value) {
   }
 }
 
+// A dict's values are paired by their keys, in whatever order they were set.
+auto in_order_of_keys(const Pickled& dict) {
+  constexpr std::string_view kPaddlesOwnKey = "StructuredToParameterName@@";
+  std::multimap<std::pair<std::string_view, int64_t>, const Pickled*> values;
+  for (size_t i = 1; i < dict.entries.size(); i += 2) {
+    const Pickled& key = *dict.entries[i - 1];
+    if (key.text != kPaddlesOwnKey) values.insert({{key.text, key.integer}, dict.entries[i]});
+  }
+  return values;
+}
+
 // Walks the containers of a pickle, which may share parts or hold themselves.
 class Flattener {
  public:
@@ -115,7 +127,7 @@ class Flattener {
     } else if (value.kind == Pickled::Kind::sequence) {
       for (const Pickled* item : value.items) add(*item, depth + 1);
     } else if (value.kind == Pickled::Kind::dict || (value.kind == Pickled::Kind::call && value.text == kOrderedDict)) {
-      for (size_t i = 1; i < value.entries.size(); i += 2) add(*value.entries[i], depth + 1);
+      for (const auto& [key, item] : in_order_of_keys(value)) add(*item, depth + 1);
     } else if (value.kind == Pickled::Kind::call && (value.text == kRebuildParameter || value.text == "torch.Size")) {
       add(value.at(0), depth + 1);
     } else {

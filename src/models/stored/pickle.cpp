@@ -183,6 +183,9 @@ class Pickle::Machine {
 
   bool push_global(std::string_view module, std::string_view name) {
     const std::string& global = pickle_.names_.emplace_back(fmt::format("{}.{}", module, name));
+    if (global == "torch._utils._rebuild_tensor_v3") {
+      throw Refusal("it holds a tensor of a dtype that is not compared, such as uint16 or float8");
+    }
     if (!allowed_(global)) throw Refusal("its pickle asks for {}, and no code in a pickle is run", in_quotes(global));
     return push({.kind = Kind::global, .text = global});
   }

@@ -1,5 +1,7 @@
 #include "models/worker/workers.h"
 
+#include "core/host.h"
+#include "core/setup.h"
 #include "process/interrupt.h"
 
 namespace convrig::models {
@@ -20,6 +22,19 @@ class SpawnedProcess final : public JobProcess {
  private:
   process::Child child_;
 };
+
+// A new chip's variables are likely to start with its name. Which card a task was given does not matter.
+std::string variables_checksum(const std::string& device) {
+  const std::string own = to_upper(split(device, ':').front()) + '_';
+  Setup setup;
+  add_variables(setup, {own, "TORCH", "PYTORCH_", "ATEN_", "TRITON_", "FLAGS_", "DNNL_", "ONEDNN_", "MKL_", "OMP_",
+                        "CUDNN_", "CUBLAS_", "NVIDIA_TF32_", "MIOPEN_", "CK_"});
+  std::string text = device == "cpu" ? std::to_string(host_threads()) : "";
+  for (const auto& [key, value] : setup.details) {
+    if (!contains(key, "VISIBLE") && !key.ends_with("_CACHE_DIR")) text += fmt::format("\n{}={}", key, value);
+  }
+  return checksum_of(text).text();
+}
 
 std::string last_line_of(std::string_view text) { return std::string(split(trim(text), '\n').back()); }
 
@@ -91,6 +106,7 @@ const Environment& Workers::environment(Framework framework, const RunSettings& 
     return environments_[key] = {.hardware = found.text("hardware"),
                                  .version = found.text("version"),
                                  .packages = checksum_of(found.text("packages")).text(),
+                                 .variables = variables_checksum(settings.device),
                                  .tf32 = found.flag("tf32").value_or(false)};
   } catch (const JobFailure& failure) {
     if (failure.status == Status::error) throw Error("{}", failure.what());

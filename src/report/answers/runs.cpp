@@ -151,10 +151,6 @@ int64_t count_wrong(const Outcome& outcome) {
                        [](const Result& result) { return result.verdict == Verdict::wrong; });
 }
 
-bool broke_down(const Result& result) {
-  return result.status == Status::crashed || result.status == Status::timeout || result.status == Status::error;
-}
-
 std::string_view standing_of(const Result& result) {
   return result.status == Status::ok || result.verdict == Verdict::wrong ? name(result.verdict) : name(result.status);
 }

@@ -80,8 +80,6 @@ Problem without_dtype_and_layout(Problem problem);
 std::string describe_variant(const Problem& problem);
 
 int64_t count_wrong(const Outcome& outcome);
-/// It crashed, hung or returned an error.
-bool broke_down(const Result& result);
 /// It was wrong, or did not run to its end.
 inline bool has_failed(const Result& result) { return result.status != Status::ok || result.verdict == Verdict::wrong; }
 /// The verdict, or the status where that is not ok.

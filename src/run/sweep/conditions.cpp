@@ -23,7 +23,7 @@ void add_conditions(Setup& setup, const runners::Settings& settings, int sharers
     details.erase(library);
   }
   // The first covers ONEDNN_ and CUDNN_, and gives a plug-in variables of its own.
-  runners::add_variables(setup, {to_upper(setup.backend) + '_', "DNNL_", "OMP_", "NVIDIA_TF32_", "MIOPEN_", "CK_"});
+  add_variables(setup, {to_upper(setup.backend) + '_', "DNNL_", "OMP_", "NVIDIA_TF32_", "MIOPEN_", "CK_"});
 }
 
 }  // namespace convrig::run
