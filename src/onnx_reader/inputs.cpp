@@ -56,6 +56,9 @@ Inputs bind_inputs(const onnx::GraphProto& graph, const Bindings& given) {
         if (tensor.cause.empty()) tensor.cause = fmt::format("the model's input '{}' has open dimensions; give", input);
         tensor.cause += fmt::format(" --dim {}=SIZE", dimension.dim_param().empty() ? position : dimension.dim_param());
       });
+  for (const auto& [name, tensor] : inputs.tensors) {
+    if (tensor.sizes && !tensor.cause.empty()) inputs.open_causes.insert(tensor.cause);
+  }
   return inputs;
 }
 

@@ -14,6 +14,8 @@ struct Inputs {
   bool changed_fixed_size = false;
   /// The name of a batch dimension that was taken to be 1 for want of a size; else empty.
   std::string assumed_batch;
+  /// The causes of the inputs that still have open dimensions.
+  std::set<std::string> open_causes;
   /// Of the given names, those that the model does not have.
   std::set<std::string> unused;
 };

@@ -214,6 +214,8 @@ std::vector<Tensor> output_shapes(const Node& node) {
   if (is_among(op, " MaxPool AveragePool LpPool ")) {
     return {one(pooled_sizes(node))[0], {.type = onnx::TensorProto::INT64, .sizes = pooled_sizes(node)}};
   }
+  if (op == "DFT" && node.opset >= 20 && library_opset() < 20)
+    throw Refusal("convrig has no rule for this version of it");
   if (op == "Pad") return one(padded_sizes(node));
   if (op == "Resize") return one(resized_sizes(node));
   if (op == "Slice") return one(sliced_sizes(node));

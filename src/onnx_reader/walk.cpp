@@ -68,6 +68,18 @@ Tensor common_part(Tensor a, const Tensor& b) {
   return a;
 }
 
+bool contradict(const Sizes& a, const Sizes& b) {
+  const auto may_be_equal = [](int64_t one, int64_t other) { return one == other || one < 0 || other < 0; };
+  return a.size() == b.size() && !std::equal(a.begin(), a.end(), b.begin(), may_be_equal);
+}
+
+// Exporters that are given no name make one up.
+bool may_name_a_batch(const std::string& dimension) {
+  const std::string name = to_lower(dimension);
+  return contains(name, "batch") || name == "n" || name == "b" || name == "bs" || name.starts_with("unk") ||
+         name.empty() || is_digit(name.back());
+}
+
 class Walk {
  public:
   Walk(const onnx::ModelProto& model, const Bindings& dimensions, const Report& report)
@@ -87,6 +99,9 @@ class Walk {
   void run() {
     for (const std::string& key : inputs_.unused)
       warn(fmt::format("no input has a dimension {}, which --dim names", in_quotes(key)));
+    if (!may_name_a_batch(inputs_.assumed_batch))
+      warn(fmt::format("its open dimension {0} is taken for a batch of 1; --dim {0}=SIZE sets it",
+                       inputs_.assumed_batch));
     Scope scope{.opsets = &opsets_, .tensors = {inputs_.tensors.begin(), inputs_.tensors.end()}};
     walk_graph(model_.graph(), scope);
   }
@@ -179,21 +194,33 @@ class Walk {
                        failure.empty() ? "" : ": ", failure);
   }
 
-  // What the file stores fills our gaps, and overrules the library on opsets that it does not know.
-  void complete_from_file(Tensor& output, const std::string& name, const Node& node, const Scope& scope) const {
+  // Stored shapes fill our gaps. They outlive edits of a model's inputs, so they cannot stand for a size that is left
+  // open there, and count no more once one has proved stale.
+  void complete_from_file(Tensor& output, const std::string& name, const Node& node, const Scope& scope) {
     if (output.sizes && output.sizes->size() > kHighestRank) output = {};
     const auto type = scope.stored_types.find(name);
     if (type == scope.stored_types.end()) return;
     const Tensor stored = tensor_of(*type->second, inputs_.bindings);
     if (output.type == onnx::TensorProto::UNDEFINED) output.type = stored.type;
-    if (inputs_.changed_fixed_size || !stored.sizes || stored.sizes == output.sizes) return;
-    const bool overrules =
-        node.opset > library_opset() && stored.has_all_sizes() && inputs_.bindings.empty() && !output.values;
-    if (!output.sizes || overrules) output.sizes = stored.sizes;
+    if (stored_shapes_are_stale_ || !stored.sizes || stored.sizes == output.sizes) return;
+    if (output.sizes && contradict(*output.sizes, *stored.sizes)) {
+      stored_shapes_are_stale_ = true;
+      return warn(fmt::format(
+          "the shape that it stores for {} does not follow from its inputs, so stored shapes are passed over",
+          in_quotes(name)));
+    }
+    if (follows_open_input(node)) return;
+    if (!output.sizes) output.sizes = stored.sizes;
     for (size_t i = 0; i < output.sizes->size() && stored.sizes->size() == output.sizes->size(); ++i) {
       if ((*output.sizes)[i] < 0) (*output.sizes)[i] = (*stored.sizes)[i];
     }
     if (output.has_all_sizes()) output.cause.clear();
+  }
+
+  bool follows_open_input(const Node& node) const {
+    return std::any_of(node.inputs.begin(), node.inputs.end(), [&](const Tensor* input) {
+      return input != nullptr && inputs_.open_causes.contains(input->cause);
+    });
   }
 
   std::vector<Tensor> evaluate(const Node& node, const std::string& label, std::string& failure) {
@@ -352,6 +379,7 @@ class Walk {
   const Report& report_;
   const Inputs inputs_;
   const Opsets opsets_;
+  bool stored_shapes_are_stale_ = inputs_.changed_fixed_size;
   std::map<std::pair<std::string, std::string>, std::vector<Function>> functions_;
   std::set<std::string> warnings_;
   int64_t inlined_nodes_ = 0;

@@ -151,6 +151,25 @@ def test_stored_shapes_fill_gaps_until_a_fixed_size_changes(read):
     read(model, "--dim", "x:2=16", status=2)
 
 
+@pytest.mark.parametrize("opset", [17, 21])
+def test_shapes_stored_before_the_inputs_were_edited_are_not_believed(read, opset):
+    def edited(x):
+        model = model_of([node("Relu", ["x"], ["t"]), conv("t")], x=x, opset=opset, w=(6, 4, 3, 3))
+        model.graph.value_info.append(tensor("t", [1, 4, 32, 32]))
+        return model
+
+    done = read(edited((2, 4, 8, 8)))
+    assert records(done.stdout) == [record()]
+    assert "the shape that it stores for 't' does not follow from its inputs" in done.stderr
+    assert "give --dim h=SIZE" in read(edited((1, 4, "h", 32)), status=2).stderr
+    assert records(read(edited((2, 4, "h", 8)), "--dim", "h=8").stdout) == [record()]
+
+
+def test_a_guess_at_a_dimension_that_may_be_no_batch_is_announced(read):
+    assert "--dim time=SIZE" in read(model_of([conv()], x=("time", 4, 8, 8), w=(6, 4, 3, 3))).stderr
+    assert "--dim" not in read(model_of([conv()], x=("batch_size", 4, 8, 8), w=(6, 4, 3, 3))).stderr
+
+
 def function_of(name, nodes, **extras):
     return helper.make_function("local", name, ["a", "w"], ["b"], nodes, [helper.make_opsetid("", 21)], **extras)
 
