@@ -215,6 +215,21 @@ recording.export_chrome_trace("profiler.json")
         assert [row | {"dtype": "f32"} for row in found] == wanted
 
 
+def test_calls_that_torch_func_passes_on_do_not_count(tmp_path):
+    recorder = """
+import torch
+per_sample = torch.func.grad(lambda w, x: torch.conv2d(x[None], w, padding=1).sum())
+observer = torch.profiler.ExecutionTraceObserver().register_callback("execution.json")
+with torch.profiler.profile(record_shapes=True, execution_trace_observer=observer) as recording:
+    torch.func.vmap(per_sample, in_dims=(None, 0))(torch.ones(6, 4, 3, 3), torch.ones(2, 4, 8, 8))
+recording.export_chrome_trace("profiler.json")
+"""
+    subprocess.run([sys.executable, "-c", recorder], cwd=tmp_path, check=True, capture_output=True)
+    for trace in "profiler.json", "execution.json":
+        found = records(convrig("convert", tmp_path / trace).stdout)
+        assert found == [record(), record(dir="bwd_weight", n=1, c=8, k=12, groups=2)]
+
+
 def test_a_script_names_what_pytorch_cannot_run():
     done = convrig("convert", "-", "--to", "torch", stdin=jsonl(record(dtype="i8"), record()), status=3)
     assert "PyTorch has no plain i8 convolution" in done.stderr

@@ -79,6 +79,11 @@ void ExecutionTrace::finish() && {
   for (const Node& node : nodes_) {
     if (Node* parent = node.kind == kPassesOn ? parent_of(node) : nullptr) parent->kind = kOtherOp;
   }
+  for (Node& node : nodes_) {
+    if (const Node* parent = parent_of(node)) node.dispatcher = parent->dispatcher;
+    if (!calls_.is_dispatcher(node.kind)) continue;
+    if (Node* outer = std::exchange(node.dispatcher, &node)) outer->kind = kOtherOp;
+  }
   std::deque<CountedOp> ops;
   for (Node& node : nodes_) {
     if (const Node* parent = parent_of(node)) node.counted = parent->counted;

@@ -18,6 +18,7 @@ class ExecutionTrace {
     int64_t parent;
     Kind kind;
     CountedOp* counted = nullptr;  ///< The innermost counted operation, this one included.
+    Node* dispatcher = nullptr;    ///< Likewise the innermost dispatcher call.
   };
 
   Node* parent_of(const Node& node);

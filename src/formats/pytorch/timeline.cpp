@@ -67,12 +67,17 @@ void Timeline::add_kernel(int64_t correlation, int64_t duration_ns, std::string_
   kernels_.push_back({correlation, static_cast<float>(std::max<int64_t>(duration_ns, 0)) / 1000, position});
 }
 
-void Timeline::drop_calls_that_pass_on(std::deque<Op>& ops) {
+void Timeline::drop_calls_that_pass_on(std::deque<Op>& ops, const TracedCalls& calls) {
   std::vector<Op*> open;
+  Op* call = nullptr;  // The latest dispatcher call.
   for (Op& op : ops) {
     while (!open.empty() && has_ended(open.back()->end(), op.begin, op.duration > 0)) open.pop_back();
     if (op.kind == kPassesOn && !open.empty() && open.back()->duration > 0) open.back()->kind = kOtherOp;
     open.push_back(&op);
+    if (!calls.is_dispatcher(op.kind) || op.duration == 0) continue;
+    // Joined traces may overlap, or repeat one another.
+    if (call != nullptr && op.end() <= call->end() && op.duration < call->duration) call->kind = kOtherOp;
+    call = &op;
   }
 }
 
@@ -83,7 +88,7 @@ double Timeline::count_ops(Thread thread, TracedCalls& calls, std::deque<Counted
     return a.begin != b.begin ? a.begin < b.begin : a.duration > b.duration;
   });
   sort_unless_sorted(thread.launches, [](const Launch& a, const Launch& b) { return a.begin < b.begin; });
-  drop_calls_that_pass_on(thread.ops);
+  drop_calls_that_pass_on(thread.ops, calls);
 
   struct Frame {
     int64_t end;

@@ -52,7 +52,7 @@ class Timeline {
   /// A launch's correlation, and the position of the counted operation that made it.
   using Link = std::pair<int64_t, size_t>;
 
-  static void drop_calls_that_pass_on(std::deque<Op>& ops);
+  static void drop_calls_that_pass_on(std::deque<Op>& ops, const TracedCalls& calls);
   static double count_ops(Thread thread, TracedCalls& calls, std::deque<CountedOp>& counted_ops,
                           std::vector<Link>& links);
   double attribute_kernels(std::vector<Link> links, Summary& summary) const;

@@ -53,6 +53,10 @@ class TracedCalls {
 
   /// Takes a convolution operation, with the counted one that encloses it, if any. Whether it counts too.
   bool counts(Kind kind, CountedOp* enclosing);
+  /// Such a call within another shows that the outer one only passed it on, as under torch.func's transforms.
+  bool is_dispatcher(Kind kind) const {
+    return kind >= kFirstCall && distinct_[kind - kFirstCall].level == Level::dispatcher;
+  }
   bool has_gpu_backend() const { return has_gpu_backend_; }
   bool has_cpu_backend() const { return has_cpu_backend_; }
 
