@@ -89,6 +89,9 @@ def test_a_combination_that_is_not_dispatched_is_written_with_a_warning():
         (f"grouped_conv_fwd 0 3 0 1 2 0 1 {SIZES[:-2]}", "the number of dimensions is 1"),
         (f"grouped_conv_bwd_weight 0 0 1 2 0 1 {SIZES} 1", "runs no layout 0"),
         (f"grouped_conv_fwd $type 3 0 1 2 0 1 {SIZES}", "'$type', which is not an integer"),
+        (f"grouped_conv_fwd f16 3 0 1 2 0 1 {SIZES}", "'f16', which is not an integer"),
+        (f"grouped_conv_fwd\n  0 3 0 1 2 0 1 {SIZES}", "has 0 arguments"),
+        (f"conv_bwd_data 0 3 0 1 2 0 1 {SIZES}", "does not read the operation 'conv_bwd_data'"),
     ],
 )
 def test_a_bad_command(line, cause):
@@ -97,6 +100,13 @@ def test_a_bad_command(line, cause):
     assert "stdin:2: " in done.stderr
     assert cause in done.stderr
     assert records(done.stdout) == [record()]
+
+
+def test_prose_that_names_an_operation_is_no_command():
+    prose = "ckProfiler grouped_conv_fwd is 2 times slower than\ngrouped_conv_bwd_data\nckProfiler converts 3 layouts\n"
+    assert records(convrig("convert", "-", stdin=f"{prose}grouped_conv_fwd 0 3 0 1 2 0 1 {SIZES}\n").stdout) == [
+        record()
+    ]
 
 
 def test_configurations_that_lower_alike_are_merged_under_the_lowest_rank():

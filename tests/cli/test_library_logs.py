@@ -33,6 +33,10 @@ def read(text, *flags, status=0):
         (f"--dt=f16 --dt= --dtag=axb {SMALL}", [record()]),
         ("ic4oc6_\\\nih8kh3ph1 # mb9ic1oc1ih1kh1", [record()]),
         (f"$ ./benchdnn --deconv --mode=P {SMALL} | tee log", [record(transposed=True, output_pad=[0, 0])]),
+        (f"cd b && ./benchdnn --dt=f16 {SMALL} && ./benchdnn {SMALL} || exit", [record(dtype="f16"), record()]),
+        (f"./benchdnn --mb=5 {SMALL} > a.log; ./benchdnn {SMALL}; echo done", [record(n=5), record()]),
+        (f"./benchdnn --deconv {SMALL}\n./benchdnn {SMALL}", [record(transposed=True, output_pad=[0, 0]), record()]),
+        (f"./benchdnn --matmul 1x2:2x3\n./benchdnn {SMALL}", [record()]),
         (f"0:PASSED __REPRO: --conv --dt=bf16 {SMALL}\ntests:1 passed:1", [record(dtype="bf16")]),
     ],
 )
@@ -56,6 +60,12 @@ def test_bad_benchdnn_lines(line, cause):
     done = read(f"{SMALL}\n{line}", status=3)
     assert "stdin:2: " in done.stderr
     assert cause in done.stderr
+
+
+@pytest.mark.parametrize(("name", "warns"), [('"', True), ('"a*2"', False)])
+def test_a_file_cut_off_at_a_descriptors_name_gets_a_warning(tmp_path, name, warns):
+    (tmp_path / "batch").write_text(f"{SMALL}n{name}")
+    assert ("has no line end" in convrig("convert", tmp_path / "batch").stderr) == warns
 
 
 def test_options_hold_into_and_out_of_includes(tmp_path):

@@ -102,11 +102,20 @@ def test_other_operations_are_passed_over():
         f'["{SMALL} -F 1", "{SMALL} -F 2"]',
         f"{EXECUTION}{SMALL} -m conv -F 1 -t 1{EXECUTION}{SMALL} -m conv -F 2 -t 1",
         f"{SMALL}\n  -F 1\n{SMALL} -k 9\n--out_channels 6\n-F 2\n-rw-r--r-- 1 root",
+        f"2026-01-01T00:00:00.0000000Z {SMALL}\n2026-01-01T00:00:00.0000000Z   -F 1\n{SMALL}\n\x1b[1m-F 2\x1b[0m",
+        f"2026-01-01T00:00:00.000000Z 01O {SMALL}\n2026-01-01T00:00:00.000000Z 01O -F 1\n{SMALL} -F 2",
+        f"# MIOpenDriver {SMALL} \\\n#   -F 1\n{SMALL} -F 2\n# -k 9",
+        f"> > {SMALL}\n> > -F 1\n$ MIOpenDriver {SMALL} \\\n> -F 2 \\\n> out.txt",
+        f"{SMALL} `\n  -k 6 `\n  -F 1\nRun `{SMALL} -F 2`\nand wait",
         f"Usage: `MIOpenDriver conv` takes flags\n{SMALL} 2>&1 -F 1\n{SMALL} > out.txt -F 2 > log; echo -k 9",
     ],
 )
 def test_commands_that_share_or_span_lines(text):
     assert read(text + "\n") == [record(), record(dir="bwd_data")]
+
+
+def test_a_command_without_flags_may_be_prose():
+    assert "stdin:1: the command has no flags" in convrig("convert", "-", stdin="Run MIOpenDriver conv\n").stderr
 
 
 def test_the_first_command_may_come_late():

@@ -9,7 +9,7 @@ namespace convrig::formats::ck {
 namespace {
 
 struct CommandLine {
-  Direction dir;
+  std::string_view operation;
   std::vector<std::string_view> arguments;  // The positional ones after the operation.
 };
 
@@ -32,43 +32,54 @@ std::vector<std::string_view> take_arguments(std::string_view& text) {
   return arguments;
 }
 
+// Not prose that names the operation. What is a command is refused if it is malformed, and not passed over.
+bool is_command(const std::vector<std::string_view>& arguments, bool follows_program, bool ends_line) {
+  constexpr int kMoreThanProseHas = 10;
+  const auto is_argument = [](std::string_view word) { return is_digit(word[0]) || word[0] == '$'; };
+  const auto numbers = std::count_if(arguments.begin(), arguments.end(), is_argument);
+  return (arguments.size() > 1 && is_argument(arguments[0]) && is_argument(arguments[1])) ||
+         numbers >= kMoreThanProseHas || (follows_program && ends_line && numbers == std::ssize(arguments));
+}
+
 // Takes the next command, and the text before it, from the line.
 std::optional<CommandLine> take_command(std::string_view& line) {
-  constexpr std::string_view kStem = "grouped_conv_";
-  for (size_t begin = line.find(kStem); begin != std::string_view::npos; begin = line.find(kStem)) {
-    const auto end =
-        static_cast<size_t>(std::find_if_not(line.begin() + begin, line.end(), is_name_character) - line.begin());
-    const auto dir = direction_of_operation(line.substr(begin, end - begin));
-    const bool is_whole_word = begin == 0 || !is_name_character(line[begin - 1]);
-    line.remove_prefix(end);
-    if (!dir || !is_whole_word || line.empty() || !is_space(line[0])) continue;
-    CommandLine command{*dir, take_arguments(line)};
-    const auto is_argument = [](std::string_view word) { return is_digit(word[0]) || word[0] == '$'; };
-    // Not prose that names the operation, and not the listing of a build's instances.
-    const bool has_arguments =
-        command.arguments.size() > 1 && is_argument(command.arguments[0]) && is_argument(command.arguments[1]);
-    if (has_arguments && !line.starts_with("--instances")) return command;
+  constexpr std::string_view kStem = "conv";
+  for (size_t stem = line.find(kStem); stem != std::string_view::npos; stem = line.find(kStem)) {
+    const auto begin =
+        std::find_if_not(std::make_reverse_iterator(line.begin() + stem), line.rend(), is_name_character).base();
+    const auto end = std::find_if_not(line.begin() + stem, line.end(), is_name_character);
+    const bool follows_program = trim(std::string_view(line.begin(), begin)).ends_with("ckProfiler");
+    CommandLine command{.operation = {begin, end}};
+    line = {end, line.end()};
+    if ((!follows_program && !direction_of_operation(command.operation)) || (!line.empty() && !is_space(line[0])))
+      continue;
+    command.arguments = take_arguments(line);
+    // A build's instances are listed with --instances.
+    if (is_command(command.arguments, follows_program, line.empty()) && !line.starts_with("--instances"))
+      return command;
   }
   return std::nullopt;
 }
 
 // The forms differ by one argument: fwd's index_type came in 2024, and bwd_data's split_k later.
 Problem problem_of(const CommandLine& command, Messages& messages) {
+  const std::optional<Direction> dir = direction_of_operation(command.operation);
+  if (!dir) throw Refusal("convrig does not read the operation {}", in_quotes(command.operation));
   const std::vector<std::string_view>& words = command.arguments;
   const auto count = std::ssize(words);
   const int64_t rank = (count - 11) / 6;
   const int64_t extra = (count - 11) % 6;
-  const bool needs_extra = command.dir == Direction::bwd_weight;
+  const bool needs_extra = *dir == Direction::bwd_weight;
   if (rank < 1 || rank > kMaxRank || extra > 1 || (needs_extra && extra == 0)) {
-    throw Refusal("{} has {}; it takes 18, 24 or 30 for 1D, 2D or 3D{}", operation_name(command.dir),
+    throw Refusal("{} has {}; it takes 18, 24 or 30 for 1D, 2D or 3D{}", operation_name(*dir),
                   counted(count, "argument"), needs_extra ? "" : ", or one less in its older form");
   }
-  auto word = words.begin() + (command.dir == Direction::fwd ? 6 + extra : 6);
+  auto word = words.begin() + (*dir == Direction::fwd ? 6 + extra : 6);
   const auto number = [&](std::string_view what) { return parse_integer(*word++, what); };
   if (const int64_t stated = number("the number of dimensions"); stated != rank) {
     throw Refusal("the number of dimensions is {}, but {} arguments mean {}D", stated, count, rank);
   }
-  Problem problem{.dir = command.dir};
+  Problem problem{.dir = *dir};
   apply_codes(parse_integer(words[0], "the data type"), parse_integer(words[1], "the layout"), problem, messages);
   problem.groups = number("G");
   problem.n = number("N");

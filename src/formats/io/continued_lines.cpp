@@ -4,6 +4,27 @@
 #include "formats/io/line_noise.h"
 
 namespace convrig::formats {
+namespace {
+
+bool goes_on(std::string_view line) {
+  line = trim(line);
+  return line.ends_with('\\') || line.ends_with(" `");
+}
+
+}  // namespace
+
+std::string_view without_margin(std::string_view line, std::string_view first) {
+  const auto margin_of = [](std::string_view text) { return text.substr(0, text.find_first_not_of(" \t>#")); };
+  const std::string_view margin = margin_of(line);
+  const std::string_view rest = line.substr(margin.size());
+  constexpr size_t kWidestMargin = 64;
+  const auto is_shared = [&](std::string_view mark) {
+    return contains(margin_of(first.substr(0, kWidestMargin)), mark);
+  };
+  if (contains(margin, "#")) return is_shared("#") ? rest : line;
+  // Otherwise it may be a redirection.
+  return contains(margin, ">") && (is_shared(">") || rest.starts_with('-')) ? rest : line;
+}
 
 std::optional<std::string_view> ContinuedLines::next() {
   const auto line = next_joined();
@@ -14,16 +35,16 @@ std::optional<std::string_view> ContinuedLines::next() {
 std::optional<std::string_view> ContinuedLines::next_joined() {
   auto line = input_.next_line();
   first_line_ = input_.line_number();
-  if (!line || !trim(*line).ends_with('\\')) return line;
+  if (!line || !goes_on(*line)) return line;
   joined_.clear();
-  for (; line && trim(*line).ends_with('\\'); line = input_.next_line()) {
-    joined_.append(line->substr(0, line->rfind('\\'))).append(joint_);
+  for (; line && goes_on(*line); line = input_.next_line()) {
+    joined_.append(without_margin(line->substr(0, line->find_last_of("\\`")), joined_)).append(joint_);
     if (joined_.size() > Input::kMaxLineBytes) {
       input_.give_up_on_long_line(first_line_);
       return std::nullopt;
     }
   }
-  return joined_.append(trim(line.value_or("")));
+  return joined_.append(trim(without_margin(line.value_or(""), joined_)));
 }
 
 }  // namespace convrig::formats

@@ -4,8 +4,11 @@
 
 namespace convrig::formats {
 
-/// A source's lines, each joined with the next while it ends in a backslash. The no-break spaces of a command that
-/// was copied from a web page become spaces.
+/// A line that goes on from `first`, without the > of a quotation or prompt, or the # of a comment that they share.
+std::string_view without_margin(std::string_view line, std::string_view first);
+
+/// A source's lines, each joined with the next while it ends in a backslash or PowerShell's backtick. The no-break
+/// spaces of a command that was copied from a web page become spaces.
 class ContinuedLines {
  public:
   /// `joint` takes the backslash's place.

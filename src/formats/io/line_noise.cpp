@@ -44,6 +44,8 @@ std::string_view without_timestamp(std::string_view line) {
   }
   for (const std::string_view zone : {"Z", "+99:99", "-99:99", "+9999", "-9999"}) take_pattern(rest, zone);
   if (bracketed && !take_pattern(rest, "]")) return line;
+  // GitLab goes on with the stream's number and kind.
+  if (take_pattern(rest, " 99O ") || take_pattern(rest, " 99E ")) return rest;
   return rest.empty() || take_pattern(rest, " ") ? rest : line;
 }
 

@@ -160,6 +160,9 @@ class Arguments {
     }
   }
 
+  bool empty() const {
+    return std::all_of(values_.begin(), values_.end(), [](std::string_view value) { return value.empty(); });
+  }
   std::string_view word(char flag) const { return values_[static_cast<unsigned char>(flag)]; }
 
   int64_t integer(char flag, int64_t otherwise) const {
@@ -287,6 +290,8 @@ Command parse_command(std::string_view text, Author author) {
 
   Command command;
   const Arguments arguments(words, command.warnings);
+  if (arguments.empty())
+    command.warnings.emplace_back("the command has no flags, so every size is the driver's default");
   Problem& layer = command.layer;
   layer.dtype = *dtype == Dtype::f32 && arguments.integer('M', -1) == 0 ? Dtype::tf32 : *dtype;
   layer.n = arguments.integer('n', 100);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/io/continued_lines.h"
+#include "formats/io/line_noise.h"
 #include "formats/miopen/command.h"
 #include "formats/miopen/log_line.h"
 
@@ -49,9 +50,9 @@ class LogReader {
 
  private:
   bool flag_comes_next() {
-    constexpr size_t kEnough = 64;
+    constexpr size_t kEnough = 128;
     std::string_view next = input_.peek(kEnough);
-    next = trim(next.substr(0, next.find('\n')));
+    next = trim(without_margin(without_noise(next.substr(0, next.find('\n')), scratch_), unwrapped_));
     const std::string_view word = next.substr(0, next.find(' '));
     return (word.size() == 2 || word.starts_with("--")) && is_driver_flag(word);
   }
@@ -62,8 +63,8 @@ class LogReader {
     if (!line) return line;
     unwrapped_ = *line;
     while (unwrapped_.size() < kLongestWrapped && flag_comes_next()) {
-      if (unwrapped_.ends_with('\\')) unwrapped_.pop_back();
-      unwrapped_.append(" ").append(trim(input_.next_line().value_or("")));
+      if (unwrapped_.ends_with('\\') || unwrapped_.ends_with(" `")) unwrapped_.pop_back();
+      unwrapped_.append(" ").append(trim(without_margin(input_.next_line().value_or(""), unwrapped_)));
     }
     return unwrapped_;
   }
@@ -131,6 +132,7 @@ class LogReader {
   std::set<std::string> warnings_;
   std::string key_;
   std::string unwrapped_;
+  std::string scratch_;
   std::string typed_;
   int64_t typed_line_ = -1;
 };

@@ -37,6 +37,17 @@ bool starts_command(std::string_view word) {
          (word.ends_with("benchdnn") || word.ends_with("benchdnn.exe") || word == "__REPRO:");
 }
 
+std::vector<std::vector<std::string_view>> shell_commands_in(const std::vector<std::string_view>& words) {
+  std::vector<std::vector<std::string_view>> commands(1);
+  for (std::string_view word : words) {
+    const bool is_last = word.ends_with(';') || word == "&" || word.ends_with("&&") || word == "||";
+    if (is_last) word = word.substr(0, word.find_last_not_of(";&|") + 1);
+    if (!word.empty()) commands.back().push_back(word);
+    if (is_last) commands.emplace_back();
+  }
+  return commands;
+}
+
 bool is_other_driver(std::string_view option) {
   return contains(
       " --binary --bnorm --brgemm --concat --eltwise --gnorm --graph --ip --lnorm --lrn --matmul --pool"
@@ -90,11 +101,22 @@ class BatchReader {
       transposed_ = words[2] == "--deconv";
       by_name_alone_ = false;
     }
-    const auto ends_line = [](std::string_view word) {
-      return word[0] == '#' || word[0] == '|' || word[0] == '>' || word.starts_with("2>");
+    const auto is_comment = [](std::string_view word) { return word[0] == '#'; };
+    words.erase(std::find_if(words.begin(), words.end(), is_comment), words.end());
+    if (std::none_of(words.begin(), words.end(), starts_command)) return read_command(std::move(words), input, line);
+    for (std::vector<std::string_view>& command : shell_commands_in(words)) {
+      if (std::any_of(command.begin(), command.end(), starts_command)) read_command(std::move(command), input, line);
+    }
+  }
+
+  void read_command(std::vector<std::string_view> words, Input& input, int64_t line) {
+    const auto ends_command = [](std::string_view word) {
+      return word[0] == '|' || word[0] == '>' || word.starts_with("2>") || word.starts_with("&>");
     };
-    words.erase(std::find_if(words.begin(), words.end(), ends_line), words.end());
+    words.erase(std::find_if(words.begin(), words.end(), ends_command), words.end());
     if (const auto program = std::find_if(words.rbegin(), words.rend(), starts_command); program != words.rend()) {
+      // Older versions leave the driver out of a __REPRO line, which is then that of the command above.
+      if (*program != "__REPRO:") choose_driver(reading_.options().deconv ? "--deconv" : "--conv");
       words.erase(words.begin(), program.base());
       options_ = BatchOptions();
       in_program_output_ = true;
@@ -116,14 +138,18 @@ class BatchReader {
     }
   }
 
+  void choose_driver(std::string_view option) {
+    transposed_ = option == "--deconv";
+    by_name_alone_ = false;
+    for_other_driver_ = is_other_driver(option);
+  }
+
   void take_option(std::string_view word, const Input& input) {
     const std::string_view option = word.substr(0, word.find('='));
     std::string value(word.substr(std::min(word.size(), option.size() + 1)));
     std::erase_if(value, [](char c) { return c == '"' || c == '\''; });
     if (option == "--conv" || option == "--deconv" || is_other_driver(option)) {
-      transposed_ = option == "--deconv";
-      by_name_alone_ = false;
-      for_other_driver_ = is_other_driver(option);
+      choose_driver(option);
     } else if (for_other_driver_) {
       reading_.explain_emptiness("its commands are for benchdnn's other drivers");
     } else if (option == "--batch") {
@@ -151,7 +177,8 @@ class BatchReader {
       entry.origin = input.place(line);
       reading_.add(std::move(entry));
     }
-    if (!word.ends_with('"')) reading_.warn_if_unfinished(input);
+    const bool name_is_closed = word.ends_with('"') && std::count(word.begin(), word.end(), '"') > 1;
+    if (!name_is_closed) reading_.warn_if_unfinished(input);
   }
 
   fs::path find_included(const std::string& name, const Input& from) const {
