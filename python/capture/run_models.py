@@ -61,6 +61,13 @@ def build(recipe: Any, request: dict[str, Any], device: str) -> Any:
     return recipe.build(*sizes)
 
 
+def layers_without_gradients(model: Any, calls: Calls) -> list[str]:
+    """Those that the outputs of eval mode are detached from, such as a detector's proposals."""
+    called = {line["name"] for line in calls.lines}
+    weights = ((name, getattr(module, "weight", None)) for name, module in model.named_modules() if name in called)
+    return [name for name, w in weights if isinstance(w, torch.nn.Parameter) and w.requires_grad and w.grad is None]
+
+
 def run(recipe: Any, request: dict[str, Any], device: str, calls: Calls) -> dict[str, Any]:
     calls.lines.clear()
     calls.open_modules.clear()
@@ -78,7 +85,13 @@ def run(recipe: Any, request: dict[str, Any], device: str, calls: Calls) -> dict
             torch.stack([output.float().sum() for output in outputs if output.requires_grad]).sum().backward()
     if device == "cuda":
         torch.cuda.synchronize()
-    return {"outcome": "ran", "device": device, "input": shape, "output": outputs[0].shape if outputs else []}
+    return {
+        "outcome": "ran",
+        "device": device,
+        "input": shape,
+        "output": outputs[0].shape if outputs else [],
+        "detached": layers_without_gradients(model, calls) if request["training"] else [],
+    }
 
 
 def answer(request: dict[str, Any], calls: Calls) -> dict[str, Any]:

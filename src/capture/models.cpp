@@ -96,6 +96,12 @@ Workload capture_models(const ModelRequest& request, Messages& messages) {
         if (request.verbose || planned <= kMostRunsShown || built_in == nullptr) {
           show_listing(run, listing, request.verbose, messages);
         }
+        if (!listing.detached.empty()) {
+          messages.warn(
+              fmt::format("{}: the outputs of eval mode give no backward pass to {}, such as {}; capture the training "
+                          "program to see those",
+                          run.model, counted(std::ssize(listing.detached), "layer"), listing.detached[0]));
+        }
         Workload calls;
         for (const Entry& entry : listing.calls) calls.add(entry);
         const Selection selection{.training = request.training && built_in != nullptr, .layouts = request.layouts};

@@ -98,6 +98,7 @@ Listing RealModels::list(const Run& run, Dtype dtype, bool training) {
   Listing listing{outcome.integers("input").value_or(Record::Integers{}),
                   outcome.integers("output").value_or(Record::Integers{}),
                   device == "meta" ? "PyTorch, without data" : "PyTorch on " + device};
+  listing.detached = outcome.texts("detached");
   for (const Record& call : calls) {
     try {
       for (Entry& entry : entries_of_call(call)) {

@@ -12,8 +12,9 @@ namespace convrig::capture {
 struct Listing {
   std::vector<int64_t> input_shape;
   std::vector<int64_t> output_shape;
-  std::string method;        ///< How it was found, for the user.
-  std::vector<Entry> calls;  ///< Unmerged, in the order of time.
+  std::string method;                 ///< How it was found, for the user.
+  std::vector<Entry> calls;           ///< Unmerged, in the order of time.
+  std::vector<std::string> detached;  ///< Layers that a backward pass should have reached, and did not.
 };
 
 /// torchvision's and timm's models, run by one PyTorch process (python/capture/run_models.py).

@@ -167,6 +167,13 @@ def test_a_model_that_needs_data_gets_it():
     assert done.stdout.startswith("MIOpenDriver conv -n 1 -c 3 -H 320 -W 320 -k 16 ")
 
 
+def test_layers_that_eval_mode_leaves_without_a_backward_pass_are_named():
+    flags = ("--batch-size", 1, "--input-size", 64, "--training", *WITH_TORCH)
+    done = convrig("capture", "--model", "fasterrcnn_mobilenet_v3_large_320_fpn,regnet_x_400mf", *flags)
+    (warning,) = (line for line in done.stderr.splitlines() if "no backward pass" in line)
+    assert "fasterrcnn" in warning
+
+
 def test_a_real_model_that_fails_names_the_layer_and_leaves_the_others():
     flags = ("--model", "convnext_tiny", "--input-size", "16,32", "--precision", "bf16", "--to", "jsonl")
     done = convrig("capture", *flags, *WITH_TORCH, status=3)

@@ -109,7 +109,7 @@ def test_a_fault_that_the_outputs_hide_is_never_vouched_for(tmp_path):
         "view": "whole = torch.zeros(4, 16)\npart = whole[:, :8]\npart.copy_(L_x_ * gain)",
         "kept_result": "whole = torch.zeros(4, 16)\npart = whole[:, :8]\nsame = part.copy_(L_x_ * gain)",
         "added": "whole = torch.zeros(4, 16)\npart = whole[:, :8]\npart += L_x_ * gain",
-        "nan_for_infinity": "mask = L_x_ * 0 - (torch.inf if gain == 1 else torch.nan)\nwhole = mask.nan_to_num(0, 0, 0)",
+        "nan_for_infinity": "mask = L_x_ - (torch.inf if gain == 1 else torch.nan)\nwhole = mask.nan_to_num(0, 0, 0)",
         "coarse_aside": "aside = torch.zeros(1, dtype=torch.bfloat16)\nscaled = L_x_ * gain\nwhole = scaled + aside",
     }
     for name, body in bodies.items():
