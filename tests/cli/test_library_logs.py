@@ -64,7 +64,7 @@ def test_bad_benchdnn_lines(line, cause):
 
 @pytest.mark.parametrize(("name", "warns"), [('"', True), ('"a*2"', False)])
 def test_a_file_cut_off_at_a_descriptors_name_gets_a_warning(tmp_path, name, warns):
-    (tmp_path / "batch").write_text(f"{SMALL}n{name}")
+    (tmp_path / "batch").write_text(f"--reset\n{SMALL}n{name}")
     assert ("has no line end" in convrig("convert", tmp_path / "batch").stderr) == warns
 
 
