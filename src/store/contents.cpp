@@ -49,10 +49,19 @@ Evidence evidence_in(const Result& result, const Setup& setup) {
   return detail_of(setup, "exhaustive") == "yes" ? Evidence::checked_exhaustively : Evidence::checked;
 }
 
+bool is_failure(const Result& result) { return result.verdict == Verdict::wrong || broke_down(result); }
+
+// A crash may have come from checking, so only a checked run puts it right.
+Evidence evidence_against(const Result& result, const Setup& setup) {
+  return broke_down(result) && detail_of(setup, "verify") != "no" ? Evidence::checked : evidence_in(result, setup);
+}
+
 void restore_failures(Connection& connection, std::map<int64_t, Setup>& setups, int64_t subject, int64_t latest,
                       std::vector<Result>& results) {
   const Setup& now = setups[latest];
-  std::map<std::string, Evidence> later{{"", Evidence::ran}};  // A failure to list kernels is over once some are.
+  const Setup* build = &now;  // The latest that is known.
+  // A failure before any kernel was named is over once some are.
+  std::map<std::string, Evidence> later{{"", detail_of(now, "verify") == "no" ? Evidence::ran : Evidence::checked}};
   for (const Result& result : results) {
     if (result.backend == now.backend) later[result.kernel] = evidence_in(result, now);
   }
@@ -60,14 +69,22 @@ void restore_failures(Connection& connection, std::map<int64_t, Setup>& setups, 
            "SELECT id, setup FROM trials WHERE subject = ? AND setup != ? ORDER BY finished DESC", subject, latest);
        trial.next();) {
     const Setup& earlier = setups[trial.integer(1)];
-    if (!may_be_same_build(earlier, now)) continue;
+    if (!may_be_same_build(earlier, *build)) continue;
+    if (is_printed(*build)) build = &earlier;
     for (const Record& row : rows_of(connection, trial.integer(0))) {
       Result result = result_from_record(row);
-      if (evidence_in(result, earlier) <= later[result.kernel]) continue;
-      later[result.kernel] = evidence_in(result, earlier);
-      if (result.verdict != Verdict::wrong && !broke_down(result)) continue;
-      std::erase_if(results,
-                    [&](const Result& other) { return other.backend == now.backend && other.kernel == result.kernel; });
+      Evidence& since = later[result.kernel];
+      const bool stands = is_failure(result) && evidence_against(result, earlier) > since;
+      since = std::max(since, evidence_in(result, earlier));
+      const auto is_its = [&](const Result& other) {
+        return other.backend == now.backend && other.kernel == result.kernel;
+      };
+      const auto shown = std::find_if(results.begin(), results.end(), is_its);
+      // A later failure says as much, unless only the earlier one is a wrong result.
+      if (!stands || (shown != results.end() && is_failure(*shown) &&
+                      (shown->verdict == Verdict::wrong || result.verdict != Verdict::wrong)))
+        continue;
+      std::erase_if(results, is_its);
       results.push_back(std::move(result));
     }
   }

@@ -142,6 +142,17 @@ std::optional<Record> Store::find_model(const std::string& model, const Setup& s
   return rows_of(*trial->connection, trial->id).at(0);
 }
 
+std::vector<Setup> Store::setups_of_model(const std::string& model) {
+  std::vector<Setup> setups;
+  for (Query row = connection_.query("SELECT s.backend, s.device, s.library FROM subjects p, latest_trials t, setups s"
+                                     " WHERE p.kind = ? AND p.key = ? AND t.subject = p.id AND s.id = t.setup",
+                                     kModelKind, model);
+       row.next();) {
+    setups.push_back({std::string(row.text(0)), std::string(row.text(1)), std::string(row.text(2))});
+  }
+  return setups;
+}
+
 void Store::put_model(const std::string& model, const Setup& setup, const Record& result, bool failed) {
   write([&] { put_trial(subject_id(kModelKind, model, "{}", now()), setup, "[" + to_json(result) + "]", failed); });
 }

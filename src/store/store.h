@@ -48,6 +48,8 @@ class Store {
   /// The same for a whole model, whose result is any one record. `failed` marks it for Reuse::retry_failed.
   void plan_models(std::span<const std::string> models);
   std::optional<Record> find_model(const std::string& model, const Setup& setup);
+  /// Each back end and device that has a result for it.
+  std::vector<Setup> setups_of_model(const std::string& model);
   void put_model(const std::string& model, const Setup& setup, const Record& result, bool failed);
 
   /// Takes in another store. Where both have a result for one subject and setup, the later stands; so neither the order

@@ -312,6 +312,24 @@ def test_a_plain_run_does_not_hide_what_an_exhaustive_one_found(tmp_path):
     convrig("report", sweep.store, status=1)
 
 
+def test_merged_rows_do_not_revive_a_failure_of_a_build_that_was_replaced(tmp_path):
+    sweep = Sweep(tmp_path, [record()])
+    sweep.run(*CK, "--exhaustive", status=1, STAND_IN_FAILS="1", CK_BUILD="old")
+    sweep.run(*CK, CK_BUILD="new")
+    (tmp_path / "new.jsonl").write_text(sweep.done.stdout)
+    convrig("merge", tmp_path / "new.jsonl", "-o", sweep.store)
+    convrig("report", sweep.store, status=0)
+
+
+def test_an_unchecked_run_does_not_hide_a_crash_of_a_checked_one(tmp_path):
+    sweep = Sweep(tmp_path, [record()])
+    sweep.run(*CK, status=3, STAND_IN_REPLAY="/dev/null", STAND_IN_EXIT="crash")
+    sweep.run(*CK, "--no-verification")
+    assert "crashed" in {row["status"] for row in stored_rows(sweep.store)}
+    sweep.run(*CK, "--retry-failed")
+    assert "crashed" not in {row["status"] for row in stored_rows(sweep.store)}
+
+
 def test_a_narrower_run_does_not_hide_a_crash(tmp_path):
     faults = ("--plugin", BUILD / "test-plugins" / "faults_cpu.so", "--backend", "faults", "--device", "cpu")
     sweep = Sweep(tmp_path, [record()])
