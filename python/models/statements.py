@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 
 SHOW = "__convrig_show__"
+FRAMEWORKS = ("torch", "paddle")
 
 
 def names_in(node: ast.AST, use: type[ast.expr_context]) -> list[str]:
@@ -24,18 +25,34 @@ def operation_of(statement: ast.stmt) -> str:
     return type(value).__name__.lower()
 
 
+def base_name(node: ast.expr) -> str:
+    """The x of `x[i].view(-1)`; empty if there is none."""
+    while isinstance(node, (ast.Attribute, ast.Call, ast.Subscript)):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def changed_by_call(call: ast.Call) -> list[ast.expr]:
+    keywords = {keyword.arg: keyword.value for keyword in call.keywords}
+    if "out" in keywords:
+        return [keywords["out"]]
+    if getattr(keywords.get("inplace"), "value", False) is True:
+        return call.args[:1]
+    if isinstance(call.func, ast.Attribute) and call.func.attr.endswith("_"):
+        return call.args[:1] if base_name(call.func) in FRAMEWORKS else [call.func]
+    return []
+
+
 def changed_in_place(statement: ast.stmt) -> list[str]:
-    """The x of `x[i] = y`, of `x += y`, or of `x.add_(y)`, whether or not its result is kept."""
+    """The x of `x[i] = y`, `x += y`, `x.add_(y)`, `torch.relu_(x)`, `f(x, inplace=True)` or `f(y, out=x)`."""
     changed: list[ast.expr] = []
     if isinstance(statement, ast.AugAssign):
         changed = [statement.target]
     elif isinstance(statement, ast.Assign):
-        changed = [target.value for target in statement.targets if isinstance(target, ast.Subscript)]
+        changed = [target for target in statement.targets if isinstance(target, ast.Subscript)]
     if isinstance(statement, (ast.Assign, ast.Expr)) and isinstance(statement.value, ast.Call):
-        called = statement.value.func
-        if isinstance(called, ast.Attribute) and (isinstance(statement, ast.Expr) or called.attr.endswith("_")):
-            changed.append(called.value)
-    return [node.id for node in changed if isinstance(node, ast.Name)]
+        changed += changed_by_call(statement.value)
+    return [name for name in map(base_name, changed) if name]
 
 
 def only_renames(statement: ast.stmt) -> bool:

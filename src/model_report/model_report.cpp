@@ -13,17 +13,33 @@
 namespace convrig::report {
 
 void ModelCollector::add_store(const std::string& path, const store::Contents& contents) {
-  const size_t first_set = sets_.size();
+  std::map<std::string, std::set<std::string>> conditions;  // By set.
   for (const auto& [model, setup, record] : contents.models) {
+    const std::string set = fmt::format("{}, {} on {}", path, setup.backend, setup.device);
+    std::set<std::string>& seen = conditions[set];
+    if (setup.details.contains("variables") && setup.details.contains("packages")) {
+      seen.insert(setup.details.at("variables") + setup.details.at("packages"));
+    }
     try {
-      add(fmt::format("{}, {} on {}", path, setup.backend, setup.device), models::model_result_from_record(record));
+      add(set, models::model_result_from_record(record));
     } catch (const Refusal& refusal) {
       messages_.left_out(fmt::format("{} in {}", model, path), refusal.what());
     }
   }
-  if (contents.unfinished_models == 0) return;
-  messages_.left_out(counted(contents.unfinished_models, "model"), fmt::format("the run in {} was not finished", path));
-  for (size_t i = first_set; i < sets_.size(); ++i) sets_[i].unreached = contents.unfinished_models;
+  const std::string unreached = counted(contents.unfinished_models, "model");
+  if (contents.unfinished_models > 0)
+    messages_.left_out(unreached, fmt::format("planned in {}, but without a result", path));
+  for (models::ModelSet& set : sets_) {
+    if (!conditions.contains(set.name)) continue;
+    if (contents.unfinished_models > 0) {
+      set.doubts.push_back(
+          fmt::format("The run has no result for {}, which no count or score here includes.", unreached));
+    }
+    if (conditions[set.name].size() > 1) {
+      set.doubts.emplace_back("These results are not of one run: their packages or environment variables differ.");
+      messages_.warn(fmt::format("{}: {}", set.name, set.doubts.back()));
+    }
+  }
 }
 
 bool ModelCollector::add_file(formats::Input& input) {

@@ -155,11 +155,7 @@ View model_view(const models::ModelSet& set, const models::ScoreOptions& options
             .findings = model_findings(set.results),
             .grid_title = "Models",
             .grid = model_grid(set.results)};
-  if (set.unreached > 0) {
-    view.findings.insert(view.findings.begin(),
-                         {Tone::caution, fmt::format("The run did not reach {}, which no count or score here includes.",
-                                                     counted(set.unreached, "model"))});
-  }
+  for (const std::string& doubt : set.doubts) view.findings.insert(view.findings.begin(), {Tone::caution, doubt});
   if (const std::vector<models::Score> scores = scores_of(set.results, options); !scores.empty()) {
     const int64_t comparable = std::ssize(set.results) - count_with(set.results, ModelVerdict::not_comparable);
     view.findings.push_back(

@@ -134,16 +134,21 @@ class TargetChecker {
       return check(pairing_for(sample), blank);
     } catch (const Refusal& refusal) {
       blank.message = inert(refusal.what());
-      // Stored too, or a report would go on showing an earlier pass.
-      if (store_ != nullptr) store_->put_model(blank.model, setup_without_reference(framework), to_record(blank), true);
+      if (store_ != nullptr) store_refusal(blank, framework);
       return {blank};
     }
   }
 
-  Setup setup_without_reference(std::optional<Framework> framework) {
-    if (!framework) return {.backend = "no known framework", .device = options_.device};
-    const RunSettings settings = settings_for(*framework, settings_without_reference());
-    return setup_for(*framework, session_.workers().environment(*framework, settings));
+  // Or a report would go on showing an earlier pass.
+  void store_refusal(const ModelResult& result, std::optional<Framework> framework) {
+    std::vector<Setup> setups;
+    if (framework) {
+      const RunSettings settings = settings_for(*framework, settings_without_reference());
+      setups = {setup_for(*framework, session_.workers().environment(*framework, settings))};
+    } else {
+      setups = store_->setups_of_model(result.model);
+    }
+    for (const Setup& setup : setups) store_->put_model(result.model, setup, to_record(result), true);
   }
 
   Pairing pairing_for(const Sample& sample) {

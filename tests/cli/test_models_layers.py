@@ -105,10 +105,19 @@ def test_a_crash_in_the_layer_run_is_no_pass(tmp_path):
 
 
 def test_a_fault_that_the_outputs_hide_is_never_vouched_for(tmp_path):
+    writes = [
+        "part.copy_(L_x_ * gain)",
+        "same = part.copy_(L_x_ * gain)",
+        "part += L_x_ * gain",
+        "part[1:] += gain",
+        "part[1:].t().fill_(gain)",
+        "torch.mul(L_x_, gain, out=part)",
+        "torch.clamp_(part, gain)",
+        "torch.nn.functional.threshold(part, 1, gain, inplace=True)",
+    ]
+    views = {f"view{i}": f"whole = torch.zeros(4, 16)\npart = whole[:, :8]\n{write}" for i, write in enumerate(writes)}
     bodies = {
-        "view": "whole = torch.zeros(4, 16)\npart = whole[:, :8]\npart.copy_(L_x_ * gain)",
-        "kept_result": "whole = torch.zeros(4, 16)\npart = whole[:, :8]\nsame = part.copy_(L_x_ * gain)",
-        "added": "whole = torch.zeros(4, 16)\npart = whole[:, :8]\npart += L_x_ * gain",
+        **views,
         "nan_for_infinity": "mask = L_x_ - (torch.inf if gain == 1 else torch.nan)\nwhole = mask.nan_to_num(0, 0, 0)",
         "coarse_aside": "aside = torch.zeros(1, dtype=torch.bfloat16)\nscaled = L_x_ * gain\nwhole = scaled + aside",
     }
@@ -121,7 +130,7 @@ def test_a_fault_that_the_outputs_hide_is_never_vouched_for(tmp_path):
     results = target(tmp_path / "samples", tmp_path / "ref", env={"GAIN": "1.02"}, status=1).results
     excused = results.pop("coarse_aside")
     assert {name: row["layer"] for name, row in results.items()} == {
-        **dict.fromkeys(["view", "kept_result", "added"], "part"),
+        **dict.fromkeys(views, "part"),
         "nan_for_infinity": "mask",
     }
     assert excused["message"].startswith("scaled (mult, model.py:7) differs by 0.0")

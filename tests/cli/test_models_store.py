@@ -34,22 +34,32 @@ def test_a_run_that_was_killed_is_not_reported_as_whole(tmp_path):
     store = tmp_path / "results.db"
     reference(tmp_path / "samples", tmp_path / "ref")
     target(tmp_path / "samples", tmp_path / "ref", "--db", store, env={"VICTIM": "1"}, status=-9)
-    assert "The run did not reach 1 model" in flowing(convrig("report", store, status=3).stdout)
+    assert "The run has no result for 1 model" in flowing(convrig("report", store, status=3).stdout)
     assert "1 model planned and never run" in convrig("merge", store, "-o", tmp_path / "copy.db").stderr
     target(tmp_path / "samples", tmp_path / "ref", "--db", store)
     assert verdicts_in(store, status=0) == ["pass", "pass"]
 
 
-def test_namesakes_from_two_runs_are_both_kept(tmp_path):
-    samples = [
-        torch_sample(tmp_path / "vision/net", WRONG_IF_ASKED.format("FAULT")),
-        torch_sample(tmp_path / "audio/net"),
-    ]
-    for sample in samples:
+def test_results_under_two_sets_of_variables_are_not_reported_as_one_run(tmp_path):
+    for name in "ab":
+        torch_sample(tmp_path / "samples" / name)
+    arguments = (tmp_path / "samples", tmp_path / "ref", "--db", tmp_path / "results.db")
+    reference(*arguments[:2])
+    target(*arguments)
+    assert "not of one run" not in flowing(convrig("report", arguments[-1]).stdout)
+    target(*arguments, "--shard", "1/2", env={"DNNL_OTHER": "1"})
+    assert "not of one run" in flowing(convrig("report", arguments[-1]).stdout)
+
+
+def test_namesakes_from_two_runs_are_each_kept_once(tmp_path):
+    first = torch_sample(tmp_path / "vision/net", WRONG_IF_ASKED.format("FAULT"))
+    store = ("--db", tmp_path / "results.db")
+    for sample in (first, torch_sample(tmp_path / "audio/net")):
         reference(sample, tmp_path / "ref")
-    for sample in samples:
-        target(sample, tmp_path / "ref", "--db", tmp_path / "results.db", env={"FAULT": "1"}, status=None)
-    assert verdicts_in(tmp_path / "results.db", status=1) == ["wrong", "pass"]
+        target(sample, tmp_path / "ref", *store, env={"FAULT": "1"}, status=None)
+    assert verdicts_in(store[1], status=1) == ["wrong", "pass"]
+    target(first, tmp_path / "ref", *store, "--rerun")
+    assert verdicts_in(store[1], status=0) == ["pass", "pass"]
 
 
 @pytest.mark.parametrize("broken", ["weight_meta.py", "graph_net.json"])
@@ -57,9 +67,14 @@ def test_a_sample_that_no_longer_loads_is_not_reported_as_passing(tmp_path, brok
     arguments = (torch_sample(tmp_path / "net"), tmp_path / "ref", "--db", tmp_path / "results.db")
     reference(*arguments[:2])
     target(*arguments)
-    (tmp_path / "net" / broken).write_text("class (")
+    file = tmp_path / "net" / broken
+    whole = file.read_text()
+    file.write_text("class (")
     target(*arguments, status=3)
-    assert verdicts_in(tmp_path / "results.db", status=3)[-1] == "not_comparable"
+    assert verdicts_in(tmp_path / "results.db", status=3) == ["not_comparable"]
+    file.write_text(whole)
+    target(*arguments)
+    assert verdicts_in(tmp_path / "results.db", status=0) == ["pass"]
 
 
 def test_a_resumed_runs_log_can_be_appended(tmp_path):

@@ -97,7 +97,7 @@ double relative_distance(const Layer& reference, const Layer& target) {
   const Fingerprint& expected = reference.fingerprint;
   const Fingerprint& actual = target.fingerprint;
   if (reference.shape != target.shape || expected.not_finite != actual.not_finite ||
-      expected.not_finite_mark != actual.not_finite_mark) {
+      (expected.not_finite_mark != 0 && expected.not_finite_mark != actual.not_finite_mark)) {
     return INFINITY;
   }
   const double floor = smallest_normal(reference.element) * std::sqrt(static_cast<double>(expected.count) + 1);

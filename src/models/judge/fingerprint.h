@@ -23,7 +23,7 @@ class Fingerprint {
   double squares = 0;
   int64_t count = 0;
   int64_t not_finite = 0;
-  /// A hash of where those lie, and of which are NaN, infinite or negatively so.
+  /// A hash of where those lie, and of which are NaN, infinite or negatively so. 0 if a reference lacks it.
   int64_t not_finite_mark = 0;
 };
 

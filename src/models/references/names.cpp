@@ -10,6 +10,7 @@ namespace {
 
 // Leaves room for a suffix, an extension and that of a temporary file within the usual 255 bytes.
 constexpr size_t kLongestName = 200;
+constexpr std::string_view kManifestExtension = ".manifest.json";
 constexpr std::string_view kPaddleRoot = "paddle_samples/";
 
 std::string flattened(std::string path) {
@@ -29,10 +30,10 @@ std::string suffixed_name(const Sample& sample) {
 
 // The net of net-41c34409.manifest.json.
 std::optional<std::string> name_before_suffix(const std::string& file) {
-  constexpr std::string_view kExtension = ".manifest.json";
   constexpr size_t kSuffixSize = 9;
-  if (!file.ends_with(kExtension) || file.size() <= kExtension.size() + kSuffixSize) return std::nullopt;
-  const size_t cut = file.size() - kExtension.size() - kSuffixSize;
+  if (!file.ends_with(kManifestExtension) || file.size() <= kManifestExtension.size() + kSuffixSize)
+    return std::nullopt;
+  const size_t cut = file.size() - kManifestExtension.size() - kSuffixSize;
   const bool is_suffix = file[cut] == '-' && file.find_first_not_of("0123456789abcdef", cut + 1) == cut + kSuffixSize;
   return is_suffix ? std::optional(file.substr(0, cut)) : std::nullopt;
 }
@@ -76,7 +77,7 @@ ReferenceNames::ReferenceNames(fs::path folder, const std::vector<SamplePath>& s
 
 ReferenceFiles ReferenceNames::files(const std::string& name, const Sample& sample) const {
   const auto with = [&](std::string_view extension) { return folder_ / (name + std::string(extension)); };
-  return {with(".log"), with(outputs_extension(sample.framework)), with(".manifest.json"), with(".layers.jsonl")};
+  return {with(".log"), with(outputs_extension(sample.framework)), with(kManifestExtension), with(".layers.jsonl")};
 }
 
 bool ReferenceNames::has_twin(const SamplePath& sample) const {
@@ -87,8 +88,12 @@ bool ReferenceNames::has_twin(const SamplePath& sample) const {
 }
 
 std::string ReferenceNames::distinct_key(const SamplePath& sample) const {
-  const bool has_namesake = sample.root.empty() && suffixed_.contains(plain_name(sample));
-  return keys_.count(sample.key) > 1 || has_namesake ? sample.real.string() : sample.key;
+  if (keys_.count(sample.key) > 1) return sample.real.string();
+  const std::string name = plain_name(sample);
+  if (!sample.root.empty() || !suffixed_.contains(name)) return sample.key;
+  // The sample that had the name first keeps it.
+  const std::optional<Manifest> owner = readable_manifest(folder_ / (name + std::string(kManifestExtension)));
+  return owner && owner->path == valid_utf8(sample.real.string()) ? sample.key : sample.real.string();
 }
 
 ReferenceFiles ReferenceNames::to_write(const Sample& sample) const {

@@ -62,7 +62,7 @@ struct ModelResult {
 struct ModelSet {
   std::string name;  ///< Where they were read from, if they were.
   std::vector<ModelResult> results;
-  int64_t unreached = 0;  ///< Models that the run planned, and has no result for.
+  std::vector<std::string> doubts;  ///< Sentences that a reader needs before any count or score.
 };
 
 Record to_record(const ModelResult& result);
