@@ -102,6 +102,11 @@ def test_a_bad_command(line, cause):
     assert records(done.stdout) == [record()]
 
 
+def test_an_operation_that_is_not_read_is_named_whatever_the_program_is_called():
+    lines = "".join(f"$CK grouped_conv_fwd{fused} 0 3 0 1 2 0 1 {SIZES}\n" for fused in ("", "_clamp"))
+    assert "stdin:2: convrig does not read the operation" in convrig("convert", "-", stdin=lines, status=3).stderr
+
+
 def test_prose_that_names_an_operation_is_no_command():
     prose = "ckProfiler grouped_conv_fwd is 2 times slower than\ngrouped_conv_bwd_data\nckProfiler converts 3 layouts\n"
     assert records(convrig("convert", "-", stdin=f"{prose}grouped_conv_fwd 0 3 0 1 2 0 1 {SIZES}\n").stdout) == [

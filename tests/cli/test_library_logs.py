@@ -36,6 +36,8 @@ def read(text, *flags, status=0):
         (f"cd b && ./benchdnn --dt=f16 {SMALL} && ./benchdnn {SMALL} || exit", [record(dtype="f16"), record()]),
         (f"./benchdnn --mb=5 {SMALL} > a.log; ./benchdnn {SMALL}; echo done", [record(n=5), record()]),
         (f"./benchdnn --deconv {SMALL}\n./benchdnn {SMALL}", [record(transposed=True, output_pad=[0, 0]), record()]),
+        (f'./benchdnn --mb=5 {SMALL};./benchdnn {SMALL}n"a;b"&&./benchdnn {SMALL}', [record(n=5), record(count=2)]),
+        (f"$ ./benchdnn --conv \\\n> {SMALL} > {SMALL}.log", [record()]),
         (f"./benchdnn --matmul 1x2:2x3\n./benchdnn {SMALL}", [record()]),
         (f"0:PASSED __REPRO: --conv --dt=bf16 {SMALL}\ntests:1 passed:1", [record(dtype="bf16")]),
     ],
@@ -66,6 +68,10 @@ def test_bad_benchdnn_lines(line, cause):
 def test_a_file_cut_off_at_a_descriptors_name_gets_a_warning(tmp_path, name, warns):
     (tmp_path / "batch").write_text(f"--reset\n{SMALL}n{name}")
     assert ("has no line end" in convrig("convert", tmp_path / "batch").stderr) == warns
+
+
+def test_a_descriptor_is_read_whatever_the_program_is_called():
+    assert records(read(f"cd tests/benchdnn && $BENCH --conv {SMALL}", status=3).stdout) == [record()]
 
 
 def test_options_hold_into_and_out_of_includes(tmp_path):

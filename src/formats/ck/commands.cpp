@@ -33,12 +33,16 @@ std::vector<std::string_view> take_arguments(std::string_view& text) {
 }
 
 // Not prose that names the operation. What is a command is refused if it is malformed, and not passed over.
-bool is_command(const std::vector<std::string_view>& arguments, bool follows_program, bool ends_line) {
+bool is_command(const CommandLine& command, bool follows_program, bool ends_line) {
+  const std::vector<std::string_view>& arguments = command.arguments;
   constexpr int kMoreThanProseHas = 10;
   const auto is_argument = [](std::string_view word) { return is_digit(word[0]) || word[0] == '$'; };
   const auto numbers = std::count_if(arguments.begin(), arguments.end(), is_argument);
-  return (arguments.size() > 1 && is_argument(arguments[0]) && is_argument(arguments[1])) ||
-         numbers >= kMoreThanProseHas || (follows_program && ends_line && numbers == std::ssize(arguments));
+  const bool starts_right = arguments.size() > 1 && is_argument(arguments[0]) && is_argument(arguments[1]);
+  if (!follows_program && !direction_of_operation(command.operation))
+    return starts_right && numbers >= kMoreThanProseHas;
+  return starts_right || numbers >= kMoreThanProseHas ||
+         (follows_program && ends_line && numbers == std::ssize(arguments));
 }
 
 // Takes the next command, and the text before it, from the line.
@@ -51,12 +55,10 @@ std::optional<CommandLine> take_command(std::string_view& line) {
     const bool follows_program = trim(std::string_view(line.begin(), begin)).ends_with("ckProfiler");
     CommandLine command{.operation = {begin, end}};
     line = {end, line.end()};
-    if ((!follows_program && !direction_of_operation(command.operation)) || (!line.empty() && !is_space(line[0])))
-      continue;
+    if (!contains(command.operation, "_") || (!line.empty() && !is_space(line[0]))) continue;
     command.arguments = take_arguments(line);
     // A build's instances are listed with --instances.
-    if (is_command(command.arguments, follows_program, line.empty()) && !line.starts_with("--instances"))
-      return command;
+    if (is_command(command, follows_program, line.empty()) && !line.starts_with("--instances")) return command;
   }
   return std::nullopt;
 }

@@ -37,15 +37,34 @@ bool starts_command(std::string_view word) {
          (word.ends_with("benchdnn") || word.ends_with("benchdnn.exe") || word == "__REPRO:");
 }
 
+// A descriptor's name may hold these marks, in quotes.
+size_t end_of_shell_command(std::string_view word) {
+  if (word == "&") return 0;
+  const std::string_view unquoted = word.substr(0, word.find_first_of("\"'"));
+  const size_t end = std::min({unquoted.find(';'), unquoted.find("&&"), unquoted.find("||")});
+  return end != std::string_view::npos || unquoted == word ? end : word.find_first_of(";&|", word.find_last_of("\"'"));
+}
+
 std::vector<std::vector<std::string_view>> shell_commands_in(const std::vector<std::string_view>& words) {
   std::vector<std::vector<std::string_view>> commands(1);
   for (std::string_view word : words) {
-    const bool is_last = word.ends_with(';') || word == "&" || word.ends_with("&&") || word == "||";
-    if (is_last) word = word.substr(0, word.find_last_not_of(";&|") + 1);
+    for (size_t end = 0; (end = end_of_shell_command(word)) != std::string_view::npos; commands.emplace_back()) {
+      if (end > 0) commands.back().push_back(word.substr(0, end));
+      word.remove_prefix(std::min(word.find_first_not_of(";&|", end), word.size()));
+    }
     if (!word.empty()) commands.back().push_back(word);
-    if (is_last) commands.emplace_back();
   }
   return commands;
+}
+
+// The shell's prompt for a continued line, where no file's name follows.
+void drop_prompts(std::vector<std::string_view>& words) {
+  for (size_t i = 0; i + 1 < words.size(); ++i) {
+    const std::string_view sizes = words[i + 1].substr(0, words[i + 1].find('"'));
+    if (words[i] == ">" && looks_like_descriptor(sizes) && sizes.find_first_of("./") == std::string_view::npos)
+      words[i] = {};
+  }
+  std::erase(words, std::string_view());
 }
 
 bool is_other_driver(std::string_view option) {
@@ -104,8 +123,10 @@ class BatchReader {
     const auto is_comment = [](std::string_view word) { return word[0] == '#'; };
     words.erase(std::find_if(words.begin(), words.end(), is_comment), words.end());
     if (std::none_of(words.begin(), words.end(), starts_command)) return read_command(std::move(words), input, line);
+    drop_prompts(words);
+    const auto matters = [](std::string_view word) { return starts_command(word) || looks_like_descriptor(word); };
     for (std::vector<std::string_view>& command : shell_commands_in(words)) {
-      if (std::any_of(command.begin(), command.end(), starts_command)) read_command(std::move(command), input, line);
+      if (std::any_of(command.begin(), command.end(), matters)) read_command(std::move(command), input, line);
     }
   }
 
