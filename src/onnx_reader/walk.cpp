@@ -84,6 +84,7 @@ class Walk {
  public:
   Walk(const onnx::ModelProto& model, const Bindings& dimensions, const Report& report)
       : model_(model),
+        dimensions_(dimensions),
         report_(report),
         inputs_(bind_inputs(model.graph(), dimensions)),
         opsets_(with_imports({{"", library_opset()}}, model.opset_import())) {
@@ -203,18 +204,33 @@ class Walk {
     const Tensor stored = tensor_of(*type->second, inputs_.bindings);
     if (output.type == onnx::TensorProto::UNDEFINED) output.type = stored.type;
     if (stored_shapes_are_stale_ || !stored.sizes || stored.sizes == output.sizes) return;
-    if (output.sizes && contradict(*output.sizes, *stored.sizes)) {
-      stored_shapes_are_stale_ = true;
-      return warn(fmt::format(
-          "the shape that it stores for {} does not follow from its inputs, so stored shapes are passed over",
-          in_quotes(name)));
-    }
-    if (follows_open_input(node)) return;
+    if (output.sizes && contradict(*output.sizes, *stored.sizes)) return distrust_stored_shapes(name);
+    if (follows_open_input(node) || (output.has_all_sizes() && output.sizes->size() != stored.sizes->size())) return;
+    look_ahead_for_stale_shapes();
+    if (stored_shapes_are_stale_) return;
     if (!output.sizes) output.sizes = stored.sizes;
     for (size_t i = 0; i < output.sizes->size() && stored.sizes->size() == output.sizes->size(); ++i) {
       if ((*output.sizes)[i] < 0) (*output.sizes)[i] = (*stored.sizes)[i];
     }
     if (output.has_all_sizes()) output.cause.clear();
+  }
+
+  void distrust_stored_shapes(const std::string& name) {
+    stored_shapes_are_stale_ = true;
+    stale_tensor_ = name;
+    warn(
+        fmt::format("the shape that it stores for {} does not follow from its inputs, so stored shapes are passed over",
+                    in_quotes(name)));
+  }
+
+  // Before the first is relied on, since the one that gives them away may come later.
+  void look_ahead_for_stale_shapes() {
+    if (std::exchange(has_looked_ahead_, true)) return;
+    const Report silent = [](const Record&) {};
+    Walk ahead(model_, dimensions_, silent);
+    ahead.has_looked_ahead_ = true;
+    ahead.run();
+    if (ahead.stored_shapes_are_stale_) distrust_stored_shapes(ahead.stale_tensor_);
   }
 
   bool follows_open_input(const Node& node) const {
@@ -376,10 +392,13 @@ class Walk {
   static constexpr int32_t kLeftOut = -1;
 
   const onnx::ModelProto& model_;
+  const Bindings& dimensions_;
   const Report& report_;
   const Inputs inputs_;
   const Opsets opsets_;
   bool stored_shapes_are_stale_ = inputs_.changed_fixed_size;
+  std::string stale_tensor_;
+  bool has_looked_ahead_ = false;
   std::map<std::pair<std::string, std::string>, std::vector<Function>> functions_;
   std::set<std::string> warnings_;
   int64_t inlined_nodes_ = 0;

@@ -165,6 +165,13 @@ def test_shapes_stored_before_the_inputs_were_edited_are_not_believed(read, opse
     assert records(read(edited((2, 4, "h", 8)), "--dim", "h=8").stdout) == [record()]
 
 
+def test_a_stored_shape_fills_no_gap_if_a_later_one_is_stale(read):
+    nodes = [node("Odd", ["x"], ["t"], domain="local"), conv("t"), node("Relu", ["x"], ["r"])]
+    model = model_of(nodes, outputs=("y",), w=(6, 4, 3, 3))
+    model.graph.value_info.extend(tensor(name, [1, 4, 32, 32]) for name in "tr")
+    assert "(Odd) has no known shape" in read(model, status=2).stderr
+
+
 def test_a_guess_at_a_dimension_that_may_be_no_batch_is_announced(read):
     assert "--dim time=SIZE" in read(model_of([conv()], x=("time", 4, 8, 8), w=(6, 4, 3, 3))).stderr
     assert "--dim" not in read(model_of([conv()], x=("batch_size", 4, 8, 8), w=(6, 4, 3, 3))).stderr
