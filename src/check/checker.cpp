@@ -53,14 +53,14 @@ std::string where(const Stage& stage, const Evidence& evidence) {
   return diagnose(stage.executor(), stage.problem(), result, evidence.comparison);
 }
 
-double widest_limit(const Stage& stage) {
-  const Dtype dtype = stage.problem().dtype;
+double widest_limit(const Stage& stage, const Dossier& dossier) {
+  const Dtype dtype = dossier.subject->sums_integers_as_floats ? Dtype::f32 : stage.problem().dtype;
   return std::max(exact_limit(dtype, stage.terms()), close_limit(dtype));
 }
 
 std::string beyond_limit(const Stage& stage, const Evidence& evidence) {
   return fmt::format("{} (on real values; excess {:.2g}, limit {:.2g})", where(stage, evidence), evidence.tally.excess,
-                     widest_limit(stage));
+                     evidence.comparison.limit);
 }
 
 void on_integers(Stage& stage, Dossier& dossier) {
@@ -69,16 +69,20 @@ void on_integers(Stage& stage, Dossier& dossier) {
   dossier.matches_on_integers = evidence->tally.misses == 0;
   dossier.result->digest = fmt::format("{:016x}", evidence->tally.digest);
   // No product is above 4, so this is at least the error that the limit allows any sum.
-  const double allowed = widest_limit(stage) * 4 * std::sqrt(static_cast<double>(stage.terms()));
+  const double allowed = widest_limit(stage, dossier) * 4 * std::sqrt(static_cast<double>(stage.terms()));
   if (evidence->tally.excess > allowed) condemn(*dossier.result, "wrong values: " + where(stage, *evidence));
 }
 
 void on_reals(Stage& stage, Dossier& dossier) {
-  const auto evidence = examine(stage, dossier, Rule::excess, widest_limit(stage));
+  const auto evidence = examine(stage, dossier, Rule::excess, widest_limit(stage, dossier));
   if (!evidence) return;
   const double excess = evidence->tally.excess;
   dossier.result->max_error = excess;
-  if (evidence->tally.misses > 0) dossier.imprecision = beyond_limit(stage, *evidence);
+  if (evidence->tally.misses > 0) {
+    // Integer arithmetic cannot be imprecise.
+    const bool is_integer = evidence->comparison.limit == 0;
+    dossier.imprecision = (is_integer ? "wrong values: " : "too imprecise: ") + beyond_limit(stage, *evidence);
+  }
   // A verdict of `close` stands only if the sparse rounds agree.
   const bool exact = dossier.matches_on_integers && excess <= exact_limit(stage.problem().dtype, stage.terms());
   dossier.result->verdict = exact ? Verdict::exact : Verdict::close;
@@ -86,6 +90,33 @@ void on_reals(Stage& stage, Dossier& dossier) {
 
 void add_coverage(Result& result, const std::string& note) {
   if (!note.empty()) result.coverage += (result.coverage.empty() ? "" : "; ") + note;
+}
+
+// Whether the error that real values showed, and that its verdict allows, could reach 0.5 in a sum of so many signs.
+bool may_miss_by_imprecision(const Dossier& dossier, size_t terms) {
+  constexpr double kLeastErrorToDoubt = 0.125;
+  const double error = dossier.result->max_error.value_or(0) * std::sqrt(static_cast<double>(terms));
+  return terms > 1 && dossier.imprecision.empty() && error >= kLeastErrorToDoubt;
+}
+
+// A wrong index errs by 1 however few terms are alive, while imprecision halves with each quartering of them.
+void on_live_terms(Stage& stage, const std::vector<Dossier*>& doubted, std::span<const int64_t> terms) {
+  stage.set_sparse({terms.begin(), terms.end()}, 1);
+  std::vector<Dossier*> undecided;
+  for (Dossier* dossier : doubted) {
+    const auto evidence = examine(stage, *dossier, Rule::near);
+    if (!evidence || evidence->tally.misses == 0) continue;
+    if (may_miss_by_imprecision(*dossier, terms.size())) {
+      undecided.push_back(dossier);
+    } else {
+      condemn(*dossier->result, "wrong values: " + where(stage, *evidence));
+    }
+  }
+  const size_t quarter = (terms.size() + 3) / 4;
+  for (size_t first = 0; first < terms.size() && !undecided.empty(); first += quarter) {
+    on_live_terms(stage, undecided, terms.subspan(first, std::min(quarter, terms.size() - first)));
+    std::erase_if(undecided, [](const Dossier* dossier) { return !dossier->in_play(); });
+  }
 }
 
 // Tells a wrong index from mere imprecision.
@@ -102,11 +133,7 @@ void on_sparse_integers(Stage& stage, std::vector<Dossier*> doubted, double seco
       for (const Dossier* dossier : doubted) add_coverage(*dossier->result, note);
       return;
     }
-    stage.set_sparse(order.take(Stage::kSparseTerms), 1);
-    for (const Dossier* dossier : doubted) {
-      const auto evidence = examine(stage, *dossier, Rule::near);
-      if (evidence && evidence->tally.misses > 0) condemn(*dossier->result, "wrong values: " + where(stage, *evidence));
-    }
+    on_live_terms(stage, doubted, order.take(Stage::kSparseTerms));
     std::erase_if(doubted, [](const Dossier* dossier) { return !dossier->in_play(); });
   }
 }
@@ -125,9 +152,20 @@ void probe_for_tf32(Stage& stage, const std::vector<Dossier*>& suspects) {
   for (const Dossier* dossier : suspects) {
     const auto evidence = examine(stage, *dossier, Rule::probe);
     if (evidence && 10 * evidence->tally.misses > 9 * evidence->tally.probed) {
-      condemn(*dossier->result, "TF32 on f32: operands lose their low bits in " + where(stage, *evidence));
+      condemn(*dossier->result, "TF32 on f32, or a type as coarse: low bits are lost in " + where(stage, *evidence));
     }
   }
+}
+
+// An i8 result is exact or of no use, but the fault of an f32 kernel that is only close is ours for having tried it.
+void decline_if_close_on_integers(const Dossier& dossier) {
+  Result& result = *dossier.result;
+  if (!dossier.subject->sums_integers_as_floats || result.verdict != Verdict::close) return;
+  result.status = Status::unsupported;
+  result.message = "this f32 kernel is not exact, so it cannot stand in for an i8 one";
+  result.verdict = Verdict::unchecked;
+  result.digest.clear();
+  result.coverage.clear();
 }
 
 template <typename Test>
@@ -170,8 +208,9 @@ void verify(Stage& stage, std::span<const Entrant> entrants, bool exhaustive) {
   const auto suspects = in_play(dossiers, [&](const Dossier& d) { return may_use_tf32(stage, d); });
   probe_for_tf32(stage, suspects);
   for (const Dossier* dossier : in_play(dossiers, [](const Dossier& d) { return !d.imprecision.empty(); })) {
-    condemn(*dossier->result, "too imprecise: " + dossier->imprecision);
+    condemn(*dossier->result, dossier->imprecision);
   }
+  for (const Dossier* dossier : doubted) decline_if_close_on_integers(*dossier);
   if (!doubted.empty() || !suspects.empty()) stage.set_reals();
 }
 
@@ -187,7 +226,7 @@ void verify_again(Stage& stage, const Entrant& entrant, const std::function<void
   Result& result = *entrant.result;
   const bool was_exact = result.verdict == Verdict::exact;
   stage.restore();
-  if (const auto evidence = examine(stage, dossier, Rule::excess, widest_limit(stage))) {
+  if (const auto evidence = examine(stage, dossier, Rule::excess, widest_limit(stage, dossier))) {
     result.max_error = std::max(result.max_error.value_or(0), evidence->tally.excess);
     if (evidence->tally.excess > exact_limit(stage.problem().dtype, stage.terms())) result.verdict = Verdict::close;
     if (evidence->tally.misses > 0) condemn(result, "wrong values: " + beyond_limit(stage, *evidence));
@@ -197,6 +236,7 @@ void verify_again(Stage& stage, const Entrant& entrant, const std::function<void
     result.coverage = stage.coverage();
     on_sparse_integers(stage, {&dossier}, exhaustive ? HUGE_VAL : stage.executor().allowance().winner_sparse_seconds);
     if (dossier.in_play() && may_use_tf32(stage, dossier)) probe_for_tf32(stage, {&dossier});
+    decline_if_close_on_integers(dossier);
     stage.set_reals();
   }
   if (was_exact && result.verdict == Verdict::wrong)

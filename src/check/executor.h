@@ -26,7 +26,7 @@ struct Span {
 struct Inspection {
   std::vector<Span> guards;  ///< Each should hold nothing but `guard_byte`.
   uint8_t guard_byte = 0;
-  std::vector<Span> inputs;  ///< Checksummed in whole 8-byte words, which may reach into the guard zone.
+  std::vector<Span> inputs;  ///< At most two. Checksummed in whole 8-byte words, which may reach into the guard zone.
   std::vector<Comparison> comparisons;
 };
 

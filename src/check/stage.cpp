@@ -14,6 +14,8 @@ constexpr int64_t kReferenceBytes = 2 * sizeof(double) + sizeof(float);
 constexpr uint8_t kIntegerPoison = 0xFF;
 constexpr uint8_t kRealPoison = 0x7B;
 constexpr uint8_t kSparsePoison = 0xF7;
+// In one pass the guard zones differ from the poison, so that a kernel which copies poison into them is seen.
+constexpr uint8_t kRealGuard = 0x7A;
 constexpr std::string_view kUnwritten = "unwritten output, or one made from unwritten memory: ";
 
 // Hands out aligned offsets in a block, with a guard zone before and after each buffer.
@@ -84,7 +86,6 @@ Stage::Stage(Arena& arena, const Problem& problem, bool with_reference)
   const int64_t needed = place(nullptr);
   if (needed > capacity) throw OutOfMemory(no_room("the tensors and their reference need", needed, capacity));
   place(arena.main_block(needed));
-  if (!plan_.rows.empty()) executor().upload(device_rows_, plan_.rows.data(), 8 * std::ssize(plan_.rows));
 }
 
 int64_t Stage::place(char* block) {
@@ -98,8 +99,9 @@ int64_t Stage::place(char* block) {
   device_terms_ = static_cast<int64_t*>(next(8 * kSparseTerms));
   auto* offsets = plan_.rows.empty() ? nullptr : static_cast<int64_t*>(next(8 * outputs));
   for (Tensor& tensor : operands_) tensor.data = next(tensor.bytes());
-  integer_expected_ = {static_cast<double*>(next(8 * outputs)), nullptr, offsets, outputs};
-  real_expected_ = {static_cast<double*>(next(8 * outputs)), static_cast<float*>(next(4 * outputs)), offsets, outputs};
+  of_integers_.expected = {static_cast<double*>(next(8 * outputs)), nullptr, offsets, outputs};
+  of_reals_.expected = {static_cast<double*>(next(8 * outputs)), static_cast<float*>(next(4 * outputs)), offsets,
+                        outputs};
   return layouter.end();
 }
 
@@ -181,12 +183,10 @@ void Stage::fill_inputs() {
   const Kind kind = data_ == Data::integers ? Kind::integers : data_ == Data::reals ? of_reals : Kind::signs;
   for (const Role role : {a_role(problem_.dir), b_role(problem_.dir)}) {
     const Tensor& tensor = operands_[role];
-    auto* bytes = static_cast<char*>(tensor.data);
-    executor().set_bytes(bytes - guard_bytes_, guard_bytes_, poison_);
-    executor().set_bytes(bytes + tensor.bytes(), guard_bytes_, poison_);
+    set_guards(tensor.data, tensor.bytes(), guard_byte());
     const bool is_b = role == b_role(problem_.dir);
     if (is_b && data_ == Data::sparse) {
-      executor().set_bytes(bytes, tensor.bytes(), 0);
+      executor().set_bytes(tensor.data, tensor.bytes(), 0);
       set_live_terms(live_terms_);
     } else {
       const uint32_t seed = scramble(1 + static_cast<uint32_t>(role) + kRoles * static_cast<uint32_t>(data_));
@@ -198,12 +198,13 @@ void Stage::fill_inputs() {
 // Takes the inputs as they now are: their reference and their checksums.
 void Stage::seal() {
   if (!with_reference_) return;
-  if (data_ != Data::reals || !std::exchange(real_expected_is_valid_, true)) compute_reference();
+  if (data_ != Data::reals || of_reals_.checksums.empty()) compute_reference();
   checksums_ = executor().inspect({.inputs = inspection_of({}).inputs}).checksums;
 }
 
 void Stage::compute_reference() {
-  const Expected& target = expected();
+  const Expected& target = reference().expected;
+  if (!plan_.rows.empty()) executor().upload(device_rows_, plan_.rows.data(), 8 * std::ssize(plan_.rows));
   executor().set_bytes(target.sums, 8 * target.count, 0);
   if (target.squares != nullptr) executor().set_bytes(target.squares, 4 * target.count, 0);
   const int64_t* rows = plan_.rows.empty() ? nullptr : device_rows_;
@@ -219,10 +220,42 @@ void Stage::compute_reference() {
     }
     executor().contract(part, target);
   }
+  reference().checksums = checksums_of(target);
+}
+
+std::vector<uint64_t> Stage::checksums_of(const Expected& expected) const {
+  Inspection inspection{.inputs = {{reinterpret_cast<const char*>(expected.sums), 8 * expected.count}}};
+  if (expected.squares != nullptr)
+    inspection.inputs.push_back({reinterpret_cast<const char*>(expected.squares), 4 * expected.count});
+  return executor().inspect(inspection).checksums;
+}
+
+// Nothing near a kernel that trespassed can be trusted, and the next one must not be blamed for it.
+void Stage::start_afresh() {
+  of_reals_.checksums.clear();
+  restore();
+}
+
+uint8_t Stage::guard_byte() const { return data_ == Data::reals ? kRealGuard : poison_; }
+
+void Stage::set_guards(void* data, int64_t bytes, uint8_t value) {
+  executor().set_bytes(static_cast<char*>(data) - guard_bytes_, guard_bytes_, value);
+  executor().set_bytes(static_cast<char*>(data) + bytes, guard_bytes_, value);
+}
+
+void Stage::poison_outputs(const Subject& subject) {
+  const auto poison = [&](void* data, int64_t bytes) {
+    executor().set_bytes(data, bytes, poison_);
+    set_guards(data, bytes, guard_byte());
+  };
+  const Tensor& result = operands_[result_role(problem_.dir)];
+  poison(result.data, result.bytes());
+  const std::vector<void*> scratch = scratch_of(subject);
+  for (size_t i = 0; i < scratch.size(); ++i) poison(scratch[i], subject.scratch[i]);
 }
 
 Inspection Stage::inspection_of(const Subject& subject) const {
-  Inspection inspection{.guard_byte = poison_};
+  Inspection inspection{.guard_byte = guard_byte()};
   const auto guard = [&](const void* data, int64_t bytes) {
     inspection.guards.push_back({static_cast<const char*>(data) - guard_bytes_, guard_bytes_});
     inspection.guards.push_back({static_cast<const char*>(data) + bytes, guard_bytes_});
@@ -236,7 +269,18 @@ Inspection Stage::inspection_of(const Subject& subject) const {
   return inspection;
 }
 
-std::string Stage::trespass_in(const Findings& findings) const {
+bool Stage::changed_input_copies(const Subject& subject) const {
+  if (subject.input_copies.empty()) return false;
+  const std::vector<void*> scratch = scratch_of(subject);
+  Inspection copies;
+  for (const size_t i : subject.input_copies)
+    copies.inputs.push_back({static_cast<const char*>(scratch[i]), subject.scratch[i]});
+  const std::vector<uint64_t> as_left = executor().inspect(copies).checksums;
+  subject.copy_inputs(operands_, scratch);
+  return executor().inspect(copies).checksums != as_left;
+}
+
+std::string Stage::trespass_in(const Subject& subject, const Findings& findings) const {
   const auto name_of = [&](size_t buffer) -> std::string {
     if (buffer >= kRoles) return "its workspace";
     return buffer == result_role(problem_.dir) ? "the output" : buffer == kW ? "the filter" : "an input";
@@ -245,7 +289,8 @@ std::string Stage::trespass_in(const Findings& findings) const {
     if (!findings.guard_damaged[i]) continue;
     return fmt::format("write {} {}: it changed the guard zone there", i % 2 == 0 ? "before" : "after", name_of(i / 2));
   }
-  if (findings.checksums == checksums_) return "";
+  if (findings.checksums == checksums_)
+    return changed_input_copies(subject) ? "changed input: it wrote to the converted copy that it was given" : "";
   const Role changed = findings.checksums[0] != checksums_[0] ? a_role(problem_.dir) : b_role(problem_.dir);
   return fmt::format("changed input: it wrote to {}", "xwy"[changed]);
 }
@@ -263,11 +308,8 @@ std::string_view Stage::source_of_nans(const Subject& subject, const std::functi
     return executor().inspect({.comparisons = {finite}}).tallies.front().misses == 0;
   };
   if (gives_numbers()) return kUnwritten;
-  for (const Role role : {a_role(problem_.dir), b_role(problem_.dir)}) {
-    auto* bytes = static_cast<char*>(operands_[role].data);
-    executor().set_bytes(bytes - guard_bytes_, guard_bytes_, 0);
-    executor().set_bytes(bytes + operands_[role].bytes(), guard_bytes_, 0);
-  }
+  for (const Role role : {a_role(problem_.dir), b_role(problem_.dir)})
+    set_guards(operands_[role].data, operands_[role].bytes(), 0);
   return gives_numbers() ? "read outside an input: " : "wrong values: ";
 }
 
@@ -284,11 +326,7 @@ std::string_view Stage::source_of_minus_ones(const Subject& subject, const std::
 
 Evidence Stage::examine(const Subject& subject, const std::function<void()>& run, Rule rule, double limit) {
   const Tensor& result = operands_[result_role(problem_.dir)];
-  executor().set_bytes(static_cast<char*>(result.data) - guard_bytes_, result.bytes() + 2 * guard_bytes_, poison_);
-  executor().set_bytes(scratch_, guarded_bytes(subject.scratch, guard_bytes_), poison_);
-  run();
-
-  Evidence evidence{.comparison = {result.data, result.element, expected(), rule, poison_, limit}};
+  Evidence evidence{.comparison = {result.data, result.element, reference().expected, rule, poison_, limit}};
   Inspection inspection = inspection_of(subject);
   inspection.comparisons.push_back(evidence.comparison);
   // What a sample leaves out must at least have been written.
@@ -296,15 +334,25 @@ Evidence Stage::examine(const Subject& subject, const std::function<void()>& run
     inspection.comparisons.push_back(
         {result.data, result.element, {.count = result.elements()}, Rule::written, poison_});
   }
-  const Findings findings = executor().inspect(inspection);
+  Findings findings;
+  const auto finds_reference_damaged = [&] {
+    poison_outputs(subject);
+    run();
+    findings = executor().inspect(inspection);
+    evidence.misconduct = trespass_in(subject, findings);
+    return evidence.misconduct.empty() && findings.tallies.front().misses > 0 &&
+           checksums_of(reference().expected) != reference().checksums;
+  };
+  // The first damage may be from any kernel that ran since the reference was made.
+  if (finds_reference_damaged()) {
+    start_afresh();
+    if (finds_reference_damaged())
+      evidence.misconduct = "write far outside its buffers: it changed convrig's reference";
+  }
   evidence.tally = findings.tallies.front();
   evidence.tally.digest = findings.tallies.back().digest;
-
-  evidence.misconduct = trespass_in(findings);
   if (!evidence.misconduct.empty()) {
-    // Nothing near such a kernel can be trusted, and the next one must not be blamed for it.
-    real_expected_is_valid_ = false;
-    restore();
+    start_afresh();
     return evidence;
   }
   for (size_t i = 0; i < findings.tallies.size() && evidence.misconduct.empty(); ++i) {
@@ -323,8 +371,7 @@ Evidence Stage::examine(const Subject& subject, const std::function<void()>& run
             has_minus_ones ? source_of_minus_ones(subject, run, evidence.tally.digest) : source_of_nans(subject, run);
         evidence.misconduct = std::string(source) + where;
       });
-      real_expected_is_valid_ = false;
-      restore();
+      start_afresh();
     } else if (comparison.rule == Rule::written && tally.misses > 0) {
       evidence.misconduct = "wrong values: " + diagnose(executor(), problem_, result, comparison);
     }

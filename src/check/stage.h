@@ -56,6 +56,10 @@ class Stage {
 
  private:
   enum class Data { integers, reals, sparse };
+  struct Reference {
+    Expected expected;
+    std::vector<uint64_t> checksums;  ///< Empty until it has been computed.
+  };
 
   /// Lays the buffers out from `block`, and returns the bytes that they take. With a null block it only measures.
   int64_t place(char* block);
@@ -63,11 +67,17 @@ class Stage {
   void set_live_terms(const std::vector<int64_t>& terms);
   void seal();
   void compute_reference();
+  std::vector<uint64_t> checksums_of(const Expected& expected) const;
+  void start_afresh();
+  uint8_t guard_byte() const;
+  void set_guards(void* data, int64_t bytes, uint8_t value);
+  void poison_outputs(const Subject& subject);
   Inspection inspection_of(const Subject& subject) const;
-  std::string trespass_in(const Findings& findings) const;
+  std::string trespass_in(const Subject& subject, const Findings& findings) const;
+  bool changed_input_copies(const Subject& subject) const;
   std::string_view source_of_nans(const Subject& subject, const std::function<void()>& run);
   std::string_view source_of_minus_ones(const Subject& subject, const std::function<void()>& run, uint64_t digest);
-  const Expected& expected() const { return data_ == Data::reals ? real_expected_ : integer_expected_; }
+  Reference& reference() { return data_ == Data::reals ? of_reals_ : of_integers_; }
 
   Arena& arena_;
   Problem problem_;
@@ -78,9 +88,8 @@ class Stage {
   std::string coverage_;
   uint32_t keep_ = Pattern::kKeepAll;
 
-  Expected integer_expected_;
-  Expected real_expected_;
-  bool real_expected_is_valid_ = false;
+  Reference of_integers_;
+  Reference of_reals_;
   int64_t* device_rows_ = nullptr;
   int64_t* device_terms_ = nullptr;
   char* scratch_ = nullptr;

@@ -39,6 +39,12 @@ struct Subject {
   /// If set, the checker calls this instead of `launch`, with a function that calls `launch`. It is the place to time
   /// a run, and to watch for one that hangs; it should return only once the device has finished.
   std::function<void(const std::function<void()>& launch)> watch;
+
+  /// The scratch buffers in which the kernel is given converted inputs, and the part of `launch` that fills them.
+  std::vector<size_t> input_copies;
+  std::function<void(const Operands& operands, std::span<void* const> scratch)> copy_inputs;
+  /// An f32 kernel that stands in for an i8 one. It never promised to be exact.
+  bool sums_integers_as_floats = false;
 };
 
 }  // namespace convrig::check

@@ -47,6 +47,16 @@ def test_a_wrong_result_says_where():
     assert "of 768 elements, all at w=7 (one border); [n=0 k=" in row["message"]
 
 
+@pytest.mark.parametrize("threads", ["1", "2"])
+def test_a_changed_rounding_mode_costs_only_its_own_row(threads):
+    flags = ["--plugin", BUILD / "test-plugins" / "rounding.so", "--backend", "rounding", "--format", "jsonl"]
+    done = convrig("run", "-", *flags, stdin=jsonl(record()), env={"OMP_NUM_THREADS": threads}, status=3)
+    assert {row["kernel"]: (row["verdict"], row.get("message")) for row in rows(done.stdout)} == {
+        "careless": ("unchecked", "it left the floating-point rounding mode changed"),
+        "innocent": ("exact", None),
+    }
+
+
 def test_an_independent_kernel_is_exact_on_problems_of_every_kind():
     found = cases.run_faults("cpu", cases.varied_problems(150), "--kernel", "good", status=0)
     assert [(row["verdict"], row.get("ran_as")) for row in found] == [("exact", None)] * 150

@@ -11,6 +11,9 @@ target_link_libraries(native_emulated PRIVATE convrig_native_plans ${CMAKE_DL_LI
 target_compile_definitions(native_emulated PRIVATE CXX_COMPILER="${CMAKE_CXX_COMPILER}"
                                                    EMULATED_GPU="${CMAKE_CURRENT_SOURCE_DIR}/emulated_gpu.h")
 test_plugin(parallel parallel.cpp)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+test_plugin(rounding rounding.cpp)
+target_link_libraries(rounding PRIVATE OpenMP::OpenMP_CXX)
 if(CONVRIG_CUDA)
   test_plugin(faults_cuda faults_cuda.cu)
   set_target_properties(faults_cuda PROPERTIES CUDA_ARCHITECTURES 75-virtual)

@@ -90,7 +90,8 @@ check::Subject adapted(const Problem& problem, const Form& form, Launch launch, 
                        check::Executor& executor) {
   const check::Operands own = check::operands_of(problem);
   const check::Operands converted = check::operands_of(form.problem);
-  check::Subject subject{.scratch = {workspace}};
+  check::Subject subject{.scratch = {workspace},
+                         .sums_integers_as_floats = problem.dtype == Dtype::i8 && form.problem.dtype != Dtype::i8};
   std::vector<Conversion> conversions;
   for (const check::Role role : {check::kX, check::kW, check::kY}) {
     if (same_memory(own[role], converted[role])) continue;
@@ -98,11 +99,11 @@ check::Subject adapted(const Problem& problem, const Form& form, Launch launch, 
     for (size_t i = 0; i < kMaxRank && role == check::kX; ++i) {
       conversion.border[i] = check::three_axes(problem)[i].pad_begin - check::three_axes(form.problem)[i].pad_begin;
     }
+    if (!conversion.is_result) subject.input_copies.push_back(subject.scratch.size());
     subject.scratch.push_back(converted[role].bytes());
   }
 
-  subject.launch = [=, &executor, launch = std::move(launch)](const check::Operands& operands,
-                                                              std::span<void* const> scratch) {
+  const auto copy_inputs = [=, &executor](const check::Operands& operands, std::span<void* const> scratch) {
     check::Operands used = operands;
     for (size_t i = 0; i < conversions.size(); ++i) {
       const Conversion& conversion = conversions[i];
@@ -112,6 +113,12 @@ check::Subject adapted(const Problem& problem, const Form& form, Launch launch, 
       if (to.elements() > from.elements()) executor.set_bytes(to.data, to.bytes(), 0);
       executor.copy(from, conversion.inside(to, from));
     }
+    return used;
+  };
+  subject.copy_inputs = copy_inputs;
+  subject.launch = [=, &executor, launch = std::move(launch)](const check::Operands& operands,
+                                                              std::span<void* const> scratch) {
+    const check::Operands used = copy_inputs(operands, scratch);
     launch(used, scratch[0]);
     for (const Conversion& conversion : conversions) {
       const check::Tensor& to = operands[conversion.role];

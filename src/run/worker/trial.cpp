@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "check/checker.h"
+#include "check/host/rounding.h"
 #include "measure/race.h"
 
 namespace convrig::run {
@@ -21,6 +22,9 @@ class Competitor {
     subject_.watch = [this](const std::function<void()>& once) {
       bench_.attend(suspect_, [&] { checked_runs_us_.push_back(bench_.device.run_once(once)); });
       if (checked_runs_us_.size() == 2) second_run_disturbed_ = bench_.device.conditions().disturbed;
+      // The reference and the other back ends share these threads.
+      if (check::restore_rounding(candidate_.module->uses_openmp()))
+        throw check::KernelFailure(Status::error, "it left the floating-point rounding mode changed");
     };
     result().workspace = std::accumulate(subject_.scratch.begin(), subject_.scratch.end(), int64_t{0});
   }
