@@ -91,6 +91,7 @@ def test_a_combination_that_is_not_dispatched_is_written_with_a_warning():
         (f"grouped_conv_fwd $type 3 0 1 2 0 1 {SIZES}", "'$type', which is not an integer"),
         (f"grouped_conv_fwd f16 3 0 1 2 0 1 {SIZES}", "'f16', which is not an integer"),
         (f"grouped_conv_fwd\n  0 3 0 1 2 0 1 {SIZES}", "has 0 arguments"),
+        (f"conv 0 3 0 1 2 0 1 {SIZES}", "does not read the operation 'conv'"),
         (f"conv_bwd_data 0 3 0 1 2 0 1 {SIZES}", "does not read the operation 'conv_bwd_data'"),
     ],
 )
@@ -109,6 +110,7 @@ def test_an_operation_that_is_not_read_is_named_whatever_the_program_is_called()
 
 def test_prose_that_names_an_operation_is_no_command():
     prose = "ckProfiler grouped_conv_fwd is 2 times slower than\ngrouped_conv_bwd_data\nckProfiler converts 3 layouts\n"
+    prose += "conv1_time 1 2 3 4 5 6 7 8 9 10\n"
     assert records(convrig("convert", "-", stdin=f"{prose}grouped_conv_fwd 0 3 0 1 2 0 1 {SIZES}\n").stdout) == [
         record()
     ]

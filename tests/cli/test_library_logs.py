@@ -38,6 +38,8 @@ def read(text, *flags, status=0):
         (f"./benchdnn --deconv {SMALL}\n./benchdnn {SMALL}", [record(transposed=True, output_pad=[0, 0]), record()]),
         (f'./benchdnn --mb=5 {SMALL};./benchdnn {SMALL}n"a;b"&&./benchdnn {SMALL}', [record(n=5), record(count=2)]),
         (f"$ ./benchdnn --conv \\\n> {SMALL} > {SMALL}.log", [record()]),
+        (f"./benchdnn --conv {SMALL} > {SMALL}", [record()]),
+        (f"echo {SMALL}; mkdir -p mb32 && ./benchdnn --dt=f16 {SMALL} > ic3_results", [record(dtype="f16")]),
         (f"./benchdnn --matmul 1x2:2x3\n./benchdnn {SMALL}", [record()]),
         (f"0:PASSED __REPRO: --conv --dt=bf16 {SMALL}\ntests:1 passed:1", [record(dtype="bf16")]),
     ],

@@ -55,7 +55,8 @@ std::optional<CommandLine> take_command(std::string_view& line) {
     const bool follows_program = trim(std::string_view(line.begin(), begin)).ends_with("ckProfiler");
     CommandLine command{.operation = {begin, end}};
     line = {end, line.end()};
-    if (!contains(command.operation, "_") || (!line.empty() && !is_space(line[0]))) continue;
+    const bool names_direction = contains(command.operation, "_fwd") || contains(command.operation, "_bwd");
+    if (!(follows_program || names_direction) || (!line.empty() && !is_space(line[0]))) continue;
     command.arguments = take_arguments(line);
     // A build's instances are listed with --instances.
     if (is_command(command, follows_program, line.empty()) && !line.starts_with("--instances")) return command;

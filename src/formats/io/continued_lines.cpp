@@ -13,7 +13,7 @@ bool goes_on(std::string_view line) {
 
 }  // namespace
 
-std::string_view without_margin(std::string_view line, std::string_view first) {
+std::string_view without_margin(std::string_view line, std::string_view first, IsArgument is_argument) {
   const auto margin_of = [](std::string_view text) { return text.substr(0, text.find_first_not_of(" \t>#")); };
   const std::string_view margin = margin_of(line);
   const std::string_view rest = line.substr(margin.size());
@@ -23,7 +23,9 @@ std::string_view without_margin(std::string_view line, std::string_view first) {
   };
   if (contains(margin, "#")) return is_shared("#") ? rest : line;
   // Otherwise it may be a redirection.
-  return contains(margin, ">") && (is_shared(">") || rest.starts_with('-')) ? rest : line;
+  if (!contains(margin, ">")) return line;
+  const std::string_view word = rest.substr(0, rest.find_first_of(" \t"));
+  return is_shared(">") || word.starts_with('-') || (is_argument != nullptr && is_argument(word)) ? rest : line;
 }
 
 std::optional<std::string_view> ContinuedLines::next() {
@@ -38,13 +40,13 @@ std::optional<std::string_view> ContinuedLines::next_joined() {
   if (!line || !goes_on(*line)) return line;
   joined_.clear();
   for (; line && goes_on(*line); line = input_.next_line()) {
-    joined_.append(without_margin(line->substr(0, line->find_last_of("\\`")), joined_)).append(joint_);
+    joined_.append(without_margin(line->substr(0, line->find_last_of("\\`")), joined_, is_argument_)).append(joint_);
     if (joined_.size() > Input::kMaxLineBytes) {
       input_.give_up_on_long_line(first_line_);
       return std::nullopt;
     }
   }
-  return joined_.append(trim(without_margin(line.value_or(""), joined_)));
+  return joined_.append(trim(without_margin(line.value_or(""), joined_, is_argument_)));
 }
 
 }  // namespace convrig::formats

@@ -57,14 +57,16 @@ std::vector<std::vector<std::string_view>> shell_commands_in(const std::vector<s
   return commands;
 }
 
-// The shell's prompt for a continued line, where no file's name follows.
-void drop_prompts(std::vector<std::string_view>& words) {
-  for (size_t i = 0; i + 1 < words.size(); ++i) {
-    const std::string_view sizes = words[i + 1].substr(0, words[i + 1].find('"'));
-    if (words[i] == ">" && looks_like_descriptor(sizes) && sizes.find_first_of("./") == std::string_view::npos)
-      words[i] = {};
-  }
-  std::erase(words, std::string_view());
+bool is_descriptor_and_no_file(std::string_view word) {
+  return looks_like_descriptor(word) && word.substr(0, word.find('"')).find_first_of("./") == std::string_view::npos;
+}
+
+// By the program's name, or else by a descriptor after a variable or an option, which `echo` or `mkdir` would lack.
+bool may_run_benchdnn(const std::vector<std::string_view>& command) {
+  const auto is_sign = [](std::string_view word) { return word[0] == '$' || word.starts_with("--"); };
+  const auto sign = std::find_if(command.begin(), command.end(), is_sign);
+  return std::any_of(command.begin(), command.end(), starts_command) ||
+         std::any_of(sign, command.end(), is_descriptor_and_no_file);
 }
 
 bool is_other_driver(std::string_view option) {
@@ -106,7 +108,7 @@ class BatchReader {
     open_files_.push_back(fs::canonical(input.name(), ignored));
     const fs::path folder = fs::path(input.name()).parent_path();
     if (std::find(folders_.begin(), folders_.end(), folder) == folders_.end()) folders_.push_back(folder);
-    ContinuedLines lines(input, "");
+    ContinuedLines lines(input, "", is_descriptor_and_no_file);
     while (const auto line = lines.next()) read_line(split_words(*line), input, lines.first_line());
     open_files_.pop_back();
   }
@@ -123,10 +125,8 @@ class BatchReader {
     const auto is_comment = [](std::string_view word) { return word[0] == '#'; };
     words.erase(std::find_if(words.begin(), words.end(), is_comment), words.end());
     if (std::none_of(words.begin(), words.end(), starts_command)) return read_command(std::move(words), input, line);
-    drop_prompts(words);
-    const auto matters = [](std::string_view word) { return starts_command(word) || looks_like_descriptor(word); };
     for (std::vector<std::string_view>& command : shell_commands_in(words)) {
-      if (std::any_of(command.begin(), command.end(), matters)) read_command(std::move(command), input, line);
+      if (may_run_benchdnn(command)) read_command(std::move(command), input, line);
     }
   }
 
@@ -250,7 +250,7 @@ class BatchReader {
 
 bool recognises_benchdnn(std::string_view text) {
   Input input("", open_text(std::string(text)));
-  for (ContinuedLines lines(input, ""); const auto line = lines.next();) {
+  for (ContinuedLines lines(input, "", is_descriptor_and_no_file); const auto line = lines.next();) {
     const std::vector<std::string_view> words = split_words(*line);
     for (const std::string_view word : words) {
       if (word.starts_with('#')) break;
