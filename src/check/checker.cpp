@@ -106,7 +106,12 @@ void on_live_terms(Stage& stage, const std::vector<Dossier*>& doubted, std::span
   for (Dossier* dossier : doubted) {
     const auto evidence = examine(stage, *dossier, Rule::near);
     if (!evidence || evidence->tally.misses == 0) continue;
-    if (may_miss_by_imprecision(*dossier, terms.size())) {
+    const Tensor& result = stage.operands()[result_role(stage.problem().dir)];
+    // That would shrink with the terms too, but rounding does not do it.
+    if (const auto factor = common_factor(stage.executor(), result, evidence->comparison.expected)) {
+      condemn(*dossier->result,
+              fmt::format("wrong values: {:.4g} times the right ones in {}", *factor, where(stage, *evidence)));
+    } else if (may_miss_by_imprecision(*dossier, terms.size())) {
       undecided.push_back(dossier);
     } else {
       condemn(*dossier->result, "wrong values: " + where(stage, *evidence));

@@ -126,4 +126,29 @@ std::string diagnose(Executor& executor, const Problem& problem, const Tensor& r
   return map.describe(expected.count);
 }
 
+std::optional<double> common_factor(Executor& executor, const Tensor& result, const Expected& expected) {
+  constexpr int64_t kMostOutputs = 1 << 16;
+  constexpr int kLeastOutputs = 16;
+  constexpr double kNearlyAll = 0.9;
+  const int64_t count = std::min(kMostOutputs, expected.count);
+  const auto sums = downloaded(executor, expected.sums, 0, count);
+  const auto offsets = downloaded(executor, expected.offsets, 0, count);
+  const int64_t bytes = offsets.empty() ? result.bytes() / result.elements() * count : result.bytes();
+  const auto values = downloaded(executor, static_cast<const char*>(result.data), 0, bytes);
+  double sum_squares = 0;
+  double error_squares = 0;
+  double products = 0;
+  int telling = 0;
+  for (size_t i = 0; i < sums.size(); ++i) {
+    const int64_t offset = offsets.empty() ? static_cast<int64_t>(i) : offsets[i];
+    const double error = load(values.data(), result.element, offset) - sums[i];
+    sum_squares += sums[i] * sums[i];
+    error_squares += error * error;
+    products += error * sums[i];
+    telling += sums[i] != 0 ? 1 : 0;
+  }
+  if (telling < kLeastOutputs || !(products * products > kNearlyAll * sum_squares * error_squares)) return std::nullopt;
+  return 1 + products / sum_squares;
+}
+
 }  // namespace convrig::check

@@ -227,7 +227,12 @@ std::vector<uint64_t> Stage::checksums_of(const Expected& expected) const {
   Inspection inspection{.inputs = {{reinterpret_cast<const char*>(expected.sums), 8 * expected.count}}};
   if (expected.squares != nullptr)
     inspection.inputs.push_back({reinterpret_cast<const char*>(expected.squares), 4 * expected.count});
-  return executor().inspect(inspection).checksums;
+  std::vector<uint64_t> checksums = executor().inspect(inspection).checksums;
+  if (expected.offsets != nullptr) {
+    const Span offsets{reinterpret_cast<const char*>(expected.offsets), 8 * expected.count};
+    checksums.push_back(executor().inspect({.inputs = {offsets}}).checksums.front());
+  }
+  return checksums;
 }
 
 // Nothing near a kernel that trespassed can be trusted, and the next one must not be blamed for it.

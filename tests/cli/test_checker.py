@@ -52,8 +52,9 @@ def test_a_changed_rounding_mode_costs_only_its_own_row(threads):
     flags = ["--plugin", BUILD / "test-plugins" / "rounding.so", "--backend", "rounding", "--format", "jsonl"]
     done = convrig("run", "-", *flags, stdin=jsonl(record()), env={"OMP_NUM_THREADS": threads}, status=3)
     assert {row["kernel"]: (row["verdict"], row.get("message")) for row in rows(done.stdout)} == {
-        "careless": ("unchecked", "it left the floating-point rounding mode changed"),
-        "innocent": ("exact", None),
+        **dict.fromkeys(["careless", "late"], ("unchecked", "it left the floating-point rounding mode changed")),
+        **dict.fromkeys(["innocent", "in_build"], ("exact", None)),
+        "failing": ("unchecked", "the back end gave no reason"),
     }
 
 

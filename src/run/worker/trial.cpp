@@ -20,11 +20,8 @@ class Competitor {
     };
     subject_ = adapted(stage.problem(), candidate.form, launch, candidate.kernel->workspace, stage.executor());
     subject_.watch = [this](const std::function<void()>& once) {
-      bench_.attend(suspect_, [&] { checked_runs_us_.push_back(bench_.device.run_once(once)); });
+      attend([&] { checked_runs_us_.push_back(bench_.device.run_once(once)); });
       if (checked_runs_us_.size() == 2) second_run_disturbed_ = bench_.device.conditions().disturbed;
-      // The reference and the other back ends share these threads.
-      if (check::restore_rounding(candidate_.module->uses_openmp()))
-        throw check::KernelFailure(Status::error, "it left the floating-point rounding mode changed");
     };
     result().workspace = std::accumulate(subject_.scratch.begin(), subject_.scratch.end(), int64_t{0});
   }
@@ -53,7 +50,7 @@ class Competitor {
   // May throw a KernelFailure.
   measure::Sample sample(measure::Heat heat) {
     double time_us = 0;
-    bench_.attend(suspect_, [&] {
+    attend([&] {
       if (!stopwatch_ || heat != heat_) stopwatch_ = stopwatch_for(heat_ = heat);
       time_us = stopwatch_();
     });
@@ -63,6 +60,19 @@ class Competitor {
   }
 
  private:
+  // The reference and the other back ends share the kernel's threads, and so their rounding mode.
+  void attend(const std::function<void()>& work) const {
+    const bool all_threads = candidate_.module->uses_openmp();
+    try {
+      bench_.attend(suspect_, work);
+    } catch (const check::KernelFailure&) {
+      check::restore_rounding(all_threads);
+      throw;
+    }
+    if (check::restore_rounding(all_threads))
+      throw check::KernelFailure(Status::error, "it left the floating-point rounding mode changed");
+  }
+
   devices::Stopwatch stopwatch_for(measure::Heat heat) const {
     const devices::Pace pace = bench_.device.pace();
     return bench_.device.stopwatch(
@@ -121,6 +131,9 @@ void race_one_backend(const Bench& bench, check::Stage& stage, std::vector<Compe
 }  // namespace
 
 void hold_trial(const Bench& bench, int64_t job, const Problem& problem, const std::vector<Candidate*>& candidates) {
+  // Building may have changed it, and no launch is to be blamed for that.
+  const auto uses_openmp = [](const Candidate* candidate) { return candidate->module->uses_openmp(); };
+  check::restore_rounding(std::any_of(candidates.begin(), candidates.end(), uses_openmp));
   check::Stage stage(bench.arena, problem, bench.settings.verify);
   std::deque<Competitor> competitors;
   std::vector<check::Entrant> entrants;

@@ -16,7 +16,7 @@ namespace {
 using testing::StartsWith;
 using Spoil = std::function<void(const Operands& operands, void* workspace)>;
 
-constexpr int64_t kPositions = 16;
+constexpr int64_t kPositions = 32;
 constexpr int64_t kWorkspace = 64;
 
 // Each output is the sum over the channels at its position.
@@ -26,6 +26,7 @@ Problem sum_of_channels(Dtype dtype, int64_t channels) {
 
 struct Flaws {
   double excess = 0;
+  double factor = 1;
   int64_t dropped_channel = -1;
   Spoil afterwards;
 };
@@ -41,7 +42,7 @@ run::Launch kernel_with(const Flaws& flaws) {
         sum += c == flaws.dropped_channel ? 0 : term;
         squares += term * term;
       }
-      store(y.data, y.element, position, static_cast<float>(sum + flaws.excess * std::sqrt(squares)));
+      store(y.data, y.element, position, static_cast<float>(sum * flaws.factor + flaws.excess * std::sqrt(squares)));
     }
     if (flaws.afterwards) flaws.afterwards(operands, workspace);
   };
@@ -124,6 +125,12 @@ TEST(Blame, ImprecisionWithinTheLimitIsNoWrongIndex) {
     EXPECT_EQ(trial.results[1].verdict, Verdict::wrong);
     EXPECT_EQ(trial.results[2].verdict, Verdict::wrong);
   }
+}
+
+TEST(Blame, AWrongScaleIsNoImprecision) {
+  const Trial trial(sum_of_channels(Dtype::bf16, 1000), Dtype::bf16, {{.factor = 1.0625}, {.factor = 0.9375}});
+  EXPECT_THAT(trial.results[0].message, StartsWith("wrong values: 1.06"));
+  EXPECT_THAT(trial.results[1].message, StartsWith("wrong values: 0.93"));
 }
 
 TEST(Blame, ACloseFloatKernelIsNotWrongForBeingTriedOnIntegers) {

@@ -97,7 +97,7 @@ class FrugalExecutor : public HostExecutor {
 };
 
 // A 1x1 layer of one channel, y = w x, whose kernel spoils its output with `spoil`.
-Result judged_on_a_sample(const std::function<void(float* y)>& spoil) {
+Result judged_on_a_sample(const std::function<void(float* x, float* y)>& spoil) {
   FrugalExecutor executor;
   Arena arena(executor);
   Stage stage(arena, square_problem(1, 1, 1, {.input = 300}), true);
@@ -105,7 +105,7 @@ Result judged_on_a_sample(const std::function<void(float* y)>& spoil) {
     auto* y = static_cast<float*>(operands[kY].data);
     for (int i = 0; i < 300 * 300; ++i)
       y[i] = load(operands[kX].data, Element::f32, i) * load(operands[kW].data, Element::f32, 0);
-    spoil(y);
+    spoil(static_cast<float*>(operands[kX].data), y);
   }};
   Result result;
   const Entrant entrants[] = {{&subject, &result}};
@@ -115,12 +115,18 @@ Result judged_on_a_sample(const std::function<void(float* y)>& spoil) {
 }
 
 TEST(SampledReference, SaysSoAndStillSeesBordersAndUnwrittenOutputs) {
-  const Result good = judged_on_a_sample([](float*) {});
+  const Result good = judged_on_a_sample([](float*, float*) {});
   EXPECT_EQ(good.verdict, Verdict::exact);
   EXPECT_EQ(good.coverage, "values checked in 11% of the outputs, with all borders");
-  EXPECT_THAT(judged_on_a_sample([](float* y) { y[45'000] += 1; }).message, HasSubstr("h=150 w=0]"));
-  const auto poison_one = [](float* y) { std::memcpy(y + 45'150, y - 1, sizeof *y); };
+  EXPECT_THAT(judged_on_a_sample([](float*, float* y) { y[45'000] += 1; }).message, HasSubstr("h=150 w=0]"));
+  const auto poison_one = [](float*, float* y) { std::memcpy(y + 45'150, y - 1, sizeof *y); };
   EXPECT_THAT(judged_on_a_sample(poison_one).message, StartsWith("unwritten output"));
+}
+
+TEST(SampledReference, NoticesAWriteIntoItsListOfOutputs) {
+  // The list ends at most a page and two guard zones before x.
+  const auto spoil_list = [](float* x, float*) { std::fill_n(x - 2048, 64, 0.0F); };
+  EXPECT_THAT(judged_on_a_sample(spoil_list).message, StartsWith("write far outside its buffers"));
 }
 
 // The gradient of a 1x1 filter of one channel over 40,000 positions, a little imprecise, and without the term
