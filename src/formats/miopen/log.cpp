@@ -34,8 +34,10 @@ class LogReader {
         const std::string_view part = rest.substr(0, rest.find('\r'));
         rest.remove_prefix(std::min(rest.size(), part.size() + 1));
         for (auto found = find_command(part); found;) {
-          const std::string_view after = split_off_next_command(*found);
-          take(*found);
+          // What has been parsed before is one command, and need not be searched for a second.
+          const std::vector<size_t>* known = recall(*found);
+          const std::string_view after = known != nullptr ? "" : split_off_next_command(*found);
+          take(*found, after.empty() ? known : recall(*found));
           found = after.empty() ? std::nullopt : find_command(after);
         }
         if (tallies_.empty() && !other_operations) other_operations = names_driver(part);
@@ -52,6 +54,7 @@ class LogReader {
   bool flag_comes_next() {
     constexpr size_t kEnough = 128;
     std::string_view next = input_.peek(kEnough);
+    if (next.empty() || is_letter(next[0])) return false;
     next = trim(without_margin(without_noise(next.substr(0, next.find('\n')), scratch_), unwrapped_));
     const std::string_view word = next.substr(0, next.find(' '));
     return (word.size() == 2 || word.starts_with("--")) && is_driver_flag(word);
@@ -83,18 +86,23 @@ class LogReader {
     return false;
   }
 
-  void take(const FoundCommand& found) {
-    if (is_echo(found) || !reading_.next_item()) return;
+  // The command's tallies, if they are remembered. Leaves its key in key_.
+  const std::vector<size_t>* recall(const FoundCommand& found) {
     key_ = found.text;
     key_ += found.tag == Tag::none ? 'p' : 'l';
     key_ += found.direction ? static_cast<char>('0' + static_cast<int>(*found.direction)) : '-';
+    const auto known = remembered_.find(key_);
+    return known != remembered_.end() ? &known->second : nullptr;
+  }
+
+  void take(const FoundCommand& found, const std::vector<size_t>* known) {
+    if (is_echo(found) || !reading_.next_item()) return;
     try {
-      auto known = remembered_.find(key_);
-      if (known == remembered_.end()) {
+      if (known == nullptr) {
         if (remembered_.size() == kMostRemembered) remembered_.clear();
-        known = remembered_.emplace(key_, tallies_of(found)).first;
+        known = &remembered_.emplace(key_, tallies_of(found)).first->second;
       }
-      for (const size_t position : known->second) ++tallies_[position].lines[static_cast<size_t>(found.tag)];
+      for (const size_t position : *known) ++tallies_[position].lines[static_cast<size_t>(found.tag)];
       if (found.tag == Tag::none) reading_.warn_if_unfinished(input_);
     } catch (const Refusal& refusal) {
       reading_.refuse(input_, lines_.first_line(), refusal.what());
