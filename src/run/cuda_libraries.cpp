@@ -33,11 +33,8 @@ CudaLibraries among_packages(const process::Python& python) {
   return found;
 }
 
-bool system_has(const char* name) {
-  void* library = ::dlopen(name, RTLD_LAZY);
-  if (library != nullptr) ::dlclose(library);
-  return library != nullptr;
-}
+// The library stays loaded, since NVRTC leaks memory when it is unloaded.
+bool system_has(const char* name) { return ::dlopen(name, RTLD_LAZY) != nullptr; }
 
 CudaLibraries where_the_system_lacks_them(bool needs_cudnn) {
   needs_cudnn = needs_cudnn && !system_has("libcudnn.so.9");

@@ -8,8 +8,9 @@
 
 namespace {
 
-enum Kind : size_t { careless, failing, late, innocent, in_build };
-constexpr const char* kNames[] = {"careless", "failing", "late", "innocent", "in_build"};
+// The first is the default, and so is sure to be run again for its time.
+enum Kind : size_t { late, careless, failing, innocent, in_build };
+constexpr const char* kNames[] = {"late", "careless", "failing", "innocent", "in_build"};
 
 bool found_rounding_upward(bool leave_it_so) {
   bool found = false;
@@ -36,7 +37,7 @@ convrig_status launch(void*, void* handle, const convrig_problem* p, const convr
   for (int64_t i = 0; i < faults::result_of(*p).elements; ++i) faults::compute(job, i);
   static int late_launches = 0;
   const auto kind = reinterpret_cast<size_t>(handle);
-  const bool found = found_rounding_upward(kind <= failing || (kind == late && ++late_launches > 2));
+  const bool found = found_rounding_upward(kind == late ? ++late_launches > 2 : kind <= failing);
   return kind == failing || (found && kind != late) ? CONVRIG_ERROR : CONVRIG_OK;
 }
 
