@@ -49,8 +49,7 @@ std::optional<Evidence> examine(Stage& stage, const Dossier& dossier, Rule rule,
 }
 
 std::string where(const Stage& stage, const Evidence& evidence) {
-  const Tensor& result = stage.operands()[result_role(stage.problem().dir)];
-  return diagnose(stage.executor(), stage.problem(), result, evidence.comparison);
+  return diagnose(stage.executor(), stage.problem(), stage.result(), evidence.comparison);
 }
 
 double widest_limit(const Stage& stage, const Dossier& dossier) {
@@ -106,9 +105,8 @@ void on_live_terms(Stage& stage, const std::vector<Dossier*>& doubted, std::span
   for (Dossier* dossier : doubted) {
     const auto evidence = examine(stage, *dossier, Rule::near);
     if (!evidence || evidence->tally.misses == 0) continue;
-    const Tensor& result = stage.operands()[result_role(stage.problem().dir)];
     // That would shrink with the terms too, but rounding does not do it.
-    if (const auto factor = common_factor(stage.executor(), result, evidence->comparison.expected)) {
+    if (const auto factor = common_factor(stage.executor(), stage.result(), evidence->comparison.expected)) {
       condemn(*dossier->result,
               fmt::format("wrong values: {:.4g} times the right ones in {}", *factor, where(stage, *evidence)));
     } else if (may_miss_by_imprecision(*dossier, terms.size())) {
@@ -147,7 +145,7 @@ void on_sparse_integers(Stage& stage, std::vector<Dossier*> doubted, double seco
 bool may_use_tf32(const Stage& stage, const Dossier& dossier) {
   constexpr double kFarBelowTf32 = 2e-5;
   constexpr int64_t kEnoughOutputs = 64;
-  const int64_t outputs = stage.operands()[result_role(stage.problem().dir)].elements();
+  const int64_t outputs = stage.result().elements();
   return stage.problem().dtype == Dtype::f32 && (dossier.result->max_error > kFarBelowTf32 || outputs < kEnoughOutputs);
 }
 

@@ -133,7 +133,7 @@ std::optional<double> common_factor(Executor& executor, const Tensor& result, co
   const int64_t count = std::min(kMostOutputs, expected.count);
   const auto sums = downloaded(executor, expected.sums, 0, count);
   const auto offsets = downloaded(executor, expected.offsets, 0, count);
-  const int64_t bytes = offsets.empty() ? result.bytes() / result.elements() * count : result.bytes();
+  const int64_t bytes = offsets.empty() ? size_of(result.element) * count : result.bytes();
   const auto values = downloaded(executor, static_cast<const char*>(result.data), 0, bytes);
   double sum_squares = 0;
   double error_squares = 0;

@@ -29,6 +29,7 @@ class Stage {
 
   const Problem& problem() const { return problem_; }
   const Operands& operands() const { return operands_; }
+  const Tensor& result() const { return operands_[result_role(problem_.dir)]; }
   Executor& executor() const { return arena_.executor(); }
   /// The length of the longest sum.
   int64_t terms() const;

@@ -119,4 +119,6 @@ bool broke_down(const Result& result) {
   return result.status == Status::crashed || result.status == Status::timeout || result.status == Status::error;
 }
 
+bool is_faulty(const Result& result) { return result.verdict == Verdict::wrong || broke_down(result); }
+
 }  // namespace convrig

@@ -81,6 +81,8 @@ struct Outcome {
 
 /// It crashed, hung or returned an error.
 bool broke_down(const Result& result);
+/// That, or it gave a wrong result. A kernel that is unsupported or short of memory is not faulty.
+bool is_faulty(const Result& result);
 /// Sets `is_best` on the fastest result of each back end that may be, and clears it on the others.
 void mark_best(std::vector<Result>& results);
 

@@ -27,7 +27,7 @@ std::optional<Result> failure_on(const Problem& problem, const Result& like, Asp
 }  // namespace
 
 std::string kind_of_failure(const Result& result) {
-  if (result.verdict != Verdict::wrong && !broke_down(result)) return "";
+  if (!is_faulty(result)) return "";
   // What follows the first colon or comma is the particular case, and so is any number.
   std::string kind = result.message.substr(0, result.message.find_first_of(":,;"));
   std::erase_if(kind, is_digit);

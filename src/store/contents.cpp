@@ -49,8 +49,6 @@ Evidence evidence_in(const Result& result, const Setup& setup) {
   return detail_of(setup, "exhaustive") == "yes" ? Evidence::checked_exhaustively : Evidence::checked;
 }
 
-bool is_failure(const Result& result) { return result.verdict == Verdict::wrong || broke_down(result); }
-
 // A crash may have come from checking, so only a checked run puts it right.
 Evidence evidence_against(const Result& result, const Setup& setup) {
   return broke_down(result) && detail_of(setup, "verify") != "no" ? Evidence::checked : evidence_in(result, setup);
@@ -74,14 +72,14 @@ void restore_failures(Connection& connection, std::map<int64_t, Setup>& setups, 
     for (const Record& row : rows_of(connection, trial.integer(0))) {
       Result result = result_from_record(row);
       Evidence& since = later[result.kernel];
-      const bool stands = is_failure(result) && evidence_against(result, earlier) > since;
+      const bool stands = is_faulty(result) && evidence_against(result, earlier) > since;
       since = std::max(since, evidence_in(result, earlier));
       const auto is_its = [&](const Result& other) {
         return other.backend == now.backend && other.kernel == result.kernel;
       };
       const auto shown = std::find_if(results.begin(), results.end(), is_its);
       // A later failure says as much, unless only the earlier one is a wrong result.
-      if (!stands || (shown != results.end() && is_failure(*shown) &&
+      if (!stands || (shown != results.end() && is_faulty(*shown) &&
                       (shown->verdict == Verdict::wrong || result.verdict != Verdict::wrong)))
         continue;
       std::erase_if(results, is_its);

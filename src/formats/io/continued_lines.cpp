@@ -4,14 +4,11 @@
 #include "formats/io/line_noise.h"
 
 namespace convrig::formats {
-namespace {
 
 bool goes_on(std::string_view line) {
   line = trim(line);
   return line.ends_with('\\') || line.ends_with(" `");
 }
-
-}  // namespace
 
 std::string_view without_margin(std::string_view line, std::string_view first, IsArgument is_argument) {
   const auto margin_of = [](std::string_view text) { return text.substr(0, text.find_first_not_of(" \t>#")); };

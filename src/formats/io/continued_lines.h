@@ -4,6 +4,9 @@
 
 namespace convrig::formats {
 
+/// Whether it ends in a backslash or PowerShell's backtick.
+bool goes_on(std::string_view line);
+
 /// Whether a word after a > at the start of a line is one of the command's own, rather than a file to write to.
 using IsArgument = bool (*)(std::string_view word);
 

@@ -66,7 +66,7 @@ class LogReader {
     if (!line) return line;
     unwrapped_ = *line;
     while (unwrapped_.size() < kLongestWrapped && flag_comes_next()) {
-      if (unwrapped_.ends_with('\\') || unwrapped_.ends_with(" `")) unwrapped_.pop_back();
+      if (goes_on(unwrapped_)) unwrapped_.pop_back();
       unwrapped_.append(" ").append(trim(without_margin(input_.next_line().value_or(""), unwrapped_)));
     }
     return unwrapped_;

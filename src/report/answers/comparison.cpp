@@ -127,7 +127,7 @@ void find_verdict_changes(const ComparedProblem& problem, std::vector<VerdictCha
         if (result.kernel == after.kernel && result.ran_as == after.ran_as) before = &result;
       }
     }
-    const bool fails = after.verdict == Verdict::wrong || broke_down(after);
+    const bool fails = is_faulty(after);
     // A default that is another kernel now is still what users get, so its verdict is held to the old default's.
     if (before == nullptr && !fails && &after == problem.b.result) before = problem.a.result;
     if (before != nullptr ? standing_of(*before) != standing_of(after) : fails) {

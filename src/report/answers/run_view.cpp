@@ -243,7 +243,7 @@ std::vector<const Result*> worst_then_fastest(const Outcome& outcome) {
   results.reserve(outcome.results.size());
   for (const Result& result : outcome.results) results.push_back(&result);
   const auto order = [](const Result* result) {
-    return std::pair(result->verdict != Verdict::wrong && !broke_down(*result), time_of(result).value_or(HUGE_VAL));
+    return std::pair(!is_faulty(*result), time_of(result).value_or(HUGE_VAL));
   };
   std::stable_sort(results.begin(), results.end(),
                    [&](const Result* a, const Result* b) { return order(a) < order(b); });
