@@ -16,15 +16,20 @@ bool waits_for_builders(const Pending& pending) {
 
 std::vector<Result> Backlog::results_of(int64_t id, bool may_run_ahead) {
   while (!tried_.contains(id)) {
-    if (!may_run_ahead || !waits_for_builders(pending_.at(id))) {
-      try_job(id);
-      break;
+    if (const std::optional<int64_t> next = may_run_ahead ? first_ready_job() : id) {
+      try_job(*next);
+    } else {
+      std::this_thread::sleep_for(kPollInterval);
     }
-    const auto ready =
-        std::find_if(pending_.begin(), pending_.end(), [](const auto& job) { return !waits_for_builders(job.second); });
-    ready != pending_.end() ? try_job(ready->first) : std::this_thread::sleep_for(kPollInterval);
   }
   return std::move(tried_.extract(id).mapped());
+}
+
+std::optional<int64_t> Backlog::first_ready_job() const {
+  for (const auto& [id, pending] : pending_) {
+    if (!waits_for_builders(pending)) return id;
+  }
+  return std::nullopt;
 }
 
 void Backlog::try_job(int64_t id) {

@@ -28,6 +28,7 @@ class Backlog {
   std::vector<Result> results_of(int64_t id, bool may_run_ahead);
 
  private:
+  std::optional<int64_t> first_ready_job() const;
   void try_job(int64_t id);
 
   Trial trial_;
