@@ -43,7 +43,7 @@ std::string terminal_grid(const Grid& grid, bool colour) {
   for (auto& row : rows) {
     for (size_t i = 0; i < row.size(); ++i) {
       row[i].text = printable(row[i].text);
-      widths[i] = std::max(widths[i], fmt::formatted_size("{}", row[i].text));
+      widths[i] = std::max(widths[i], row[i].text.size());
     }
   }
   std::string text;
