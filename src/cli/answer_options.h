@@ -21,7 +21,4 @@ class AnswerOptions {
   std::string path_;
 };
 
-/// Throws an Error if writing `output` would destroy one of the inputs.
-void refuse_to_overwrite(const std::string& output, const std::vector<std::string>& inputs);
-
 }  // namespace convrig::cli

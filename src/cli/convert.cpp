@@ -1,6 +1,7 @@
 #include "cli/convert.h"
 
 #include "cli/format_options.h"
+#include "cli/overwriting.h"
 #include "cli/source_options.h"
 
 namespace convrig::cli {
@@ -15,6 +16,7 @@ class Convert final : public Command {
 
   int run(Messages& messages) override {
     const formats::Format& format = output_.format();
+    refuse_to_overwrite_sources(output_.path(), sources_.named());
     const Workload workload = sources_.load(messages);
     const int64_t written = output_.write(workload, messages);
     const int64_t left_out = messages.left_out_count();

@@ -1,6 +1,7 @@
 #include "cli/report.h"
 
 #include "cli/answer_options.h"
+#include "cli/overwriting.h"
 #include "cli/results_source.h"
 #include "cli/score_options.h"
 #include "core/output_file.h"
@@ -34,9 +35,9 @@ class Report final : public Command {
     if (paths_.empty()) throw Error("name the results: a store, or the JSON Lines or CSV that 'convrig run' wrote");
     if (errata_path_.empty() && (errata_.imprecise || errata_.slow_factor))
       throw Error("--ban-imprecise and --ban-slow need --errata FILE");
-    refuse_to_overwrite(errata_path_, paths_);
+    refuse_to_overwrite_results(errata_path_, paths_);
     const report::AnswerFormat format = output_.format(paths_);
-    refuse_to_overwrite(scoring_.path, paths_);
+    refuse_to_overwrite_results(scoring_.path, paths_);
     report::ModelCollector whole_models(only_, scoring_.tolerance, messages);
     const std::vector<report::Run> runs = load_runs(paths_, only_, messages, &whole_models);
     if (runs.empty()) return report_models(whole_models.sets(), format, messages);

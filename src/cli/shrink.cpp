@@ -1,6 +1,6 @@
 #include "cli/shrink.h"
 
-#include "cli/answer_options.h"
+#include "cli/overwriting.h"
 #include "cli/results_source.h"
 #include "cli/run_options.h"
 #include "cli/source_options.h"
@@ -31,7 +31,7 @@ class Shrink final : public Command {
   }
 
   int run(Messages& messages) override {
-    refuse_to_overwrite(path_, sources_.named());
+    refuse_to_overwrite_sources(path_, sources_.named());
     require_writable(path_);
     request_.python = sources_.python();
     const std::vector<Outcome> recorded = recorded_outcomes(sources_.named(), messages);

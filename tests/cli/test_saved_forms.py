@@ -150,6 +150,29 @@ def test_an_output_is_kept_where_nothing_could_be_written(tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
 
 
+@pytest.mark.parametrize("command", ["convert", "shrink"])
+@pytest.mark.parametrize("source", ["logs/a.txt", "link.txt", "logs", "-"])
+def test_a_source_is_never_replaced_by_the_output(command, source, tmp_path):
+    text = "MIOpenDriver conv -n 1 -c 4 -k 4 -F 1\nMIOpenDriver conv -n 1 -c 4 -k 4 -g 3\n"
+    log = tmp_path / "logs" / "a.txt"
+    log.parent.mkdir()
+    log.write_text(text)
+    (tmp_path / "link.txt").symlink_to(log)
+    with log.open() as stdin:
+        done = subprocess.run([PROGRAM, command, source, "-o", log], stdin=stdin, cwd=tmp_path, capture_output=True)
+    assert done.returncode == 2
+    assert b"is read here" in done.stderr
+    assert log.read_text() == text
+
+
+def test_an_output_in_a_source_folder_is_not_counted_again_by_a_second_run(tmp_path):
+    (tmp_path / "a.jsonl").write_text(jsonl(record()))
+    convrig("convert", tmp_path, "-o", tmp_path / "all.jsonl")
+    first = (tmp_path / "all.jsonl").read_text()
+    convrig("convert", tmp_path, "-o", tmp_path / "all.jsonl", status=2)
+    assert (tmp_path / "all.jsonl").read_text() == first
+
+
 def test_a_compressed_output_is_refused(tmp_path):
     done = convrig("convert", "conv -n 1", "--to", "jsonl", "-o", tmp_path / "out.gz", status=2)
     assert "no compressed files" in done.stderr
