@@ -106,6 +106,10 @@ Lane* fastest_of(const std::vector<Lane*>& lanes) {
 
 }  // namespace
 
+Timing summarise(const std::vector<double>& samples_us) {
+  return {median(samples_us), quantile(samples_us, 0.25), quantile(samples_us, 0.75), std::ssize(samples_us)};
+}
+
 void race(std::span<Contender> contenders, const FinalHeat& final_heat) {
   std::vector<Lane> lanes;
   for (Contender& contender : contenders) {

@@ -40,6 +40,9 @@ struct FinalHeat {
   double patience_us = 0;
 };
 
+/// The median and quartiles of times in microseconds. There must be a sample.
+Timing summarise(const std::vector<double>& samples_us);
+
 /// Times every contender, spending samples only on those that could still win. The least of many noisy times is biased
 /// low, so whichever ends up fastest has been measured afresh.
 void race(std::span<Contender> contenders, const FinalHeat& final_heat);

@@ -13,8 +13,4 @@ double quantile(std::vector<double> samples, double fraction) {
                    position - std::floor(position));
 }
 
-Timing summarise(const std::vector<double>& samples_us) {
-  return {median(samples_us), quantile(samples_us, 0.25), quantile(samples_us, 0.75), std::ssize(samples_us)};
-}
-
 }  // namespace convrig::measure

@@ -7,6 +7,8 @@
 #include <fstream>
 #include <memory>
 
+#include "core/error.h"
+
 namespace convrig::runners {
 
 std::string file_hash(const std::string& path) {

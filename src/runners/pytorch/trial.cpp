@@ -3,7 +3,7 @@
 #include <omp.h>
 
 #include "check/checker.h"
-#include "measure/statistics.h"
+#include "measure/race.h"
 
 namespace convrig::runners::pytorch {
 namespace {
