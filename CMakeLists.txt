@@ -20,19 +20,15 @@ find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 
-file(GLOB folders CONFIGURE_DEPENDS src/*/CMakeLists.txt python/CMakeLists.txt)
-foreach(folder IN LISTS folders)
-  cmake_path(GET folder PARENT_PATH folder)
-  add_subdirectory(${folder})
+foreach(layer support core workloads results backends runtime harness models api cli)
+  add_subdirectory(src/${layer})
 endforeach()
+add_subdirectory(python)
 
 include(cmake/install.cmake)
 include(cmake/deb.cmake)
 
-file(GLOB parts CONFIGURE_DEPENDS fuzz/CMakeLists.txt)
-if(parts)
-  add_subdirectory(fuzz)
-endif()
+add_subdirectory(fuzz)
 
 if(CONVRIG_TESTS)
   enable_testing()

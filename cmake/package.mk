@@ -26,4 +26,4 @@ wheel: packaging-tools build
 
 test-packages: package build-tests
 	CMAKE_ARGS="$(CMAKE_FLAGS)" CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) CONVRIG_BUILD=$(abspath $(BUILD)) CONVRIG_DIST=$(abspath $(DIST)) \
-	  "$$(scripts/test-env.sh)/bin/pytest" tests/cli/test_install.py
+	  "$$(scripts/test-env.sh)/bin/pytest" tests/cli/release/test_install.py

@@ -2,7 +2,7 @@
 # passed, since convrig outlives a worker that dies. The planted faults' signals are left to convrig.
 ASAN_TESTS ?= tests/cli
 # The tests in which several workers or cards, a crash or an interrupt bring the supervisor's threads together.
-TSAN_TESTS ?= tests/cli/test_store.py tests/cli/test_amd.py tests/cli/test_run.py \
+TSAN_TESTS ?= tests/cli/run/test_store.py tests/cli/run/test_amd.py tests/cli/run/test_run.py \
   -k "several_workers or share_one_queue or take_over or crash_costs or progress_bar or interrupted"
 
 

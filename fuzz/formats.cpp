@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "formats/source.h"
+#include "workloads/formats/source.h"
 
 namespace {
 

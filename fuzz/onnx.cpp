@@ -2,9 +2,9 @@
 
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
-#include "core/error.h"
-#include "onnx_reader/model_file.h"
-#include "onnx_reader/walk.h"
+#include "support/error.h"
+#include "workloads/formats/onnx/reader/model_file.h"
+#include "workloads/formats/onnx/reader/walk.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace convrig;

@@ -1,4 +1,4 @@
-# Copies this folder to share/convrig/python, where the program looks for it (src/process/python.h).
+# Copies this folder to share/convrig/python, where the program looks for it (src/support/process/python.h).
 set(destination ${PROJECT_BINARY_DIR}/share/convrig/python)
 file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.py *.pyi *.txt *.json)
 list(REMOVE_ITEM files CMakeLists.txt)

@@ -2,49 +2,59 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 TABLE = "docs/architecture.md"
-ROW = re.compile(r"^\| `(\w+)` \|.*\|([^|]*)\|$", re.MULTILINE)
+ROW = re.compile(r"^\| `([\w/]+)` \|.*\|([^|]*)\|$", re.MULTILINE)
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
+FOR_ALL = ["support", "core"]
 
 
-def read_table(root: Path) -> dict[str, set[str]]:
-    """What each folder may use, in the table's order."""
+def read_table(root: Path) -> dict[str, list[str]]:
+    """The layers and folders that each folder may use, in the table's order."""
     table = (root / TABLE).read_text().partition("| Folder under `src/`")[2].partition("\n\n")[0]
-    allowed: dict[str, set[str]] = {}
+    allowed: dict[str, list[str]] = {}
     for folder, uses in ROW.findall(table):
-        allowed[folder] = set(allowed) if uses.strip() == "all above" else set(re.findall(r"`(\w+)`", uses))
+        named = list(allowed) if uses.strip() == "all above" else re.findall(r"`([\w/]+)`", uses)
+        own_layer = [above for above in allowed if Path(above).parts[0] == Path(folder).parts[0]]
+        allowed[folder] = named + own_layer + (FOR_ALL if "core" in allowed else [])
     return allowed
 
 
-def included_folders(file: Path, src: Path) -> Iterator[tuple[int, str]]:
+def inside(path: str | Path, folders: Iterable[str]) -> list[str]:
+    return [folder for folder in folders if Path(path).is_relative_to(folder)]
+
+
+def included_files(file: Path, src: Path) -> Iterator[tuple[int, Path]]:
     for number, line in enumerate(file.read_text(errors="replace").splitlines(), 1):
         if include := INCLUDE.match(line):
             for base in (file.parent, src):
                 header = (base / include[1]).resolve()
                 if header.is_file() and header.is_relative_to(src):
-                    yield number, header.relative_to(src).parts[0]
+                    yield number, header.relative_to(src)
                     break
 
 
 def faults(root: Path) -> Iterator[str]:
     src = root / "src"
     allowed = read_table(root)
+    order = list(allowed)
     for position, (folder, uses) in enumerate(allowed.items()):
         if not (src / folder).is_dir():
             yield f"{TABLE}: there is no src/{folder}"
-        for used in sorted(uses.difference(list(allowed)[:position])):
-            yield f"{TABLE}: {folder} may use {used}, which is not above it"
-    for path in sorted(path for path in src.iterdir() if path.is_dir()):
-        if path.name not in allowed:
-            yield f"{TABLE}: src/{path.name} has no row"
+        for used in uses:
+            if not any(inside(above, [used]) for above in order[:position]):
+                yield f"{TABLE}: {folder} may use {used}, which is not above it"
+    for file in sorted(file for file in src.rglob("*") if file.is_file() and file.name != "CMakeLists.txt"):
+        folder = max(inside(file.relative_to(src), order), key=len, default="")
+        if not folder:
+            yield f"{TABLE}: {file.parent.relative_to(root)} has no row"
             continue
-        for file in sorted(file for file in path.rglob("*") if file.is_file()):
-            for number, used in included_folders(file, src):
-                if used != path.name and used not in allowed[path.name]:
-                    yield f"{file.relative_to(root)}:{number}: {path.name} may not use {used}; see {TABLE}"
+        for number, header in included_files(file, src):
+            used = max(inside(header, order), key=len, default=folder)
+            if used != folder and not (used in order[: order.index(folder)] and inside(used, allowed[folder])):
+                yield f"{file.relative_to(root)}:{number}: {folder} may not use {used}; see {TABLE}"
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Runs real models for `convrig capture --model`. src/capture/real_models.cpp is the other end.
+"""Runs real models for `convrig capture --model`. src/workloads/capture/real_models.cpp is the other end.
 
 Requests arrive on descriptor 3, one JSON object a line. The answer is a line for each call, then one with "outcome".
 """

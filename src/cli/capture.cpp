@@ -1,13 +1,13 @@
 #include "cli/capture.h"
 
-#include "capture/dataset.h"
-#include "capture/models.h"
-#include "capture/output.h"
-#include "capture/program.h"
 #include "cli/format_options.h"
 #include "cli/grid_options.h"
-#include "core/output_file.h"
-#include "process/python.h"
+#include "support/output_file.h"
+#include "support/process/python.h"
+#include "workloads/capture/dataset.h"
+#include "workloads/capture/models.h"
+#include "workloads/capture/output.h"
+#include "workloads/capture/program.h"
 
 namespace convrig::cli {
 namespace {

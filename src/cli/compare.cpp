@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "cli/answer_options.h"
-#include "cli/results_source.h"
+#include "api/results_source.h"
+#include "cli/report_options.h"
 
 namespace convrig::cli {
 namespace {

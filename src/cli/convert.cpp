@@ -1,7 +1,7 @@
 #include "cli/convert.h"
 
+#include "api/overwriting.h"
 #include "cli/format_options.h"
-#include "cli/overwriting.h"
 #include "cli/source_options.h"
 
 namespace convrig::cli {

@@ -4,8 +4,8 @@
 
 #include "cli/commands.h"
 #include "cli/manual.h"
-#include "core/error.h"
-#include "core/output_file.h"
+#include "support/error.h"
+#include "support/output_file.h"
 
 namespace convrig::cli {
 namespace {

@@ -1,6 +1,6 @@
 #include "cli/format_options.h"
 
-#include "core/output_file.h"
+#include "support/output_file.h"
 
 namespace convrig::cli {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "formats/format.h"
+#include "workloads/formats/format.h"
 
 namespace convrig::cli {
 

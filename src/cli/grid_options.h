@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "zoo/grid.h"
+#include "workloads/zoo/grid.h"
 
 namespace convrig::cli {
 

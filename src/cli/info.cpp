@@ -1,8 +1,8 @@
 #include "cli/info.h"
 
-#include "core/output_file.h"
-#include "process/python.h"
-#include "run/inventory.h"
+#include "api/inventory.h"
+#include "support/output_file.h"
+#include "support/process/python.h"
 
 namespace convrig::cli {
 namespace {

@@ -1,10 +1,10 @@
 #include "cli/kernel.h"
 
+#include "api/kernel_files/folder.h"
 #include "cli/run_options.h"
 #include "cli/source_options.h"
-#include "core/output_file.h"
-#include "kernel_files/folder.h"
-#include "process/interrupt.h"
+#include "support/output_file.h"
+#include "support/process/interrupt.h"
 
 namespace convrig::cli {
 namespace {

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/manual.h"
-#include "core/text.h"
+#include "support/text.h"
 
 namespace convrig::cli {
 namespace {

@@ -1,8 +1,8 @@
 #include "cli/merge.h"
 
-#include "cli/results_source.h"
-#include "core/error.h"
-#include "store/merge.h"
+#include "api/results_source.h"
+#include "results/store/merge.h"
+#include "support/error.h"
 
 namespace convrig::cli {
 namespace {

@@ -5,8 +5,8 @@
 #include <CLI/Formatter.hpp>
 
 #include "cli/usage_errors.h"
-#include "core/error.h"
-#include "core/text.h"
+#include "support/error.h"
+#include "support/text.h"
 
 namespace convrig::cli {
 namespace {

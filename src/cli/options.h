@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/messages.h"
+#include "support/messages.h"
 
 namespace CLI {
 class App;

@@ -3,7 +3,7 @@
 #include "cli/session_options.h"
 #include "cli/store_options.h"
 #include "models/reference.h"
-#include "process/interrupt.h"
+#include "support/process/interrupt.h"
 
 namespace convrig::cli {
 namespace {

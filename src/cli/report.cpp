@@ -1,11 +1,11 @@
 #include "cli/report.h"
 
-#include "cli/answer_options.h"
-#include "cli/overwriting.h"
-#include "cli/results_source.h"
+#include "api/overwriting.h"
+#include "api/results_source.h"
+#include "cli/report_options.h"
 #include "cli/score_options.h"
-#include "core/output_file.h"
-#include "report/answers/errata.h"
+#include "results/report/errata.h"
+#include "support/output_file.h"
 
 namespace convrig::cli {
 namespace {

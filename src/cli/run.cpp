@@ -3,12 +3,12 @@
 #include "cli/run_options.h"
 #include "cli/source_options.h"
 #include "cli/store_options.h"
-#include "core/output_file.h"
-#include "process/interrupt.h"
-#include "report/progress.h"
-#include "run/supervisor.h"
-#include "run/sweep/dry_run.h"
-#include "run/sweep/shared_workload.h"
+#include "harness/slurm/shared_workload.h"
+#include "harness/sweep/dry_run.h"
+#include "harness/sweep/supervisor.h"
+#include "results/report/live/progress.h"
+#include "support/output_file.h"
+#include "support/process/interrupt.h"
 
 namespace convrig::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "core/output_file.h"
+#include "support/output_file.h"
 
 namespace convrig::cli {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "run/lanes.h"
+#include "harness/sweep/lanes.h"
 
 namespace convrig::cli {
 

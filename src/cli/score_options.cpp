@@ -1,7 +1,7 @@
 #include "cli/score_options.h"
 
-#include "core/output_file.h"
-#include "model_report/model_rows.h"
+#include "models/report/model_rows.h"
+#include "support/output_file.h"
 
 namespace convrig::cli {
 

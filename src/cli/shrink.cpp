@@ -1,12 +1,12 @@
 #include "cli/shrink.h"
 
-#include "cli/overwriting.h"
-#include "cli/results_source.h"
+#include "api/overwriting.h"
+#include "api/results_source.h"
 #include "cli/run_options.h"
 #include "cli/source_options.h"
-#include "core/output_file.h"
-#include "process/interrupt.h"
-#include "shrink/session.h"
+#include "harness/shrink/session.h"
+#include "support/output_file.h"
+#include "support/process/interrupt.h"
 
 namespace convrig::cli {
 enum class BugFormat { md, jsonl };

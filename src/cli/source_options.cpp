@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "capture/model_source.h"
 #include "cli/format_options.h"
 #include "cli/grid_options.h"
-#include "formats/source.h"
 #include "models/source.h"
-#include "process/python.h"
-#include "store/contents.h"
-#include "zoo/random_problems.h"
+#include "results/store/contents.h"
+#include "support/process/python.h"
+#include "workloads/capture/model_source.h"
+#include "workloads/formats/source.h"
+#include "workloads/zoo/random_problems.h"
 
 namespace convrig::cli {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "cli/options.h"
 #include "core/selection.h"
-#include "formats/reading.h"
-#include "zoo/grid.h"
+#include "workloads/formats/read_context.h"
+#include "workloads/zoo/grid.h"
 
 namespace convrig::cli {
 

@@ -2,9 +2,9 @@
 
 #include <fstream>
 
-#include "core/output_file.h"
-#include "process/child.h"
-#include "process/shell_words.h"
+#include "support/output_file.h"
+#include "support/process/child.h"
+#include "support/process/shell_words.h"
 
 namespace convrig::cli {
 namespace {

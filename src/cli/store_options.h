@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "cli/options.h"
-#include "cluster/job_array.h"
-#include "store/store.h"
+#include "harness/slurm/job_array.h"
+#include "results/store/store.h"
 
 namespace convrig::cli {
 

@@ -3,13 +3,13 @@
 #include "cli/score_options.h"
 #include "cli/session_options.h"
 #include "cli/store_options.h"
-#include "core/output_file.h"
-#include "model_report/model_rows.h"
-#include "model_report/model_view.h"
+#include "models/report/model_rows.h"
+#include "models/report/model_view.h"
 #include "models/target.h"
-#include "process/interrupt.h"
-#include "report/answers/view_text.h"
-#include "report/printer.h"
+#include "results/report/live/printer.h"
+#include "results/report/view_text.h"
+#include "support/output_file.h"
+#include "support/process/interrupt.h"
 
 namespace convrig::cli {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/text.h"
-#include "zoo/spelling.h"
+#include "support/text.h"
+#include "workloads/zoo/spelling.h"
 
 namespace convrig::cli {
 namespace {

@@ -1,6 +1,6 @@
 #include "cli/worker.h"
 
-#include "run/worker/worker.h"
+#include "harness/runners/plugin/worker/worker.h"
 
 namespace convrig::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/names.h"
+#include "support/names.h"
 
 namespace convrig {
 

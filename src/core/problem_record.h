@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/record.h"
 #include "core/workload.h"
+#include "support/record.h"
 
 namespace convrig {
 

@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/messages.h"
 #include "core/workload.h"
+#include "support/messages.h"
 
 namespace convrig {
 

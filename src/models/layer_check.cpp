@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "core/output_file.h"
 #include "core/problem_record.h"
-#include "formats/format.h"
+#include "support/output_file.h"
+#include "workloads/formats/format.h"
 
 namespace convrig::models {
 namespace {

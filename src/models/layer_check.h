@@ -2,10 +2,10 @@
 
 #include <string>
 
-#include "core/messages.h"
-#include "models/judge/divergence.h"
+#include "models/compare/divergence.h"
 #include "models/results/model_result.h"
 #include "models/samples/sample.h"
+#include "support/messages.h"
 
 namespace convrig::models {
 

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "models/stored/random_states.h"
-#include "process/interrupt.h"
+#include "support/process/interrupt.h"
 
 namespace convrig::models {
 

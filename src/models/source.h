@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "formats/reading.h"
+#include "workloads/formats/read_context.h"
 
 namespace convrig::models {
 

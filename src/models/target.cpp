@@ -5,7 +5,7 @@
 #include "models/layer_check.h"
 #include "models/references/stored_reference.h"
 #include "models/worker/layer_run.h"
-#include "process/shell_words.h"
+#include "support/process/shell_words.h"
 
 namespace convrig::models {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "models/results/model_result.h"
 #include "models/session.h"
-#include "store/store.h"
+#include "results/store/store.h"
 
 namespace convrig::models {
 

@@ -1,6 +1,7 @@
 import os
 
 import pytest
+from pages import CHROMIUM
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -8,3 +9,11 @@ def keep_to_ourselves(tmp_path_factory):
     """Tests run side by side, so each keeps to one core, and none touches the user's cache."""
     os.environ["OMP_NUM_THREADS"] = "1"
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM)

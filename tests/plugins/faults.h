@@ -7,7 +7,7 @@
 #include <iterator>
 #include <thread>
 
-#include "check/element.h"
+#include "core/scalar.h"
 
 // A direct convolution, with one fault planted in each of its kernels but the first. It tests the checker.
 namespace faults {

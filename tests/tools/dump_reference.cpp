@@ -2,9 +2,9 @@
 // in memory, with the reference's sums in the result's place, and then the sums of squared terms.
 #include <iostream>
 
-#include "check/host/executor.h"
-#include "check/stage.h"
 #include "core/problem_record.h"
+#include "harness/check/host/executor.h"
+#include "harness/check/stage.h"
 
 int main() {
   using namespace convrig;

@@ -5,10 +5,10 @@
 #include <string_view>
 #include <vector>
 
-#include "core/messages.h"
-#include "formats/io/input.h"
-#include "models/judge/scores.h"
-#include "models/judge/times.h"
+#include "models/compare/scores.h"
+#include "models/compare/times.h"
+#include "support/io/input.h"
+#include "support/messages.h"
 
 namespace convrig::models {
 

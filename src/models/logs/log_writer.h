@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "models/judge/comparison.h"
-#include "models/judge/times.h"
+#include "models/compare/comparison.h"
+#include "models/compare/times.h"
 #include "models/samples/sample.h"
 #include "models/worker/settings.h"
 

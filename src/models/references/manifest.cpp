@@ -1,6 +1,6 @@
 #include "models/references/manifest.h"
 
-#include "core/record.h"
+#include "support/record.h"
 
 namespace convrig::models {
 namespace {

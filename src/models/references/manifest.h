@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/names.h"
 #include "models/worker/model_run.h"
+#include "support/names.h"
 
 namespace convrig::models {
 

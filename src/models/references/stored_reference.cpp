@@ -1,7 +1,7 @@
 #include "models/references/stored_reference.h"
 
-#include "core/output_file.h"
 #include "models/logs/log_reader.h"
+#include "support/output_file.h"
 
 namespace convrig::models {
 namespace {

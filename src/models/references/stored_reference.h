@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "models/judge/fingerprint.h"
+#include "models/compare/fingerprint.h"
 #include "models/references/manifest.h"
 #include "models/references/names.h"
 

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "core/result.h"
-#include "models/judge/scores.h"
-#include "models/judge/times.h"
+#include "models/compare/scores.h"
+#include "models/compare/times.h"
 
 namespace convrig::models {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "formats/io/csv_table.h"
 #include "models/logs/log_reader.h"
+#include "support/io/csv_table.h"
 
 namespace convrig::models {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "core/messages.h"
-#include "formats/io/input.h"
 #include "models/results/model_result.h"
+#include "support/io/input.h"
+#include "support/messages.h"
 
 namespace convrig::models {
 

@@ -7,7 +7,7 @@
 #include <cstring>
 #include <memory>
 
-#include "core/error.h"
+#include "support/error.h"
 
 namespace convrig::models {
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <set>
 
-#include "core/record.h"
+#include "support/record.h"
 
 namespace convrig::models {
 namespace {

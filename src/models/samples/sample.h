@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "core/names.h"
 #include "models/samples/files.h"
+#include "support/names.h"
 
 namespace convrig::models {
 

@@ -7,7 +7,7 @@
 #include <cstring>
 #include <type_traits>
 
-#include "check/element.h"
+#include "core/scalar.h"
 
 namespace convrig::models {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/names.h"
+#include "support/names.h"
 
 namespace convrig::models {
 

@@ -3,8 +3,8 @@
 #include <bit>
 #include <unordered_map>
 
-#include "core/text.h"
 #include "models/stored/byte_reader.h"
+#include "support/text.h"
 
 namespace convrig::models {
 namespace {

@@ -1,8 +1,8 @@
 #include "models/stored/zip.h"
 
-#include "core/text.h"
 #include "models/samples/files.h"
 #include "models/stored/byte_reader.h"
+#include "support/text.h"
 
 namespace convrig::models {
 namespace {

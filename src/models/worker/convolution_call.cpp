@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/pytorch/operation.h"
+#include "workloads/formats/pytorch/operation.h"
 
 namespace convrig::models {
 namespace {

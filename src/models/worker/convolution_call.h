@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/problem.h"
-#include "core/record.h"
 #include "models/samples/sample.h"
+#include "support/record.h"
 
 namespace convrig::models {
 

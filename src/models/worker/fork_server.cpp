@@ -7,7 +7,7 @@
 #include <csignal>
 #include <cstring>
 
-#include "process/interrupt.h"
+#include "support/process/interrupt.h"
 
 // We send a byte that carries the job's descriptors. The server answers with a line that holds the fork's process id,
 // and later with one that holds its exit status, or minus its signal. It reaps a fork only at the next request, so

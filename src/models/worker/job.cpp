@@ -9,7 +9,7 @@
 #include <csignal>
 #include <system_error>
 
-#include "process/interrupt.h"
+#include "support/process/interrupt.h"
 
 namespace convrig::models {
 

@@ -5,9 +5,9 @@
 #include <optional>
 #include <string>
 
-#include "core/record.h"
 #include "core/result.h"
-#include "process/channel.h"
+#include "support/process/channel.h"
+#include "support/record.h"
 
 namespace convrig::models {
 

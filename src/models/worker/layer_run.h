@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/judge/fingerprint.h"
+#include "models/compare/fingerprint.h"
 #include "models/samples/input_stream.h"
 #include "models/worker/workers.h"
 

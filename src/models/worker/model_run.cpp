@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "models/judge/comparison.h"
+#include "models/compare/comparison.h"
 
 namespace convrig::models {
 namespace {

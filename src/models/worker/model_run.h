@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "models/judge/times.h"
+#include "models/compare/times.h"
 #include "models/samples/input_stream.h"
 #include "models/stored/outputs.h"
 #include "models/worker/workers.h"

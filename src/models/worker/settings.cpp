@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/record.h"
+#include "support/record.h"
 
 namespace convrig::models {
 namespace {

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string>
 
-#include "core/messages.h"
 #include "models/samples/sample.h"
+#include "support/messages.h"
 
 namespace convrig::models {
 

@@ -1,8 +1,8 @@
 #include "models/worker/workers.h"
 
-#include "core/host.h"
 #include "core/setup.h"
-#include "process/interrupt.h"
+#include "support/host.h"
+#include "support/process/interrupt.h"
 
 namespace convrig::models {
 namespace {

@@ -7,7 +7,7 @@
 #include "models/samples/input_plan.h"
 #include "models/worker/fork_server.h"
 #include "models/worker/settings.h"
-#include "process/python.h"
+#include "support/process/python.h"
 
 namespace convrig::models {
 

@@ -2,10 +2,10 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "core/csv_text.h"
 #include "core/lowering.h"
 #include "core/problem_record.h"
 #include "problems.h"
+#include "support/csv_text.h"
 
 namespace convrig {
 namespace {

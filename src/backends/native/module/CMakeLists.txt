@@ -1,3 +1,3 @@
 # Only the headers: NVRTC and the driver are loaded when convrig runs.
-convrig_backend(native convrig_native_plans convrig_core)
+convrig_backend(native convrig_native_plans convrig_support)
 target_include_directories(convrig_native SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})

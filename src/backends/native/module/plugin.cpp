@@ -4,7 +4,7 @@
 #include "backends/native/plans/listing.h"
 #include "backends/native/plans/templates.h"
 #include "backends/support.h"
-#include "core/host.h"
+#include "support/host.h"
 
 namespace convrig::backends::native {
 namespace {

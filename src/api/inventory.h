@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "harness/sweep/lanes.h"
+
+namespace convrig::run {
+
+/// The text of `convrig info`: devices, back ends and formats, and for each that is missing, why.
+std::string inventory(const Request& request);
+
+}  // namespace convrig::run

@@ -1,0 +1,89 @@
+#include "api/kernel_files/folder.h"
+
+#include <map>
+
+#include "api/kernel_files/standalone.h"
+#include "backends/support.h"
+#include "core/operands.h"
+#include "harness/runners/plugin/worker/module.h"
+#include "harness/sweep/supervisor.h"
+#include "results/report/live/totals.h"
+#include "support/output_file.h"
+
+namespace convrig::kernel_files {
+namespace {
+
+// The least shared memory of any GPU from sm_80 on.
+constexpr native::Gpu kAnyGpu{.shared_bytes = 99 << 10};
+
+// Throws a Refusal or a backends::Failure.
+native::Layer layer_for(const Problem& problem) {
+  return native::layer_of(run::problem_for_module(check::lowered(problem)));
+}
+
+class Folder {
+ public:
+  explicit Folder(std::filesystem::path path) : path_(std::move(path)) {}
+
+  void write(const Problem& problem, const native::Program& program, const std::optional<Figures>& figures) {
+    std::string name = identifier_of(problem);
+    if (const int uses = ++uses_[name]; uses > 1) name += fmt::format("_v{}", uses);
+    std::error_code error;
+    if (std::filesystem::create_directories(path_, error); error)
+      throw Error("cannot make {}: {}", path_.string(), error.message());
+    const std::string file = path_ / (name + ".cu");
+    write_output(file, standalone_source(problem, program, name, figures));
+    write_output("-", printable(fmt::format("{}: {}", file, figures ? figures->summary() : "unchecked")) + '\n');
+  }
+
+ private:
+  std::filesystem::path path_;
+  std::map<std::string, int> uses_;
+};
+
+void write_winner(const Outcome& outcome, Folder& folder, Messages& messages) {
+  report::name_failures(outcome, messages);
+  const Result* own = outcome.best_of(kNativeBackend);
+  if (own == nullptr) {
+    const Result& last = outcome.results.back();
+    return messages.left_out(describe(outcome.entry), last.kernel.empty() ? last.message : "no native kernel passed");
+  }
+  const Problem& problem = outcome.entry.problem;
+  const auto program = native::program_named(layer_for(problem), own->kernel);
+  if (!program) throw Error("the native module is of another version than this program: it ran {}", own->kernel);
+  folder.write(problem, *program, Figures{*own, outcome.best_of("cudnn")});
+}
+
+}  // namespace
+
+void write_folder(const Workload& workload, run::Request request, const std::filesystem::path& path,
+                  Messages& messages) {
+  const bool has_gpu = !request.device.empty() || devices::nvidia_gpu_present();
+  if (!has_gpu)
+    messages.warn("this machine has no NVIDIA GPU, so the kernels are first guesses, neither verified nor timed");
+  Folder folder(path);
+  Workload taken;
+  for (const Entry& entry : workload.entries()) {
+    try {
+      const native::Layer layer = layer_for(entry.problem);
+      has_gpu ? taken.add(entry)
+              : folder.write(entry.problem, native::programs_for(layer, kAnyGpu, 1).front(), std::nullopt);
+    } catch (const Refusal& refusal) {
+      messages.left_out(describe(entry), refusal.what());
+    } catch (const backends::Failure& failure) {
+      messages.left_out(describe(entry), failure.what());
+    }
+  }
+  if (taken.entries().empty()) return;
+
+  if (request.device.empty()) request.device = "cuda";
+  request.backends = {"cudnn", "native"};
+  request.cudnn_is_optional = request.cudnn_path.empty();
+  const auto begin = [&](const run::Outset& outset) {
+    for (const std::string& line : outset.describe("")) messages.say(line);
+  };
+  const auto show = [&](const Outcome& outcome, bool /*is_new*/) { write_winner(outcome, folder, messages); };
+  run::supervise({taken, run::plan_lanes(request, messages), request.settings, nullptr, begin, show}, messages);
+}
+
+}  // namespace convrig::kernel_files

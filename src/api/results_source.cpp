@@ -1,0 +1,92 @@
+#include "api/results_source.h"
+
+#include <filesystem>
+
+#include "results/store/contents.h"
+#include "results/store/result_rows.h"
+#include "support/output_file.h"
+#include "workloads/formats/source.h"
+
+namespace convrig::cli {
+namespace {
+
+void collect_store(const std::string& path, report::RunCollector& collector, report::ModelCollector* models,
+                   Messages& messages) {
+  store::Contents contents = store::load(path);
+  if (models != nullptr) models->add_store(path, contents);
+  for (Outcome& outcome : contents.outcomes) {
+    for (Result& result : outcome.results) collector.add(outcome.entry, std::move(result));
+  }
+  if (contents.superseded > 0) {
+    messages.say(
+        fmt::format("{} also holds {} with an earlier library, build or setting; only the latest are used, "
+                    "and an earlier run's command brings its results back",
+                    path, counted(contents.superseded, "trial")));
+  }
+  if (contents.unfinished > 0) {
+    collector.doubt(fmt::format("The run in {} did not reach {}.", path, counted(contents.unfinished, "problem")),
+                    true);
+  }
+  if (!contents.mixed_conditions.empty()) {
+    collector.doubt(fmt::format("The results in {} are not of one build and setting: they differ in {}.", path,
+                                join(contents.mixed_conditions, ", ")),
+                    false);
+  }
+}
+
+// Gives the input back unread if it holds no results.
+std::optional<formats::Input> collect_file(const std::string& path, report::RunCollector& collector,
+                                           report::ModelCollector* models, Messages& messages) {
+  if (is_sqlite_file(path)) {
+    collect_store(path, collector, models, messages);
+    return std::nullopt;
+  }
+  formats::Input input(path == "-" ? "stdin" : path, formats::open_file(path));
+  if (models != nullptr && models->add_file(input)) return std::nullopt;
+  if (!formats::holds_result_rows(input)) return input;
+  formats::read_result_rows(input, messages,
+                            [&](const Entry& entry, Result result) { collector.add(entry, std::move(result)); });
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<report::Run> load_runs(const std::vector<std::string>& paths, const std::vector<std::string>& only,
+                                   Messages& messages, report::ModelCollector* models) {
+  std::vector<report::Run> observed;
+  report::RunCollector collector(paths == std::vector<std::string>{"-"} ? "stdin" : join(paths, ", "), only, messages);
+  for (const std::string& path : paths) {
+    std::error_code ignored;
+    if (std::filesystem::is_directory(path, ignored)) {
+      for (const std::string& file : formats::files_under(path)) {
+        if (collect_file(file, collector, models, messages))
+          messages.say(fmt::format("skipped: {} holds no results", file));
+      }
+    } else if (auto input = collect_file(path, collector, models, messages)) {
+      const std::string source = input->name();
+      formats::Reading reading({}, messages);
+      formats::read_input(*std::move(input), reading);
+      observed.push_back(report::observed_run(source, reading.take_workload(), reading.other_time_us()));
+    }
+  }
+  if (observed.size() == paths.size() || (collector.empty() && models != nullptr && !models->sets().empty()))
+    return observed;
+  std::vector<report::Run> runs = collector.take();
+  std::move(observed.begin(), observed.end(), std::back_inserter(runs));
+  return runs;
+}
+
+std::vector<Outcome> recorded_outcomes(const std::vector<std::string>& sources, Messages& messages) {
+  std::vector<Outcome> outcomes;
+  for (const std::string& source : sources) {
+    std::error_code ignored;
+    report::RunCollector collector(source, {}, messages);
+    if (!std::filesystem::is_regular_file(source, ignored) || collect_file(source, collector, nullptr, messages))
+      continue;
+    for (report::Run& run : collector.take())
+      std::move(run.outcomes.begin(), run.outcomes.end(), std::back_inserter(outcomes));
+  }
+  return outcomes;
+}
+
+}  // namespace convrig::cli

@@ -1,1 +1,0 @@
-convrig_library(cluster convrig_core convrig_process convrig_store)

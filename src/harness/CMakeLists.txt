@@ -1,0 +1,8 @@
+add_subdirectory(check)
+add_subdirectory(timing)
+add_subdirectory(devices)
+add_subdirectory(trial)
+add_subdirectory(runners)
+add_subdirectory(sweep)
+add_subdirectory(slurm)
+add_subdirectory(shrink)

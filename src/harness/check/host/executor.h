@@ -1,0 +1,23 @@
+#pragma once
+
+#include "harness/check/executor.h"
+
+namespace convrig::check {
+
+/// The checker's operations in the host's memory, on OpenMP's threads.
+class HostExecutor : public Executor {
+ public:
+  Allowance allowance() const override;
+  int64_t free_bytes() override;
+  Memory allocate(int64_t bytes) override;
+  void set_bytes(void* data, int64_t bytes, uint8_t value) override;
+  void upload(void* to, const void* from, int64_t bytes) override;
+  void download(void* to, const void* from, int64_t bytes) override;
+  void fill(const Tensor& tensor, const Pattern& pattern) override;
+  void fill_terms(const TermFill& terms, const Pattern& pattern) override;
+  void copy(const Tensor& from, const Tensor& to) override;
+  void contract(const Contraction& contraction, const Expected& expected) override;
+  Findings inspect(const Inspection& inspection) override;
+};
+
+}  // namespace convrig::check

@@ -1,0 +1,387 @@
+#include "harness/check/stage.h"
+
+#include <algorithm>
+
+#include "harness/check/diagnosis.h"
+
+namespace convrig::check {
+namespace {
+
+// Sums on integers, and sums and squares on reals.
+constexpr int64_t kReferenceBytes = 2 * sizeof(double) + sizeof(float);
+
+// NaN in every float type; then two bytes that are large and finite, which a kernel that clamps NaN cannot hide.
+constexpr uint8_t kIntegerPoison = 0xFF;
+constexpr uint8_t kRealPoison = 0x7B;
+constexpr uint8_t kSparsePoison = 0xF7;
+// In one pass the guard zones differ from the poison, so that a kernel which copies poison into them is seen.
+constexpr uint8_t kRealGuard = 0x7A;
+constexpr std::string_view kUnwritten = "unwritten output, or one made from unwritten memory: ";
+
+// Hands out aligned offsets in a block, with a guard zone before and after each buffer.
+class Layouter {
+ public:
+  explicit Layouter(int64_t guard_bytes) : guard_bytes_(guard_bytes) {}
+
+  int64_t next(int64_t bytes) {
+    constexpr int64_t kAlignment = 4096;
+    const int64_t offset = (end_ + guard_bytes_ + kAlignment - 1) / kAlignment * kAlignment;
+    end_ = offset + bytes + guard_bytes_;
+    return offset;
+  }
+  int64_t end() const { return end_; }
+
+ private:
+  int64_t guard_bytes_;
+  int64_t end_ = 0;
+};
+
+int64_t guarded_bytes(const std::vector<int64_t>& sizes, int64_t guard_bytes) {
+  Layouter layouter(guard_bytes);
+  for (const int64_t bytes : sizes) layouter.next(bytes);
+  return layouter.end();
+}
+
+int64_t tensor_bytes(const Operands& operands, int64_t guard_bytes) {
+  return guarded_bytes({operands[kX].bytes(), operands[kW].bytes(), operands[kY].bytes()}, guard_bytes);
+}
+
+std::string no_room(std::string_view what, int64_t needed, int64_t capacity) {
+  return fmt::format("{} {}, and the device has {} free", what, format_bytes(needed), format_bytes(capacity));
+}
+
+// The share of b to keep so that no f16 sum overflows: 8 standard deviations of a sum of L products stay below 65504.
+uint32_t share_to_keep(Dtype dtype, int64_t terms) {
+  constexpr int64_t kMostF16Terms = 10'000'000;
+  if (dtype != Dtype::f16 || terms <= kMostF16Terms) return Pattern::kKeepAll;
+  return static_cast<uint32_t>((kMostF16Terms << 32) / terms);
+}
+
+}  // namespace
+
+void Stage::require_room(const Problem& problem, int64_t capacity, int64_t guard_bytes) {
+  const int64_t needed = tensor_bytes(operands_of(problem), guard_bytes);
+  if (needed > capacity) throw OutOfMemory(no_room("the problem's tensors need", needed, capacity));
+}
+
+Stage::Stage(Arena& arena, const Problem& problem, bool with_reference)
+    : arena_(arena),
+      problem_(problem),
+      with_reference_(with_reference),
+      guard_bytes_(arena.executor().allowance().guard_bytes),
+      operands_(operands_of(problem)) {
+  const int64_t capacity = arena.capacity();
+  require_room(problem, capacity, guard_bytes_);
+  if (with_reference) {
+    // Most of what is left is for the kernels' workspaces.
+    const int64_t room = (capacity - tensor_bytes(operands_, guard_bytes_)) / 4;
+    plan_ = plan_reference(problem, executor().allowance().reference_flops, room / kReferenceBytes);
+    coverage_ = plan_.coverage;
+  }
+  keep_ = share_to_keep(problem.dtype, terms());
+  if (with_reference && keep_ != Pattern::kKeepAll) {
+    coverage_ += fmt::format("{}data thinned to {} to fit f16", coverage_.empty() ? "" : "; ",
+                             percentage(keep_, Pattern::kKeepAll));
+  }
+  const int64_t needed = place(nullptr);
+  if (needed > capacity) throw OutOfMemory(no_room("the tensors and their reference need", needed, capacity));
+  place(arena.main_block(needed));
+}
+
+int64_t Stage::place(char* block) {
+  Layouter layouter(guard_bytes_);
+  const auto next = [&](int64_t bytes) -> void* {
+    const int64_t offset = layouter.next(bytes);
+    return block != nullptr ? block + offset : nullptr;
+  };
+  const int64_t outputs = plan_.outputs;
+  device_rows_ = static_cast<int64_t*>(next(8 * std::ssize(plan_.rows)));
+  device_terms_ = static_cast<int64_t*>(next(8 * kSparseTerms));
+  auto* offsets = plan_.rows.empty() ? nullptr : static_cast<int64_t*>(next(8 * outputs));
+  for (Tensor& tensor : operands_) tensor.data = next(tensor.bytes());
+  of_integers_.expected = {static_cast<double*>(next(8 * outputs)), nullptr, offsets, outputs};
+  of_reals_.expected = {static_cast<double*>(next(8 * outputs)), static_cast<float*>(next(4 * outputs)), offsets,
+                        outputs};
+  return layouter.end();
+}
+
+std::array<int64_t, 4> Stage::term_box() const {
+  const Tensor b = b_by_term(problem_.dir, operands_);
+  return {b.size[kChannel], b.size[kDepth], b.size[kHeight], b.size[kWidth]};
+}
+
+int64_t Stage::terms() const {
+  const auto box = term_box();
+  if (plan_.parts.empty()) return box[0] * box[1] * box[2] * box[3];
+  int64_t longest = 1;
+  for (const Contraction& part : plan_.parts) longest = std::max(longest, part.terms);
+  return longest;
+}
+
+std::vector<std::string> Stage::reserve_scratch(std::span<const Subject* const> subjects) {
+  const int64_t capacity = arena_.scratch_capacity();
+  int64_t largest = 1;
+  std::vector<std::string> reasons;
+  for (const Subject* subject : subjects) {
+    const int64_t needed = guarded_bytes(subject->scratch, guard_bytes_);
+    reasons.push_back(needed > capacity ? no_room("the kernel's workspace needs", needed, capacity) : "");
+    if (needed <= capacity) largest = std::max(largest, needed);
+  }
+  scratch_ = arena_.scratch_block(largest);
+  return reasons;
+}
+
+std::vector<void*> Stage::scratch_of(const Subject& subject) const {
+  Layouter layouter(guard_bytes_);
+  std::vector<void*> buffers;
+  buffers.reserve(subject.scratch.size());
+  for (const int64_t bytes : subject.scratch) buffers.push_back(scratch_ + layouter.next(bytes));
+  return buffers;
+}
+
+void Stage::set_integers() {
+  data_ = Data::integers;
+  poison_ = kIntegerPoison;
+  restore();
+}
+
+void Stage::set_reals() {
+  data_ = Data::reals;
+  poison_ = kRealPoison;
+  restore();
+}
+
+void Stage::set_sparse(const std::vector<int64_t>& terms, float size) {
+  if (data_ != Data::sparse || size != sparse_size_) {
+    data_ = Data::sparse;
+    poison_ = kSparsePoison;
+    sparse_size_ = size;
+    live_terms_ = terms;
+    return restore();
+  }
+  const TermFill earlier{b_by_term(problem_.dir, operands_), device_terms_, std::ssize(live_terms_)};
+  executor().fill_terms(earlier, {.size = 0});
+  set_live_terms(terms);
+  seal();
+}
+
+void Stage::restore() {
+  fill_inputs();
+  seal();
+}
+
+void Stage::set_live_terms(const std::vector<int64_t>& terms) {
+  live_terms_ = terms;
+  executor().upload(device_terms_, terms.data(), 8 * std::ssize(terms));
+  executor().fill_terms({b_by_term(problem_.dir, operands_), device_terms_, std::ssize(terms)},
+                        {.seed = scramble(0xB), .size = sparse_size_});
+}
+
+void Stage::fill_inputs() {
+  using Kind = Pattern::Kind;
+  const Kind of_reals = problem_.dtype == Dtype::i8 ? Kind::bytes : Kind::reals;
+  const Kind kind = data_ == Data::integers ? Kind::integers : data_ == Data::reals ? of_reals : Kind::signs;
+  for (const Role role : {a_role(problem_.dir), b_role(problem_.dir)}) {
+    const Tensor& tensor = operands_[role];
+    set_guards(tensor.data, tensor.bytes(), guard_byte());
+    const bool is_b = role == b_role(problem_.dir);
+    if (is_b && data_ == Data::sparse) {
+      executor().set_bytes(tensor.data, tensor.bytes(), 0);
+      set_live_terms(live_terms_);
+    } else {
+      const uint32_t seed = scramble(1 + static_cast<uint32_t>(role) + kRoles * static_cast<uint32_t>(data_));
+      executor().fill(tensor, {kind, seed, sparse_size_, is_b ? keep_ : Pattern::kKeepAll});
+    }
+  }
+}
+
+// Takes the inputs as they now are: their reference and their checksums.
+void Stage::seal() {
+  if (!with_reference_) return;
+  if (data_ != Data::reals || of_reals_.checksums.empty()) compute_reference();
+  checksums_ = executor().inspect({.inputs = inspection_of({}).inputs}).checksums;
+}
+
+void Stage::compute_reference() {
+  const Expected& target = reference().expected;
+  if (!plan_.rows.empty()) executor().upload(device_rows_, plan_.rows.data(), 8 * std::ssize(plan_.rows));
+  executor().set_bytes(target.sums, 8 * target.count, 0);
+  if (target.squares != nullptr) executor().set_bytes(target.squares, 4 * target.count, 0);
+  const int64_t* rows = plan_.rows.empty() ? nullptr : device_rows_;
+  for (Contraction part : plan_.parts) {
+    part.a.data = operands_[a_role(problem_.dir)].data;
+    part.b.data = operands_[b_role(problem_.dir)].data;
+    part.row_list = rows;
+    if (rows != nullptr) rows += part.rows;
+    // The phases of a bwd_data number their terms in their own way; its sums are short, so it reads the zeros too.
+    if (data_ == Data::sparse && problem_.dir != Direction::bwd_data) {
+      part.term_list = device_terms_;
+      part.terms = std::ssize(live_terms_);
+    }
+    executor().contract(part, target);
+  }
+  reference().checksums = checksums_of(target);
+}
+
+std::vector<uint64_t> Stage::checksums_of(const Expected& expected) const {
+  Inspection inspection{.inputs = {{reinterpret_cast<const char*>(expected.sums), 8 * expected.count}}};
+  if (expected.squares != nullptr)
+    inspection.inputs.push_back({reinterpret_cast<const char*>(expected.squares), 4 * expected.count});
+  std::vector<uint64_t> checksums = executor().inspect(inspection).checksums;
+  if (expected.offsets != nullptr) {
+    const Span offsets{reinterpret_cast<const char*>(expected.offsets), 8 * expected.count};
+    checksums.push_back(executor().inspect({.inputs = {offsets}}).checksums.front());
+  }
+  return checksums;
+}
+
+// Nothing near a kernel that trespassed can be trusted, and the next one must not be blamed for it.
+void Stage::start_afresh() {
+  of_reals_.checksums.clear();
+  restore();
+}
+
+uint8_t Stage::guard_byte() const { return data_ == Data::reals ? kRealGuard : poison_; }
+
+void Stage::set_guards(void* data, int64_t bytes, uint8_t value) {
+  executor().set_bytes(static_cast<char*>(data) - guard_bytes_, guard_bytes_, value);
+  executor().set_bytes(static_cast<char*>(data) + bytes, guard_bytes_, value);
+}
+
+void Stage::poison_outputs(const Subject& subject) {
+  const auto poison = [&](void* data, int64_t bytes) {
+    executor().set_bytes(data, bytes, poison_);
+    set_guards(data, bytes, guard_byte());
+  };
+  const Tensor& result = operands_[result_role(problem_.dir)];
+  poison(result.data, result.bytes());
+  const std::vector<void*> scratch = scratch_of(subject);
+  for (size_t i = 0; i < scratch.size(); ++i) poison(scratch[i], subject.scratch[i]);
+}
+
+Inspection Stage::inspection_of(const Subject& subject) const {
+  Inspection inspection{.guard_byte = guard_byte()};
+  const auto guard = [&](const void* data, int64_t bytes) {
+    inspection.guards.push_back({static_cast<const char*>(data) - guard_bytes_, guard_bytes_});
+    inspection.guards.push_back({static_cast<const char*>(data) + bytes, guard_bytes_});
+  };
+  for (const Tensor& tensor : operands_) guard(tensor.data, tensor.bytes());
+  const std::vector<void*> scratch = scratch_of(subject);
+  for (size_t i = 0; i < scratch.size(); ++i) guard(scratch[i], subject.scratch[i]);
+  for (const Role role : {a_role(problem_.dir), b_role(problem_.dir)}) {
+    inspection.inputs.push_back({static_cast<const char*>(operands_[role].data), operands_[role].bytes()});
+  }
+  return inspection;
+}
+
+bool Stage::changed_input_copies(const Subject& subject) const {
+  if (subject.input_copies.empty()) return false;
+  const std::vector<void*> scratch = scratch_of(subject);
+  Inspection copies;
+  for (const size_t i : subject.input_copies)
+    copies.inputs.push_back({static_cast<const char*>(scratch[i]), subject.scratch[i]});
+  const std::vector<uint64_t> as_left = executor().inspect(copies).checksums;
+  subject.copy_inputs(operands_, scratch);
+  return executor().inspect(copies).checksums != as_left;
+}
+
+std::string Stage::trespass_in(const Subject& subject, const Findings& findings) const {
+  const auto name_of = [&](size_t buffer) -> std::string {
+    if (buffer >= kRoles) return "its workspace";
+    return buffer == result_role(problem_.dir) ? "the output" : buffer == kW ? "the filter" : "an input";
+  };
+  for (size_t i = 0; i < findings.guard_damaged.size(); ++i) {
+    if (!findings.guard_damaged[i]) continue;
+    return fmt::format("write {} {}: it changed the guard zone there", i % 2 == 0 ? "before" : "after", name_of(i / 2));
+  }
+  if (findings.checksums == checksums_)
+    return changed_input_copies(subject) ? "changed input: it wrote to the converted copy that it was given" : "";
+  const Role changed = findings.checksums[0] != checksums_[0] ? a_role(problem_.dir) : b_role(problem_.dir);
+  return fmt::format("changed input: it wrote to {}", "xwy"[changed]);
+}
+
+// Arithmetic on a GPU drops a NaN's payload, so poison that went through a sum cannot be told by its bits. It can be
+// told by running again with zeros in its place: first in the result and the scratch, then around the inputs.
+std::string_view Stage::source_of_nans(const Subject& subject, const std::function<void()>& run) {
+  const Tensor& result = operands_[result_role(problem_.dir)];
+  const std::vector<void*> scratch = scratch_of(subject);
+  const auto gives_numbers = [&] {
+    executor().set_bytes(result.data, result.bytes(), 0);
+    for (size_t i = 0; i < scratch.size(); ++i) executor().set_bytes(scratch[i], subject.scratch[i], 0);
+    run();
+    const Comparison finite{result.data, result.element, {.count = result.elements()}, Rule::written, poison_};
+    return executor().inspect({.comparisons = {finite}}).tallies.front().misses == 0;
+  };
+  if (gives_numbers()) return kUnwritten;
+  for (const Role role : {a_role(problem_.dir), b_role(problem_.dir)})
+    set_guards(operands_[role].data, operands_[role].bytes(), 0);
+  return gives_numbers() ? "read outside an input: " : "wrong values: ";
+}
+
+// The integer poison of an i32 is -1, which a wrong sum may well be. Such a sum stays the same under another poison.
+std::string_view Stage::source_of_minus_ones(const Subject& subject, const std::function<void()>& run,
+                                             uint64_t digest) {
+  const Tensor& result = operands_[result_role(problem_.dir)];
+  executor().set_bytes(result.data, result.bytes(), kRealPoison);
+  executor().set_bytes(scratch_, guarded_bytes(subject.scratch, guard_bytes_), kRealPoison);
+  run();
+  const Comparison all{result.data, result.element, {.count = result.elements()}, Rule::written, kRealPoison};
+  return executor().inspect({.comparisons = {all}}).tallies.front().digest == digest ? "wrong values: " : kUnwritten;
+}
+
+Evidence Stage::examine(const Subject& subject, const std::function<void()>& run, Rule rule, double limit) {
+  const Tensor& result = operands_[result_role(problem_.dir)];
+  Evidence evidence{.comparison = {result.data, result.element, reference().expected, rule, poison_, limit}};
+  Inspection inspection = inspection_of(subject);
+  inspection.comparisons.push_back(evidence.comparison);
+  // What a sample leaves out must at least have been written.
+  if (!plan_.rows.empty()) {
+    inspection.comparisons.push_back(
+        {result.data, result.element, {.count = result.elements()}, Rule::written, poison_});
+  }
+  Findings findings;
+  const auto finds_reference_damaged = [&] {
+    poison_outputs(subject);
+    run();
+    findings = executor().inspect(inspection);
+    evidence.misconduct = trespass_in(subject, findings);
+    return evidence.misconduct.empty() && findings.tallies.front().misses > 0 &&
+           checksums_of(reference().expected) != reference().checksums;
+  };
+  // The first damage may be from any kernel that ran since the reference was made.
+  if (finds_reference_damaged()) {
+    start_afresh();
+    if (finds_reference_damaged())
+      evidence.misconduct = "write far outside its buffers: it changed convrig's reference";
+  }
+  evidence.tally = findings.tallies.front();
+  evidence.tally.digest = findings.tallies.back().digest;
+  if (!evidence.misconduct.empty()) {
+    start_afresh();
+    return evidence;
+  }
+  for (size_t i = 0; i < findings.tallies.size() && evidence.misconduct.empty(); ++i) {
+    const Tally& tally = findings.tallies[i];
+    const Comparison& comparison = inspection.comparisons[i];
+    const bool rounded = comparison.rule == Rule::rounded;
+    const bool has_minus_ones = tally.unwritten > 0 && rounded && result.element == Element::i32;
+    if (tally.unwritten > 0 && !has_minus_ones) {
+      evidence.misconduct = std::string(kUnwritten) + diagnose(executor(), problem_, result, comparison);
+    } else if (has_minus_ones || (rounded && std::isinf(tally.excess))) {
+      const std::string where = diagnose(executor(), problem_, result, comparison);
+      evidence.misconduct = "wrong values: " + where;
+      Result of_rerun;
+      noting_failure(of_rerun, [&] {
+        const std::string_view source =
+            has_minus_ones ? source_of_minus_ones(subject, run, evidence.tally.digest) : source_of_nans(subject, run);
+        evidence.misconduct = std::string(source) + where;
+      });
+      start_afresh();
+    } else if (comparison.rule == Rule::written && tally.misses > 0) {
+      evidence.misconduct = "wrong values: " + diagnose(executor(), problem_, result, comparison);
+    }
+  }
+  return evidence;
+}
+
+}  // namespace convrig::check

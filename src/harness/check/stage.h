@@ -1,0 +1,105 @@
+#pragma once
+
+#include <optional>
+
+#include "harness/check/arena.h"
+#include "harness/check/reference_plan.h"
+#include "harness/check/subject.h"
+
+namespace convrig::check {
+
+/// What one run of a kernel left behind.
+struct Evidence {
+  /// Set if it wrote where it must not, or left an output unwritten. The kind comes first, then a colon.
+  std::string misconduct;
+  Comparison comparison;
+  Tally tally;
+};
+
+/// One lowered problem's buffers on a device, between guard zones, and the reference's answers for the data in them.
+class Stage {
+ public:
+  /// The most terms that set_sparse takes.
+  static constexpr int64_t kSparseTerms = 1000;
+
+  /// Throws OutOfMemory before it allocates anything, if the problem is too large.
+  Stage(Arena& arena, const Problem& problem, bool with_reference);
+  /// Throws OutOfMemory if the tensors alone need more than `capacity`.
+  static void require_room(const Problem& problem, int64_t capacity, int64_t guard_bytes);
+
+  const Problem& problem() const { return problem_; }
+  const Operands& operands() const { return operands_; }
+  const Tensor& result() const { return operands_[result_role(problem_.dir)]; }
+  Executor& executor() const { return arena_.executor(); }
+  /// The length of the longest sum.
+  int64_t terms() const;
+  /// The sizes of the box whose indices set_sparse takes.
+  std::array<int64_t, 4> term_box() const;
+  /// What the check leaves out on any data; empty if nothing.
+  const std::string& coverage() const { return coverage_; }
+
+  /// Makes room for the scratch buffers of each subject that fits; for each other, says why not. Call it once.
+  std::vector<std::string> reserve_scratch(std::span<const Subject* const> subjects);
+  /// Where the subject's scratch buffers are.
+  std::vector<void*> scratch_of(const Subject& subject) const;
+
+  /// Each of these puts one kind of data in the inputs, and chooses a new poison.
+  void set_integers();
+  void set_reals();
+  /// Plus or minus `size` in a, and in b's listed terms; 0 in the rest of b.
+  void set_sparse(const std::vector<int64_t>& terms, float size);
+
+  /// Poisons the result and the scratch buffers, calls `run`, and looks at what happened. `run` is to launch the
+  /// subject on operands() and scratch_of().
+  Evidence examine(const Subject& subject, const std::function<void()>& run, Rule rule, double limit = 0);
+  /// Puts the data back, after kernels have run without being examined.
+  void restore();
+
+ private:
+  enum class Data { integers, reals, sparse };
+  struct Reference {
+    Expected expected;
+    std::vector<uint64_t> checksums;  ///< Empty until it has been computed.
+  };
+
+  /// Lays the buffers out from `block`, and returns the bytes that they take. With a null block it only measures.
+  int64_t place(char* block);
+  void fill_inputs();
+  void set_live_terms(const std::vector<int64_t>& terms);
+  void seal();
+  void compute_reference();
+  std::vector<uint64_t> checksums_of(const Expected& expected) const;
+  void start_afresh();
+  uint8_t guard_byte() const;
+  void set_guards(void* data, int64_t bytes, uint8_t value);
+  void poison_outputs(const Subject& subject);
+  Inspection inspection_of(const Subject& subject) const;
+  std::string trespass_in(const Subject& subject, const Findings& findings) const;
+  bool changed_input_copies(const Subject& subject) const;
+  std::string_view source_of_nans(const Subject& subject, const std::function<void()>& run);
+  std::string_view source_of_minus_ones(const Subject& subject, const std::function<void()>& run, uint64_t digest);
+  Reference& reference() { return data_ == Data::reals ? of_reals_ : of_integers_; }
+
+  Arena& arena_;
+  Problem problem_;
+  bool with_reference_;
+  int64_t guard_bytes_;
+  Operands operands_;
+  ReferencePlan plan_;
+  std::string coverage_;
+  uint32_t keep_ = Pattern::kKeepAll;
+
+  Reference of_integers_;
+  Reference of_reals_;
+  int64_t* device_rows_ = nullptr;
+  int64_t* device_terms_ = nullptr;
+  char* scratch_ = nullptr;
+
+  Data data_ = Data::reals;
+  std::vector<int64_t> live_terms_;
+  float sparse_size_ = 1;
+  uint8_t poison_ = 0;
+  std::vector<uint64_t> checksums_;
+};
+
+}  // namespace convrig::check

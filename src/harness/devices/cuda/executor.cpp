@@ -1,0 +1,104 @@
+#include "harness/devices/cuda/executor.h"
+
+#include "harness/check/arena.h"
+#include "harness/devices/cuda/kernels.h"
+
+namespace convrig::devices::cuda {
+
+GpuExecutor::GpuExecutor(cudaStream_t stream)
+    : stream_(stream), device_answers_(allocate(sizeof(Answers))), host_answers_(mapped_memory(sizeof(Answers))) {}
+
+check::Allowance GpuExecutor::allowance() const {
+  // A fraction of a second on a GPU with fast f64, and some seconds on one without.
+  return {.reference_flops = 2e12,
+          .sparse_seconds = 0.01,
+          .winner_sparse_seconds = 10,
+          .guard_bytes = 256 << 10,
+          .first_block_bytes = 1 << 30};
+}
+
+int64_t GpuExecutor::free_bytes() {
+  size_t free = 0;
+  size_t total = 0;
+  require(cudaMemGetInfo(&free, &total));
+  return static_cast<int64_t>(free);
+}
+
+check::Memory GpuExecutor::allocate(int64_t bytes) {
+  void* block = nullptr;
+  const cudaError_t status = cudaMalloc(&block, static_cast<size_t>(bytes));
+  if (status == cudaErrorMemoryAllocation) {
+    cudaGetLastError();
+    throw check::OutOfMemory("the GPU refused " + check::format_bytes(bytes));
+  }
+  require(status);
+  return {static_cast<char*>(block), [](char* data) { cudaFree(data); }};
+}
+
+void GpuExecutor::set_bytes(void* data, int64_t bytes, uint8_t value) {
+  if (bytes > 0) require(cudaMemsetAsync(data, value, static_cast<size_t>(bytes), stream_));
+}
+
+void GpuExecutor::upload(void* to, const void* from, int64_t bytes) {
+  // From ordinary memory, this returns once the bytes are in a buffer of the driver's.
+  require(cudaMemcpyAsync(to, from, static_cast<size_t>(bytes), cudaMemcpyHostToDevice, stream_));
+}
+
+void GpuExecutor::download(void* to, const void* from, int64_t bytes) {
+  require(cudaMemcpyAsync(to, from, static_cast<size_t>(bytes), cudaMemcpyDeviceToHost, stream_));
+  require(cudaStreamSynchronize(stream_));
+}
+
+void GpuExecutor::fill(const check::Tensor& tensor, const check::Pattern& pattern) {
+  queue_fill(tensor, pattern, stream_);
+  require(cudaGetLastError());
+}
+
+void GpuExecutor::fill_terms(const check::TermFill& terms, const check::Pattern& pattern) {
+  queue_fill_terms(terms, pattern, stream_);
+  require(cudaGetLastError());
+}
+
+void GpuExecutor::copy(const check::Tensor& from, const check::Tensor& to) {
+  queue_copy(from, to, stream_);
+  require(cudaGetLastError());
+}
+
+void GpuExecutor::contract(const check::Contraction& contraction, const check::Expected& expected) {
+  queue_contraction(contraction, expected, stream_);
+  require(cudaGetLastError());
+}
+
+check::Findings GpuExecutor::inspect(const check::Inspection& inspection) {
+  if (inspection.guards.size() > Zones::kMostGuards || inspection.inputs.size() > Zones::kMostInputs ||
+      inspection.comparisons.size() > std::extent_v<decltype(Answers::tallies)>) {
+    throw std::length_error("too much to inspect at once");
+  }
+  Zones zones{.guards = static_cast<int>(inspection.guards.size()),
+              .inputs = static_cast<int>(inspection.inputs.size()),
+              .guard_byte = inspection.guard_byte};
+  size_t zone = 0;
+  for (const auto* spans : {&inspection.guards, &inspection.inputs}) {
+    for (const check::Span span : *spans) {
+      zones.data[zone] = span.data;
+      zones.bytes[zone++] = span.bytes;
+    }
+  }
+
+  auto* on_device = reinterpret_cast<Answers*>(device_answers_.get());
+  set_bytes(on_device, sizeof(Answers), 0);
+  queue_zone_scan(zones, on_device, stream_);
+  for (size_t i = 0; i < inspection.comparisons.size(); ++i) {
+    queue_comparison(inspection.comparisons[i], &on_device->tallies[i], stream_);
+  }
+  require(cudaGetLastError());
+  download(host_answers_.get(), on_device, sizeof(Answers));
+
+  const auto& answers = *static_cast<const Answers*>(host_answers_.get());
+  const uint64_t* of_inputs = answers.of_zone + zones.guards;
+  return {std::vector<bool>(answers.of_zone, of_inputs),
+          {of_inputs, of_inputs + zones.inputs},
+          {answers.tallies, answers.tallies + inspection.comparisons.size()}};
+}
+
+}  // namespace convrig::devices::cuda

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "harness/devices/cuda/runtime.h"
+
+namespace convrig::devices::cuda {
+
+/// The checker's operations in a GPU's memory, all queued on one stream.
+class GpuExecutor final : public check::Executor {
+ public:
+  explicit GpuExecutor(cudaStream_t stream);
+
+  check::Allowance allowance() const override;
+  int64_t free_bytes() override;
+  check::Memory allocate(int64_t bytes) override;
+  void set_bytes(void* data, int64_t bytes, uint8_t value) override;
+  void upload(void* to, const void* from, int64_t bytes) override;
+  void download(void* to, const void* from, int64_t bytes) override;
+  void fill(const check::Tensor& tensor, const check::Pattern& pattern) override;
+  void fill_terms(const check::TermFill& terms, const check::Pattern& pattern) override;
+  void copy(const check::Tensor& from, const check::Tensor& to) override;
+  void contract(const check::Contraction& contraction, const check::Expected& expected) override;
+  check::Findings inspect(const check::Inspection& inspection) override;
+
+ private:
+  cudaStream_t stream_;
+  check::Memory device_answers_;
+  HostMemory host_answers_;
+};
+
+}  // namespace convrig::devices::cuda

@@ -1,0 +1,130 @@
+#include "harness/devices/cuda/stopwatch.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "harness/devices/cuda/kernels.h"
+
+namespace convrig::devices::cuda {
+namespace {
+
+// More would make graphs slow to build, and could fill the launch queue behind a gate.
+constexpr double kMostCalls = 32;
+// A call this long warms the caches by itself, almost from its start.
+constexpr double kLongCallUs = 500;
+
+Event new_event() {
+  cudaEvent_t event = nullptr;
+  require(cudaEventCreate(&event));
+  return Event(event);
+}
+
+}  // namespace
+
+Timer::Timer(cudaStream_t stream, std::function<void()> flush)
+    : stream_(stream),
+      flush_(std::move(flush)),
+      start_(new_event()),
+      stop_(new_event()),
+      gate_flags_(mapped_memory(2 * sizeof(int))) {}
+
+void Timer::queue(const Script& script, unsigned event_flags) {
+  if (script.before) script.before();
+  require(cudaEventRecordWithFlags(start_.get(), stream_, event_flags));
+  for (int call = 0; call < script.calls; ++call) script.call();
+  require(cudaEventRecordWithFlags(stop_.get(), stream_, event_flags));
+}
+
+double Timer::elapsed_us() {
+  require(cudaStreamSynchronize(stream_));
+  float milliseconds = 0;
+  require(cudaEventElapsedTime(&milliseconds, start_.get(), stop_.get()));
+  return 1e3 * milliseconds;
+}
+
+double Timer::run_once(const std::function<void()>& launch) {
+  queue({nullptr, launch, 1}, cudaEventRecordDefault);
+  return elapsed_us();
+}
+
+Stopwatch Timer::as_graph(const Script& script) {
+  require(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeRelaxed));
+  bool captured = true;
+  try {
+    queue(script, cudaEventRecordExternal);
+  } catch (const std::runtime_error&) {
+    captured = false;  // If it was no fault of capturing, it will happen again behind the gate.
+  }
+  cudaGraph_t recorded = nullptr;
+  captured &= cudaStreamEndCapture(stream_, &recorded) == cudaSuccess;
+  const Graph graph(recorded);
+  cudaGraphExec_t instance = nullptr;
+  if (!captured || cudaGraphInstantiateWithFlags(&instance, graph.get(), 0) != cudaSuccess) {
+    cudaGetLastError();
+    return nullptr;
+  }
+  const std::shared_ptr<CUgraphExec_st> replay = GraphExec(instance);
+  require(cudaGraphUpload(replay.get(), stream_));
+  return [this, replay] {
+    require(cudaGraphLaunch(replay.get(), stream_));
+    return elapsed_us();
+  };
+}
+
+Stopwatch Timer::behind_gate(const Script& script) {
+  return [this, script] {
+    auto* open = static_cast<volatile int*>(gate_flags_.get());
+    volatile int* timed_out = open + 1;
+    // A stalled host makes the gate give up once. If it does so every time, the launch itself waits for the GPU, and
+    // that wait is then a true part of the kernel's time.
+    constexpr int kTries = 2;
+    double time_us = 0;
+    for (int attempt = 0; attempt < kTries && (attempt == 0 || *timed_out != 0); ++attempt) {
+      *open = 0;
+      *timed_out = 0;
+      queue_gate(open, timed_out, stream_);
+      queue(script, cudaEventRecordDefault);
+      *open = 1;
+      time_us = elapsed_us();
+    }
+    return time_us;
+  };
+}
+
+double Timer::event_cost_us(bool in_graph) {
+  std::optional<double>& cost = event_costs_us_[in_graph ? 1 : 0];
+  if (cost) return *cost;
+  const auto nothing = [this] { queue_nothing(stream_); };
+  run_once(nothing);
+  const auto median_us = [&](int calls) {
+    const Script script{nothing, nothing, calls};
+    const Stopwatch sample = in_graph ? as_graph(script) : behind_gate(script);
+    std::array<double, 15> times{};
+    std::generate(times.begin(), times.end(), sample);
+    std::sort(times.begin(), times.end());
+    return times[times.size() / 2];
+  };
+  // The line through the times of 1 and 9 empty kernels, at 0 kernels.
+  const double one = median_us(1);
+  return *(cost = std::clamp(one - (median_us(9) - one) / 8, 0.0, one));
+}
+
+Stopwatch Timer::stopwatch(const Timed& timed) {
+  Script script{flush_, timed.launch, 1};
+  if (timed.cache == CacheMode::warm) {
+    script.calls = static_cast<int>(std::clamp(std::ceil(timed.sample_us / timed.estimate_us), 1.0, kMostCalls));
+    script.before = timed.estimate_us < kLongCallUs ? timed.launch : nullptr;
+  } else {
+    flush_();  // Its first call allocates, which a capture must not.
+  }
+  Stopwatch sample = timed.may_capture ? as_graph(script) : nullptr;
+  const double event_cost = event_cost_us(sample != nullptr);
+  if (!sample) sample = behind_gate(script);
+  return [sample, event_cost, calls = script.calls] {
+    const double time_us = sample();
+    // The floor only keeps a time positive when a launch queues nothing at all.
+    return std::max(time_us - event_cost, 0.01 * time_us + 1e-3) / calls;
+  };
+}
+
+}  // namespace convrig::devices::cuda

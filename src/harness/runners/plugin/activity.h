@@ -1,0 +1,61 @@
+#pragma once
+
+#include <atomic>
+#include <string>
+#include <vector>
+
+#include "support/process/child.h"
+
+namespace convrig::run {
+
+/// A back end's kernel on one job's problem. Without a kernel, it is the back end's listing of them.
+struct Suspect {
+  int64_t job = 0;
+  std::string backend;
+  std::string kernel;
+};
+
+/// What each thread of a worker is doing, in memory that the supervisor can read even after a crash. Unlike a message,
+/// an entry costs no system call, and wakes nobody during a timing.
+class ActivityBoard {
+ public:
+  static constexpr int kSlots = 64;
+  static constexpr size_t kLongestName = 200;
+
+  struct Activity {
+    Suspect suspect;
+    process::Clock::time_point since;
+  };
+
+  /// Marks the calling thread as busy with a suspect, for as long as it lives.
+  class Scope {
+   public:
+    Scope(ActivityBoard& board, const Suspect& suspect);
+    Scope(const Scope&) = delete;
+    ~Scope();
+
+   private:
+    std::atomic<int64_t>& since_;
+  };
+
+  /// A new board, for the supervisor.
+  ActivityBoard();
+  /// The board behind a descriptor, for the worker.
+  explicit ActivityBoard(process::Descriptor memory);
+  ActivityBoard(const ActivityBoard&) = delete;
+  ~ActivityBoard();
+
+  int descriptor() const { return memory_.number(); }
+  /// The calling thread's slot, which is 0, the main thread's, until this is called.
+  static void take_slot(int slot);
+  /// The main thread's first.
+  std::vector<Activity> activities() const;
+
+ private:
+  struct Slot;
+
+  process::Descriptor memory_;
+  Slot* slots_;
+};
+
+}  // namespace convrig::run

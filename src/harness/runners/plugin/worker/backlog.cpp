@@ -1,0 +1,42 @@
+#include "harness/runners/plugin/worker/backlog.h"
+
+#include <algorithm>
+
+namespace convrig::run {
+namespace {
+
+constexpr std::chrono::milliseconds kPollInterval{1};
+
+bool waits_for_builders(const Pending& pending) {
+  return std::any_of(pending.preparations.begin(), pending.preparations.end(),
+                     [](const auto& preparation) { return preparation->is_building(); });
+}
+
+}  // namespace
+
+std::vector<Result> Backlog::results_of(int64_t id, bool may_run_ahead) {
+  while (!tried_.contains(id)) {
+    if (const std::optional<int64_t> next = may_run_ahead ? first_ready_job() : id) {
+      try_job(*next);
+    } else {
+      std::this_thread::sleep_for(kPollInterval);
+    }
+  }
+  return std::move(tried_.extract(id).mapped());
+}
+
+std::optional<int64_t> Backlog::first_ready_job() const {
+  for (const auto& [id, pending] : pending_) {
+    if (!waits_for_builders(pending)) return id;
+  }
+  return std::nullopt;
+}
+
+void Backlog::try_job(int64_t id) {
+  Pending pending = std::move(pending_.at(id));
+  pending_.erase(id);
+  tried_[id] = trial_(id, pending);
+  for (auto& preparation : pending.preparations) Preparation::release(std::move(preparation));
+}
+
+}  // namespace convrig::run

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <convrig/plugin.h>
+
+#include <memory>
+
+#include "core/setup.h"
+#include "harness/check/subject.h"
+#include "harness/devices/device.h"
+#include "runtime/loader/cuda_libraries.h"
+
+namespace convrig::run {
+
+/// The module is sound, but for another kind of device.
+class WrongDevice : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A lowered problem, as the plug-in interface states it.
+convrig_problem problem_for_module(const Problem& problem);
+
+/// A back end behind the public C interface. Its calls throw check::KernelFailure.
+class Module {
+ public:
+  struct Offer {
+    std::string name;
+    std::string ran_as;
+    bool last_resort = false;
+  };
+
+  /// The kernels that the module offers for one problem.
+  struct Listing {
+    convrig_problem problem{};
+    std::vector<Offer> offers;
+    std::shared_ptr<void> context;
+  };
+
+  struct Kernel {
+    std::shared_ptr<const Listing> listing;
+    std::shared_ptr<void> handle;  ///< After the listing, so that it is released first.
+    int64_t workspace = 0;
+  };
+
+  /// Throws an Error that says why the module cannot serve this device.
+  Module(const std::string& path, devices::DeviceId id, devices::Device& device, const CudaLibraries& libraries);
+  Module(const Module&) = delete;
+  ~Module();
+
+  const Setup& setup() const { return setup_; }
+  bool builds_in_parallel() const { return (backend_.flags & CONVRIG_PARALLEL_BUILD) != 0; }
+  bool takes_conversions() const { return (backend_.flags & CONVRIG_NO_CONVERSIONS) == 0; }
+  bool may_be_captured() const { return (backend_.flags & CONVRIG_GRAPH_CAPTURE) != 0; }
+  bool uses_openmp() const { return uses_openmp_; }
+
+  /// The problem must be lowered.
+  std::shared_ptr<const Listing> list(const Problem& problem, bool exhaustive) const;
+  Kernel build(const std::shared_ptr<const Listing>& listing, size_t position) const;
+  void launch(const Kernel& kernel, const check::Operands& operands, void* workspace) const;
+
+ private:
+  convrig_backend backend_{};
+  bool uses_openmp_ = false;
+  void* state_ = nullptr;
+  void* stream_;
+  Setup setup_;
+};
+
+}  // namespace convrig::run

@@ -1,0 +1,177 @@
+#include "harness/runners/plugin/worker/preparation.h"
+
+#include <algorithm>
+
+namespace convrig::run {
+namespace {
+
+// "eng0" in the form "f32 nhwc" is "eng0@f32+nhwc": one word, which no shell splits.
+std::string name_in(const Form& form, const std::string& offered) {
+  std::string suffix = form.label;
+  std::replace(suffix.begin(), suffix.end(), ' ', '+');
+  return form.label.empty() ? offered : offered + '@' + suffix;
+}
+
+const Result* blame_on(const Job& job, const std::string& backend, const std::string& kernel) {
+  const auto found = std::find_if(job.blamed.begin(), job.blamed.end(), [&](const Result& blamed) {
+    return blamed.backend == backend && blamed.kernel == kernel;
+  });
+  return found != job.blamed.end() ? &*found : nullptr;
+}
+
+// A library goes on to its next kernel when one fails to build, but not when that takes the process with it.
+bool would_be_chosen(const Candidate& candidate) {
+  const Status status = candidate.result.status;
+  return status == Status::ok || status == Status::crashed || status == Status::timeout;
+}
+
+}  // namespace
+
+Preparation::Preparation(const Module& module, Job job, const Problem& problem, const runners::Settings& settings,
+                         ActivityBoard& board)
+    : module_(module), job_(std::move(job)), settings_(settings), board_(board), tiers_(tiers_of(problem)) {
+  if (!module.takes_conversions()) tiers_ = {{tiers_.front().front()}};
+  if (const Result* blamed = blame_on(job_, module.setup().backend, "")) {
+    refusal_.emplace(blamed->status, blamed->message);
+    tiers_.clear();
+  }
+}
+
+void Preparation::start(BuildPool& pool) {
+  if (!pool.has_threads() || !module_.builds_in_parallel() || job_.only_kernel) return;
+  pool_ = &pool;
+  pool.submit(job_.id, [this] { try_next_tier(); });
+}
+
+bool Preparation::is_building() const {
+  return pool_ != nullptr && finished_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+}
+
+std::deque<Candidate>& Preparation::finish() {
+  if (pool_ == nullptr) try_next_tier();
+  finished_.wait();
+  return candidates_;
+}
+
+void Preparation::release(std::shared_ptr<Preparation> preparation) {
+  BuildPool* pool = preparation->pool_;
+  const int64_t job = preparation->job_.id;
+  auto task = [self = std::move(preparation)] {
+    const std::string& backend = self->module_.setup().backend;
+    for (Candidate& candidate : self->candidates_) {
+      const ActivityBoard::Scope scope(self->board_, {self->job_.id, backend, candidate.result.kernel});
+      candidate.kernel.reset();
+    }
+    const ActivityBoard::Scope scope(self->board_, {self->job_.id, backend, ""});
+    self->candidates_.clear();
+    self->last_resorts_.clear();
+  };
+  pool != nullptr ? pool->submit(job, std::move(task)) : task();
+}
+
+bool Preparation::is_wanted(const std::string& kernel) const {
+  if (job_.only_kernel) return kernel == *job_.only_kernel;
+  return !by_name() || is_chosen(settings_, kernel);
+}
+
+void Preparation::list(const Form& form) {
+  // A kernel that is asked for by name may be one that only an exhaustive listing has.
+  const bool by_pattern = settings_.kernel.find_first_of("*?[") != std::string::npos;
+  std::shared_ptr<const Module::Listing> listing;
+  try {
+    const ActivityBoard::Scope scope(board_, {job_.id, module_.setup().backend, ""});
+    listing = module_.list(form.problem, settings_.exhaustive || (by_name() && !by_pattern));
+  } catch (const check::KernelFailure& failure) {
+    if (!refusal_ || (refusal_->status == Status::unsupported && failure.status != Status::unsupported))
+      refusal_ = failure;
+    return;
+  }
+  for (size_t position = 0; position < listing->offers.size(); ++position) {
+    const Module::Offer& offer = listing->offers[position];
+    Result result = module_.setup().blank_result(settings_.cache);
+    result.kernel = name_in(form, offer.name);
+    result.ran_as = form.label + (form.label.empty() || offer.ran_as.empty() ? "" : ", then ") + offer.ran_as;
+    if (first_offered_.empty() && !offer.last_resort) first_offered_ = result.kernel;
+    if (!is_wanted(result.kernel)) continue;
+    (offer.last_resort ? last_resorts_ : candidates_).push_back({&module_, form, listing, position, std::move(result)});
+  }
+}
+
+bool Preparation::any_taken() const {
+  return std::any_of(candidates_.begin(), candidates_.end(),
+                     [](const Candidate& candidate) { return candidate.result.status != Status::unsupported; });
+}
+
+void Preparation::try_next_tier() {
+  const size_t first = candidates_.size();
+  if (any_taken()) return conclude();
+  while (candidates_.size() == first && next_tier_ < tiers_.size()) {
+    for (const Form& form : tiers_[next_tier_++]) list(form);
+  }
+  if (candidates_.size() > first) return build_from(first);
+  if (last_resorts_.empty()) return conclude();
+  // One is slow enough.
+  candidates_.push_back(std::move(last_resorts_.front()));
+  last_resorts_.pop_front();
+  build_from(first);
+}
+
+void Preparation::build_from(size_t first) {
+  const size_t end = candidates_.size();
+  const bool default_only = settings_.kernel == "default";
+  if (pool_ == nullptr || default_only) {
+    for (size_t i = first; i < end; ++i) {
+      build(candidates_[i]);
+      if (!default_only || !would_be_chosen(candidates_[i])) continue;
+      candidates_.erase(candidates_.begin() + static_cast<ptrdiff_t>(i) + 1, candidates_.end());
+      std::erase_if(candidates_,
+                    [](const Candidate& passed_over) { return passed_over.result.status == Status::unsupported; });
+      break;
+    }
+    return try_next_tier();
+  }
+  unbuilt_ = end - first;
+  // Once the last task is submitted, this object may be gone at any moment.
+  BuildPool& pool = *pool_;
+  const int64_t job = job_.id;
+  for (size_t i = first; i < end; ++i) {
+    pool.submit(job, [this, i] {
+      build(candidates_[i]);
+      if (--unbuilt_ == 0) try_next_tier();
+    });
+  }
+}
+
+void Preparation::build(Candidate& candidate) {
+  Result& result = candidate.result;
+  check::noting_failure(result, [&] {
+    if (const Result* blamed = blame_on(job_, result.backend, result.kernel)) {
+      throw check::KernelFailure(blamed->status, blamed->message);
+    }
+    const ActivityBoard::Scope scope(board_, {job_.id, result.backend, result.kernel});
+    candidate.kernel = module_.build(candidate.listing, candidate.position);
+  });
+}
+
+void Preparation::conclude() {
+  // Among the kernels that a pattern picks, the first is the default only if it was the first of all.
+  for (Candidate& candidate : candidates_) {
+    if (!would_be_chosen(candidate)) continue;
+    candidate.result.is_default = !by_name() || candidate.result.kernel == first_offered_;
+    break;
+  }
+  if (candidates_.empty() || (refusal_ && refusal_->status != Status::unsupported)) {
+    Result result = module_.setup().blank_result(settings_.cache);
+    result.status = refusal_ ? refusal_->status : Status::unsupported;
+    result.message = refusal_ ? refusal_->what() : "the back end offers no kernel for it";
+    if (result.status == Status::unsupported && !first_offered_.empty()) {
+      result.message = fmt::format("--kernel {} matches none of its kernels, such as {}", in_quotes(settings_.kernel),
+                                   first_offered_);
+    }
+    candidates_.push_back({.module = &module_, .result = std::move(result)});
+  }
+  // Moved out first, since the waiting thread may destroy this object as soon as the value is set.
+  std::exchange(done_, {}).set_value();
+}
+
+}  // namespace convrig::run

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <deque>
+#include <future>
+
+#include "harness/runners/plugin/protocol.h"
+#include "harness/runners/plugin/worker/build_pool.h"
+#include "harness/runners/plugin/worker/module.h"
+#include "harness/trial/adapter.h"
+
+namespace convrig::run {
+
+/// One kernel that a back end offered.
+struct Candidate {
+  const Module* module;
+  Form form;
+  std::shared_ptr<const Module::Listing> listing;
+  size_t position = 0;
+  Result result;
+  std::optional<Module::Kernel> kernel;  ///< If it was built.
+};
+
+/// Finds and builds one back end's kernels for one job: those of the nearest form of the problem that has any.
+class Preparation {
+ public:
+  /// `problem` is the job's, lowered. Everything but the job must outlive this.
+  Preparation(const Module& module, Job job, const Problem& problem, const runners::Settings& settings,
+              ActivityBoard& board);
+
+  /// Begins on the pool's threads, if the back end allows that.
+  void start(BuildPool& pool);
+  /// Whether finish() would have to wait for the pool.
+  bool is_building() const;
+  /// Waits, or does the work now if it was not started. There is always a candidate: if no kernel was built, one with
+  /// no name says why.
+  std::deque<Candidate>& finish();
+  /// Hands a finished preparation's kernels back to the back end, on the threads that built them.
+  static void release(std::shared_ptr<Preparation> preparation);
+
+ private:
+  void try_next_tier();
+  void list(const Form& form);
+  bool by_name() const { return settings_.kernel != "all" && settings_.kernel != "default"; }
+  bool is_wanted(const std::string& kernel) const;
+  void build_from(size_t first);
+  void build(Candidate& candidate);
+  bool any_taken() const;
+  void conclude();
+
+  const Module& module_;
+  Job job_;
+  const runners::Settings& settings_;
+  ActivityBoard& board_;
+  BuildPool* pool_ = nullptr;
+
+  std::vector<std::vector<Form>> tiers_;
+  size_t next_tier_ = 0;
+  std::deque<Candidate> candidates_;
+  std::deque<Candidate> last_resorts_;
+  std::string first_offered_;
+  std::optional<check::KernelFailure> refusal_;
+  std::atomic<size_t> unbuilt_ = 0;
+  std::promise<void> done_;
+  std::future<void> finished_ = done_.get_future();
+};
+
+}  // namespace convrig::run

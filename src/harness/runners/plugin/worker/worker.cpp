@@ -1,0 +1,213 @@
+#include "harness/runners/plugin/worker/worker.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "harness/check/stage.h"
+#include "harness/runners/plugin/worker/backlog.h"
+#include "harness/runners/plugin/worker/trial.h"
+#include "support/host.h"
+#include "support/process/channel.h"
+
+namespace convrig::run {
+namespace {
+
+// More threads than this only wait for one another in the driver.
+constexpr int kMostBuilders = 32;
+
+class Worker {
+ public:
+  Worker(process::Channel& channel, WorkerSettings settings)
+      : channel_(channel),
+        settings_(std::move(settings)),
+        device_(devices::open_device(settings_.device)),
+        arena_(device_->executor()),
+        // On the CPU, nothing else of ours may run during a sample.
+        pool_(settings_.device.kind == devices::Kind::cpu ? 0 : std::clamp(host_threads() - 1, 1, kMostBuilders),
+              [this](int number) {
+                ActivityBoard::take_slot(number);
+                device_->enter_thread();
+              }) {}
+
+  void introduce() {
+    Record device = to_message(Setup{.device = device_->name(), .details = device_->details()});
+    device.add_text("type", "device");
+    device.add("count", int64_t{device_->count()});
+    send(device);
+    for (const std::string& path : settings_.modules) load(path);
+    send(message_of_type("ready"));
+  }
+
+  void take(const Record& message) {
+    if (message.text("type") == "prepare") return prepare(job_from(message));
+    const bool may_run_ahead = message.flag("may_run_ahead").value();
+    for (const Result& result : backlog_.results_of(message.integer("id").value(), may_run_ahead)) {
+      Record row = to_record(result);
+      row.add_text("type", "result");
+      send(row);
+    }
+    send(message_of_type("done"));
+  }
+
+  // Without unwinding, so that the board still shows what each thread was doing.
+  [[noreturn]] static void give_up(process::Channel& channel, const char* why) {
+    Record fatal = message_of_type("fatal");
+    fatal.add_text("message", why);
+    channel.send(to_json(fatal));
+    ::_exit(1);
+  }
+
+  // Lets the back ends close, unless builder threads are still inside them.
+  void close() {
+    if (!backlog_.has_untried_jobs() && pool_.is_idle()) modules_.clear();
+  }
+
+ private:
+  void send(const Record& message) { channel_.send(to_json(message)); }
+
+  void load(const std::string& path) {
+    try {
+      const ActivityBoard::Scope scope(board_, {0, path, ""});
+      if (!std::filesystem::exists(path)) {
+        const std::string name = std::filesystem::path(path).stem();
+        if (path != devices::module_path(name)) throw Error("the plug-in {} does not exist", path);
+        throw Error("this convrig was built without {0}; install {0}'s headers and build it again", name);
+      }
+      send(to_message(modules_.emplace_back(path, settings_.device, *device_, settings_.libraries).setup()));
+    } catch (const Error& error) {
+      Record unavailable = message_of_type("unavailable");
+      unavailable.add_text("module", path);
+      unavailable.add_text("message", error.what());
+      unavailable.add("wrong_device", dynamic_cast<const WrongDevice*>(&error) != nullptr);
+      send(unavailable);
+    }
+  }
+
+  void prepare(const Job& job) {
+    Pending& pending = backlog_.add(job.id);
+    try {
+      pending.problem = check::lowered(job.problem);
+      check::Stage::require_room(pending.problem, arena_.capacity(), arena_.executor().allowance().guard_bytes);
+    } catch (const Refusal& refusal) {
+      pending.obstacle.emplace(Status::unsupported, refusal.what());
+    } catch (const check::OutOfMemory& shortage) {
+      pending.obstacle.emplace(Status::out_of_memory, shortage.what());
+    }
+    for (const Module& module : modules_) {
+      if (!job.includes(module.setup().backend)) continue;
+      pending.modules.push_back(&module);
+      if (pending.obstacle) continue;
+      pending.preparations.push_back(
+          std::make_unique<Preparation>(module, job, pending.problem, settings_.run, board_));
+      pending.preparations.back()->start(pool_);
+    }
+  }
+
+  std::vector<Result> results_of(int64_t id, Pending& pending) {
+    if (pending.obstacle) return for_each_module(pending, *pending.obstacle);
+    std::vector<Candidate*> all;
+    std::vector<Candidate*> built;
+    Record::Texts names;
+    for (const auto& preparation : pending.preparations) {
+      for (Candidate& candidate : preparation->finish()) {
+        all.push_back(&candidate);
+        if (!candidate.kernel) continue;
+        built.push_back(&candidate);
+        names.insert(names.end(), {candidate.result.backend, candidate.result.kernel});
+      }
+    }
+    Record kernels = message_of_type("kernels");
+    kernels.add("id", id);
+    kernels.add("names", names);
+    send(kernels);
+
+    if (!ceilings_) ceilings_ = devices::ceilings_of(*device_);
+    try {
+      const auto attend = [this](const Suspect& suspect, const std::function<void()>& step) {
+        attend_to(suspect, step);
+      };
+      if (!built.empty()) hold_trial({*device_, arena_, settings_.run, attend}, id, pending.problem, built);
+    } catch (const check::OutOfMemory& shortage) {
+      return for_each_module(pending, {Status::out_of_memory, shortage.what()});
+    }
+    std::vector<Result> results;
+    for (const Candidate* candidate : all) {
+      results.push_back(candidate->result);
+      if (!results.back().timing) continue;
+      results.back().floor_us = devices::floor_us(pending.problem, *ceilings_, settings_.run.cache == CacheMode::cold);
+    }
+    return results;
+  }
+
+  void attend_to(const Suspect& suspect, const std::function<void()>& step) {
+    const ActivityBoard::Scope scope(board_, suspect);
+    try {
+      step();
+    } catch (const check::KernelFailure&) {
+      // A kernel's fault on a GPU may surface as a failed launch, and the device is lost all the same.
+      try {
+        device_->run_once([] {});
+      } catch (const devices::DeviceLost& loss) {
+        give_up(channel_, loss.what());
+      }
+      throw;
+    } catch (const std::exception& error) {
+      give_up(channel_, error.what());
+    }
+  }
+
+  std::vector<Result> for_each_module(const Pending& pending, const check::KernelFailure& obstacle) const {
+    std::vector<Result> results;
+    for (const Module* module : pending.modules) {
+      Result& result = results.emplace_back(module->setup().blank_result(settings_.run.cache));
+      result.status = obstacle.status;
+      result.message = obstacle.what();
+    }
+    return results;
+  }
+
+  process::Channel& channel_;
+  WorkerSettings settings_;
+  ActivityBoard board_{process::Descriptor(kBoardDescriptor)};
+  std::unique_ptr<devices::Device> device_;
+  check::Arena arena_;
+  BuildPool pool_;
+  std::deque<Module> modules_;
+  std::optional<devices::Ceilings> ceilings_;
+  Backlog backlog_{[this](int64_t id, Pending& pending) { return results_of(id, pending); }};
+};
+
+}  // namespace
+
+void be_worker() {
+  if (::fcntl(kChannelDescriptor, F_SETFD, FD_CLOEXEC) != 0 || ::fcntl(kBoardDescriptor, F_SETFD, FD_CLOEXEC) != 0) {
+    throw Error("only convrig itself starts a worker");
+  }
+  // A crash is a result here, and dumping gigabytes of tensors would take longer than the run.
+  const rlimit no_core{0, 0};
+  ::setrlimit(RLIMIT_CORE, &no_core);
+
+  process::Channel channel{process::Descriptor(kChannelDescriptor)};
+  std::optional<Worker> worker;
+  try {
+    std::string line;
+    for (auto event = channel.receive(line); event != process::Channel::Event::closed; event = channel.receive(line)) {
+      if (event != process::Channel::Event::line) continue;
+      if (worker) {
+        worker->take(record_from_json(line));
+      } else {
+        worker.emplace(channel, settings_from(record_from_json(line))).introduce();
+      }
+    }
+    if (worker) worker->close();
+  } catch (const std::exception& error) {
+    Worker::give_up(channel, error.what());
+  }
+  std::fflush(nullptr);
+  std::quick_exit(0);  // Builder threads may still be running, so static objects must not be destroyed.
+}
+
+}  // namespace convrig::run

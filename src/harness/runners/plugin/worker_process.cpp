@@ -1,0 +1,156 @@
+#include "harness/runners/plugin/worker_process.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "support/host.h"
+#include "support/process/interrupt.h"
+
+namespace convrig::run {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kDefaultTimeout = 60s;
+// How often the board is read. Each reading briefly takes a core from a CPU kernel that is being timed.
+constexpr auto kWatchInterval = 200ms;
+constexpr const char* kRoomyHeap =
+    "glibc.malloc.top_pad=0x4000000:glibc.malloc.trim_threshold=0x40000000:glibc.malloc.mmap_threshold=0x2000000:"
+    "glibc.malloc.hugetlb=1";
+
+process::Launch launch_of(const WorkerSettings& settings) {
+  process::Launch launch{.arguments = {process::own_executable(), "worker"}};
+  const auto unless_set = [&](const char* variable, const std::string& value) {
+    if (std::getenv(variable) == nullptr) launch.environment.emplace_back(variable, value);
+  };
+  // OpenMP counts the machine's cores, not a container's share of them.
+  unless_set("OMP_NUM_THREADS", std::to_string(host_threads()));
+  if (settings.device.kind != devices::Kind::cpu) {
+    // The builder threads would all inherit the main thread's one core.
+    launch.environment.emplace_back("OMP_PROC_BIND", "false");
+    // NVRTC's parser, which only one thread can be in, otherwise keeps returning memory and faulting it in again.
+    unless_set("GLIBC_TUNABLES", kRoomyHeap);
+  } else if (std::getenv("OMP_NUM_THREADS") == nullptr) {
+    // As oneDNN advises; but runs that share the machine by taking fewer threads would all be pinned to the same cores.
+    unless_set("OMP_PROC_BIND", "spread");
+  }
+  return launch;
+}
+
+}  // namespace
+
+WorkerProcess::WorkerProcess(const WorkerSettings& settings) : timeout_(kDefaultTimeout) {
+  {
+    auto [channel, far_end] = process::Channel::open();
+    const process::Descriptor nothing = process::open_null();
+    process::Launch launch = launch_of(settings);
+    // Whatever a library prints must stay out of our results.
+    launch.descriptors = {{STDIN_FILENO, nothing.number()},
+                          {STDOUT_FILENO, STDERR_FILENO},
+                          {kChannelDescriptor, far_end.number()},
+                          {kBoardDescriptor, board_.descriptor()}};
+    child_.emplace(launch);
+    channel_ = std::move(channel);
+  }
+  channel_->send(to_json(to_message(settings)));
+
+  for (;;) {
+    const auto received = receive();
+    if (const auto* loss = std::get_if<Loss>(&received)) {
+      if (loss->suspects.empty()) throw Error("{}", loss->message);
+      throw Error("loading {} failed: {}", loss->suspects[0].backend, loss->message);
+    }
+    const auto& message = std::get<Record>(received);
+    const std::string type = message.text("type");
+    if (type == "ready") break;
+    if (type == "setup") {
+      introduction_.setups.push_back(setup_from(message));
+    } else if (type == "device") {
+      introduction_.device = setup_from(message);
+      introduction_.device_count = static_cast<int>(message.integer("count").value());
+    } else {
+      introduction_.unavailable.push_back(
+          {message.text("module"), message.text("message"), message.flag("wrong_device").value()});
+    }
+  }
+  // The user's limit is for kernels, and may be less than a library needs to load.
+  timeout_ = settings.run.timeout.value_or(kDefaultTimeout);
+}
+
+WorkerProcess::~WorkerProcess() {
+  // Hanging up asks it to end by itself, so that back ends close and a profiler around it can write its report.
+  channel_.reset();
+  if (unfinished_jobs_ == 0 && process::interrupted() == 0) child_->wait_until(process::Clock::now() + 5s);
+}
+
+void WorkerProcess::prepare(const Job& job) {
+  ++unfinished_jobs_;
+  channel_->send(to_json(to_message(job)));
+}
+
+std::variant<std::vector<Result>, Loss> WorkerProcess::run(int64_t job, bool may_run_ahead) {
+  Record request = message_of_type("run");
+  request.add("id", job);
+  request.add("may_run_ahead", may_run_ahead);
+  channel_->send(to_json(request));
+
+  std::vector<Result> results;
+  std::vector<Suspect> kernels;
+  for (;;) {
+    auto received = receive();
+    if (auto* loss = std::get_if<Loss>(&received)) {
+      loss->bystanders = std::move(kernels);
+      return *loss;
+    }
+    const auto& message = std::get<Record>(received);
+    if (message.text("type") == "done") break;
+    if (message.text("type") == "result") results.push_back(result_from_record(message));
+    if (message.text("type") != "kernels") continue;
+    const int64_t on_trial = message.integer("id").value();
+    const Record::Texts names = message.texts("names");
+    kernels.clear();
+    for (size_t i = 0; i + 1 < names.size(); i += 2) kernels.push_back({on_trial, names[i], names[i + 1]});
+  }
+  --unfinished_jobs_;
+  return results;
+}
+
+bool WorkerProcess::is_overdue() {
+  // If we were stopped, as by a scheduler's suspend, so was the worker, and that time is not its kernel's.
+  const auto now = process::Clock::now();
+  if (now - std::exchange(last_watched_, now) > 5 * kWatchInterval) watched_since_ = now;
+  const auto activities = board_.activities();
+  return std::any_of(activities.begin(), activities.end(), [&](const ActivityBoard::Activity& activity) {
+    return now - std::max(activity.since, watched_since_) >= timeout_;
+  });
+}
+
+std::variant<Record, Loss> WorkerProcess::receive() {
+  Loss loss;
+  for (std::string line;;) {
+    const auto event = channel_->receive(line, process::Clock::now() + kWatchInterval);
+    if (process::interrupted() != 0) throw process::Interrupted();
+    if (event == process::Channel::Event::closed) break;
+    if (event == process::Channel::Event::line) {
+      Record message = record_from_json(line);
+      if (message.text("type") != "fatal") return message;
+      loss.message = message.text("message");
+      break;
+    }
+    // A process that a kernel forked may keep the channel open after the worker has died.
+    if (child_->wait_until(process::Clock::now())) break;
+    if (!is_overdue()) continue;
+    loss = {Status::timeout,
+            fmt::format("it did not finish within {:g} s; --timeout sets the limit", timeout_.count())};
+    child_->kill();
+    break;
+  }
+  child_->wait_until(process::Clock::now() + 1s);
+  const process::Ending ending = child_->kill();
+  if (loss.message.empty()) loss.message = "the worker ended with " + ending.describe();
+  for (const ActivityBoard::Activity& activity : board_.activities()) loss.suspects.push_back(activity.suspect);
+  return loss;
+}
+
+}  // namespace convrig::run

@@ -1,0 +1,226 @@
+#include "harness/runners/python/runner.h"
+
+#include <omp.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "harness/check/subject.h"
+#include "harness/runners/python/shared_memory.h"
+#include "harness/runners/python/trial.h"
+#include "support/hash.h"
+#include "support/host.h"
+#include "support/process/python.h"
+
+namespace convrig::runners::pytorch {
+namespace {
+
+// On ROCm a first call may compile and time every kernel that MIOpen has.
+constexpr std::chrono::seconds kRequestTimeout{600};
+constexpr size_t kProblemsPerWorker = 8;
+constexpr int64_t kMostWorkers = 6;
+// A benchmark worker needs a core, and so do the default kernel's worker and the libraries' own threads.
+constexpr int64_t kThreadsPerWorker = 3;
+// Of the host's memory and of the GPU's: PyTorch itself, and the workspaces that cudnn.benchmark tries.
+constexpr int64_t kBytesPerWorker = int64_t{6} << 30;
+// Tensors this many times smaller than a worker's share of memory leave a search all the workspace that it wants.
+constexpr double kWorkspaceRoom = 16;
+
+// For a GPU that only PyTorch can reach. The flush is twice the largest cache of any so far.
+constexpr devices::Pace kForeignPace{
+    .final_sample_us = 200, .least_final_samples = 7, .most_final_samples = 21, .final_us = 5'000};
+constexpr int64_t kForeignFlushBytes = 512 << 20;
+
+class TorchRunner final : public Runner {
+ public:
+  TorchRunner(Platform platform, int index, Settings settings, Options options)
+      : platform_(platform), index_(index), settings_(std::move(settings)), options_(std::move(options)) {
+    const process::Python python(options_.python);
+    python.require({"torch"});
+    // OpenMP counts the machine's cores, and not this runner's share of a container's.
+    if (std::getenv("OMP_NUM_THREADS") == nullptr) omp_set_num_threads(std::max(1, host_threads() / options_.runners));
+    open_own_device();
+    start_pools(python);
+    describe();
+    check::Executor& executor = platform_ == Platform::cuda && can_share_gpu_memory() ? device_->executor() : host_;
+    arena_.emplace(executor);
+  }
+
+  ~TorchRunner() override {
+    for (const Pool& pool : pools_) pool.dismiss();
+  }
+
+  std::vector<Setup> setups() const override { return {setup_}; }
+  size_t lookahead() const override { return pools_.back().size() > 1 ? kProblemsPerWorker * pools_.back().size() : 0; }
+  void announce(const Problem& problem, const std::vector<std::string>& /*backends*/) override {
+    announced_.push_back(problem);
+  }
+
+  std::vector<Result> run(const Problem& problem) override {
+    Result failed = setup_.blank_result(settings_.cache);
+    try {
+      prepare_from(problem);
+      const Layer layer(problem);
+      const Bench bench = bench_for(layer);
+      std::vector<Result> results = try_layer(bench, problem, layer, pools_);
+      // A worker may have died of something else, so a kernel is blamed only if it kills a fresh one too.
+      const auto crashed = [](const Result& result) { return result.status == Status::crashed; };
+      return std::any_of(results.begin(), results.end(), crashed) ? try_layer(bench, problem, layer, pools_) : results;
+    } catch (const Refusal& refusal) {
+      failed.status = Status::unsupported;
+      failed.message = refusal.what();
+    } catch (const check::OutOfMemory& error) {
+      failed.status = Status::out_of_memory;
+      failed.message = error.what();
+    }
+    return {failed};
+  }
+
+ private:
+  void open_own_device() {
+    if (platform_ == Platform::hip) return;
+    try {
+      device_ = devices::open_device({platform_ == Platform::cpu ? devices::Kind::cpu : devices::Kind::cuda, index_});
+    } catch (const Error& error) {
+      no_device_ = error.what();
+      return;
+    }
+    ceilings_ = devices::ceilings_of(*device_);
+  }
+
+  int64_t benchmark_workers() const {
+    if (options_.workers) return *options_.workers;
+    // Elsewhere a first call is quick, or keeps the GPU busy itself.
+    if (platform_ != Platform::cuda || !device_) return 1;
+    const int64_t memory = std::min(host_free_bytes() / options_.runners, device_->executor().free_bytes());
+    return std::clamp(std::min({host_threads() / options_.runners / kThreadsPerWorker, memory / kBytesPerWorker / 2,
+                                options_.problems / static_cast<int64_t>(kProblemsPerWorker)}),
+                      int64_t{1}, kMostWorkers);
+  }
+
+  // PyTorch's plan cache ignores cudnn.benchmark, so one process cannot serve both settings.
+  void start_pools(const process::Python& python) {
+    const int64_t most = benchmark_workers();
+    const bool flag_changes_nothing = platform_ == Platform::cpu && settings_.kernel == "all" && !settings_.exhaustive;
+    const bool has_benchmark = is_chosen(settings_, "benchmark") && !flag_changes_nothing;
+    for (const std::string kernel : {"default", "benchmark"}) {
+      const bool benchmark = kernel == "benchmark";
+      if (!(benchmark ? has_benchmark : is_chosen(settings_, kernel))) continue;
+      Record arguments;
+      arguments.add_text("kind", name(platform_));
+      arguments.add("index", int64_t{index_});
+      arguments.add("threads", int64_t{platform_ == Platform::cpu ? omp_get_max_threads() : 1});
+      arguments.add("benchmark", benchmark);
+      const process::Launch launch = python.launch("torch_worker/serve.py", {to_json(arguments)});
+      std::vector<Worker> workers;
+      for (int64_t i = 0; i < (benchmark || !has_benchmark ? most : (most + 1) / 2); ++i) {
+        workers.emplace_back(launch, host_.file(), settings_.timeout.value_or(kRequestTimeout));
+      }
+      pools_.emplace_back(kernel, std::move(workers));
+    }
+    if (pools_.empty()) {
+      throw Error("--kernel is {}, but the torch back end has only default and benchmark", in_quotes(settings_.kernel));
+    }
+  }
+
+  void describe() {
+    Record greeting;
+    try {
+      greeting = pools_.front().first().greeting();
+      // All must have started before any is timed: an import keeps a core busy.
+      for (Pool& pool : pools_) pool.wait_until_started();
+    } catch (const check::KernelFailure& failure) {
+      throw Error("PyTorch cannot run on {}: {}", name(platform_), failure.what());
+    }
+    setup_ = {"torch", device_ ? device_->name() : greeting.text("device"), greeting.text("library")};
+    if (device_) setup_.details = device_->details();
+    for (const char* key : {"commit", "cudnn", "miopen"}) {
+      if (greeting.find(key) != nullptr) setup_.details[key] = greeting.text(key);
+    }
+    add_variables(setup_, {"TORCH_", "PYTORCH_", "CUDNN_", "NVIDIA_TF32_", "MIOPEN_", "DNNL_", "ONEDNN_", "OMP_",
+                           "ATEN_", "MKL_", "CK_"});
+  }
+
+  bool can_share_gpu_memory() {
+    std::string why = no_device_;
+    if (device_) {
+      try {
+        if (worker_sees_our_memory()) return true;
+        why = "it read another value there";
+      } catch (const std::runtime_error& error) {
+        why = error.what();
+      }
+    }
+    options_.warn("PyTorch's results are checked on the CPU, which is slower, since no GPU memory can be shared: " +
+                  why);
+    return false;
+  }
+
+  bool worker_sees_our_memory() {
+    constexpr int64_t kBytes = 4 << 20;
+    constexpr uint8_t kMark = 0xC5;
+    const check::Memory memory = device_->executor().allocate(kBytes);
+    device_->executor().upload(memory.get() + kBytes - 1, &kMark, 1);
+    uint8_t written = 0;
+    device_->executor().download(&written, memory.get() + kBytes - 1, 1);
+    Record request;
+    request.add_text("op", "peek");
+    const char* block = describe_cuda_block(memory.get(), request);
+    request.add("offset", int64_t{memory.get() + kBytes - 1 - block});
+    return pools_.front().first().ask(request).integer("byte") == written;
+  }
+
+  // Once the problems that were prepared together have all run, the announced ones are next.
+  void prepare_from(const Problem& problem) {
+    const auto current = std::find(announced_.begin(), announced_.end(), problem);
+    if (current != announced_.end()) announced_.erase(announced_.begin(), current + 1);
+    if (lookahead() == 0 || std::count(prepared_.begin(), prepared_.end(), problem) > 0) return;
+    prepared_ = {problem};
+    prepared_.insert(prepared_.end(), announced_.begin(), announced_.end());
+    const double share =
+        static_cast<double>(arena_->executor().free_bytes()) / static_cast<double>(2 * pools_.back().size());
+    std::vector<Problem> suitable;
+    std::copy_if(prepared_.begin(), prepared_.end(), std::back_inserter(suitable),
+                 [&](const Problem& next) { return Layer::can_state(next) && kWorkspaceRoom * bytes(next) < share; });
+    Pool::prepare(pools_, suitable);
+  }
+
+  Bench bench_for(const Layer& layer) {
+    const bool is_cold = settings_.cache == CacheMode::cold;
+    Bench bench{*arena_,
+                describe_cuda_block,
+                settings_,
+                device_ ? device_->pace() : kForeignPace,
+                is_cold ? kForeignFlushBytes : 0,
+                setup_.blank_result(settings_.cache)};
+    if (&arena_->executor() == &host_) {
+      bench.describe_block = [this](const void* data, Record& request) { return host_.describe_block(data, request); };
+    }
+    if (!device_) return bench;
+    if (is_cold && !ceilings_.caches.empty()) bench.flush_bytes = 2 * ceilings_.caches.back().bytes;
+    bench.blank.floor_us = devices::floor_us(layer.lowered(), ceilings_, is_cold);
+    return bench;
+  }
+
+  Platform platform_;
+  int index_;
+  Settings settings_;
+  Options options_;
+  Setup setup_;
+  std::unique_ptr<devices::Device> device_;  ///< Null for a GPU that only PyTorch can reach.
+  std::string no_device_;
+  devices::Ceilings ceilings_;
+  SharedHostExecutor host_;
+  std::optional<check::Arena> arena_;
+  std::vector<Pool> pools_;
+  std::deque<Problem> announced_;
+  std::vector<Problem> prepared_;
+};
+
+}  // namespace
+
+std::unique_ptr<Runner> make_runner(Platform platform, int index, const Settings& settings, const Options& options) {
+  return std::make_unique<TorchRunner>(platform, index, settings, options);
+}
+
+}  // namespace convrig::runners::pytorch

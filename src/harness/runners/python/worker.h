@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "support/process/channel.h"
+#include "support/record.h"
+
+namespace convrig::runners::pytorch {
+
+/// One Python process with PyTorch in it. After a crash or a time-out, the next request starts another.
+/// A request that fails throws a check::KernelFailure, and any wait may throw Interrupted.
+class Worker {
+ public:
+  /// Starts the process, without waiting for it. It gets `shared_file` as its descriptor 4.
+  Worker(process::Launch launch, int shared_file, std::chrono::duration<double> timeout);
+
+  /// What it says of itself, once it has started.
+  const Record& greeting();
+  bool is_running() const { return running_ != nullptr; }
+  /// Kills it without waiting. Giving up a GPU takes a process a while, which several can spend together.
+  void dismiss() const;
+
+  Record ask(const Record& request);
+  /// The two halves of ask, for keeping several workers busy. The reply is nothing while it is still to come.
+  void send(const Record& request);
+  std::optional<Record> reply(std::chrono::milliseconds patience);
+
+ private:
+  struct Running {
+    process::Channel channel;
+    std::unique_ptr<process::Child> child;
+    std::optional<Record> greeting;
+  };
+
+  void start();
+  void allow(std::chrono::duration<double> time);
+  std::optional<Record> receive(std::chrono::milliseconds patience);
+
+  process::Launch launch_;
+  int shared_file_;
+  std::chrono::duration<double> timeout_;
+  std::unique_ptr<Running> running_;
+  process::Clock::time_point deadline_;
+};
+
+}  // namespace convrig::runners::pytorch

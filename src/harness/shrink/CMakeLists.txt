@@ -1,0 +1,1 @@
+convrig_library(shrink convrig_report convrig_sweep)

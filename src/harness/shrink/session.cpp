@@ -1,0 +1,128 @@
+#include "harness/shrink/session.h"
+
+#include <algorithm>
+
+#include "harness/shrink/shrinking.h"
+#include "results/report/live/totals.h"
+#include "support/process/interrupt.h"
+#include "support/process/shell_words.h"
+
+namespace convrig::shrink {
+namespace {
+
+bool is_asked_for(const Result& result, const run::Request& request) {
+  const auto& backends = request.backends;
+  if (!backends.empty() && std::find(backends.begin(), backends.end(), result.backend) == backends.end()) return false;
+  return request.settings.kernel == "default" ? result.is_default : is_chosen(request.settings, result.kernel);
+}
+
+std::vector<Outcome> outcomes_of(const Workload& workload, const std::vector<Outcome>& recorded,
+                                 const run::Request& request, Messages& messages) {
+  std::unordered_multimap<Problem, const Outcome*, ProblemHash> known;
+  for (const Outcome& outcome : recorded) known.emplace(outcome.entry.problem, &outcome);
+  std::vector<Outcome> outcomes;
+  run::Lane lane;
+  for (const Entry& entry : workload) {
+    Outcome& outcome = outcomes.emplace_back(Outcome{entry});
+    for (auto [one, end] = known.equal_range(entry.problem); one != end; ++one) {
+      std::copy_if(one->second->results.begin(), one->second->results.end(), std::back_inserter(outcome.results),
+                   [&](const Result& result) { return is_asked_for(result, request); });
+    }
+    if (known.contains(entry.problem)) continue;
+    if (lane.empty()) lane = run::open_lane(request, messages);
+    for (const auto& runner : lane) {
+      for (Result& result : runner->run(entry.problem)) outcome.results.push_back(std::move(result));
+    }
+  }
+  return outcomes;
+}
+
+run::Request request_for(const Result& failed, run::Request request) {
+  request.backends = {failed.backend};
+  // A back end can fail before it has named a kernel.
+  request.settings.kernel = failed.kernel.empty() ? "all" : failed.kernel;
+  request.settings.cache = failed.cache;
+  return request;
+}
+
+std::string as_run_options(const run::Request& request) {
+  std::vector<std::string> words{"--backend", request.backends[0], "--kernel", request.settings.kernel};
+  const auto add_if_given = [&](const char* option, const std::string& value) {
+    if (!value.empty()) words.insert(words.end(), {option, value});
+  };
+  for (const std::string& plugin : request.plugins) add_if_given("--plugin", plugin);
+  add_if_given("--device", request.device);
+  add_if_given("--cudnn", request.cudnn_path);
+  add_if_given("--python", request.python);
+  add_if_given("--profiler-path", request.amd.profiler_path);
+  add_if_given("--driver-path", request.amd.driver_path);
+  add_if_given("--split-k", request.amd.split_k);
+  add_if_given("--cache", request.settings.cache == CacheMode::cold ? "cold" : "");
+  add_if_given("--timeout", request.settings.timeout ? fmt::format("{:g}", request.settings.timeout->count()) : "");
+  if (request.settings.exhaustive) words.emplace_back("--exhaustive");
+  return process::shell_line(words);
+}
+
+std::optional<report::BugReport> shrink_alone(const Failure& failure, const run::Request& request, Messages& messages) {
+  const run::Request alone = request_for(failure.result, request);
+  // A worker for plug-ins comes before an outside program's runner.
+  const run::Lane lane = run::open_lane(alone, messages);
+  auto bug = shrink_failure(failure, *lane.back(), messages);
+  if (!bug) return bug;
+  bug->run_options = as_run_options(alone);
+  report::name_failures({{.problem = bug->smallest}, {bug->result}}, messages);
+  return bug;
+}
+
+// Any smaller problem may fit, so these are not shrunk.
+void name_shortages(const std::vector<Outcome>& outcomes, Messages& messages) {
+  for (const auto& [entry, results] : outcomes) {
+    for (const Result& result : results) {
+      if (result.status != Status::out_of_memory) continue;
+      messages.left_out(fmt::format("{} {} on {}", result.backend, result.kernel, describe(entry.problem)),
+                        "it ran out of memory");
+    }
+  }
+}
+
+void say_that_nothing_failed(const std::vector<Outcome>& outcomes, bool any_recorded, Messages& messages) {
+  int64_t checked = 0;
+  for (const Outcome& outcome : outcomes) {
+    checked += std::count_if(outcome.results.begin(), outcome.results.end(),
+                             [](const Result& result) { return result.verdict != Verdict::unchecked; });
+  }
+  if (checked == 0)
+    return messages.left_out("the search", "no kernel was checked; see --kernel, --backend and --no-verification");
+  messages.say(fmt::format("nothing to shrink: {} passed on {}{}", counted(checked, "kernel"),
+                           counted(std::ssize(outcomes), "problem"),
+                           any_recorded ? "; recorded results were not run again" : ""));
+}
+
+}  // namespace
+
+std::vector<report::BugReport> shrink_all(const Workload& workload, const std::vector<Outcome>& recorded,
+                                          const run::Request& request, Messages& messages) {
+  std::vector<report::BugReport> bugs;
+  try {
+    const std::vector<Outcome> outcomes = outcomes_of(workload, recorded, request, messages);
+    const std::vector<Failure> failures = distinct_failures(outcomes);
+    name_shortages(outcomes, messages);
+    if (failures.empty()) say_that_nothing_failed(outcomes, !recorded.empty(), messages);
+    for (size_t i = 0; i < failures.size() && process::interrupted() == 0; ++i) {
+      const auto& [problem, result] = failures[i];
+      try {
+        if (auto bug = shrink_alone(failures[i], request, messages)) bugs.push_back(*std::move(bug));
+      } catch (const Error& error) {
+        // Results may hold back ends that cannot run here, and those must not cost the reports on the others.
+        const auto is_its = [&](const Failure& other) { return other.result.backend == failures[i].result.backend; };
+        if (bugs.empty() && std::all_of(failures.begin(), failures.end(), is_its)) throw;
+        messages.left_out(fmt::format("{} on {}", result.kernel, describe(problem)), error.what());
+      }
+    }
+  } catch (const process::Interrupted&) {
+    messages.say("interrupted");
+  }
+  return bugs;
+}
+
+}  // namespace convrig::shrink

@@ -1,0 +1,1 @@
+convrig_library(slurm convrig_process convrig_store)

@@ -1,0 +1,1 @@
+convrig_library(sweep convrig_runners convrig_store)

@@ -1,0 +1,148 @@
+#include "harness/sweep/lanes.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "harness/runners/amd/ck/runner.h"
+#include "harness/runners/amd/miopen/runner.h"
+#include "harness/runners/plugin/worker_runner.h"
+#include "harness/runners/python/runner.h"
+#include "harness/sweep/placement.h"
+#include "runtime/loader/cuda_libraries.h"
+
+namespace convrig::run {
+namespace {
+
+using devices::DeviceId;
+using devices::Kind;
+using runners::Platform;
+namespace amd = runners::amd;
+
+// A plug-in is for another kind of device than the one tried.
+class OtherDevice : public Error {
+ public:
+  using Error::Error;
+};
+
+bool names(const std::vector<std::string>& backends, std::string_view backend) {
+  return std::find(backends.begin(), backends.end(), backend) != backends.end();
+}
+
+std::unique_ptr<WorkerRunner> open_worker(const Request& request, DeviceId device, Messages& messages) {
+  WorkerSettings settings{.device = device, .run = request.settings};
+  for (const auto& [name, kind] : kModules) {
+    if (kind != device.kind || !(request.backends.empty() || names(request.backends, name))) continue;
+    // The default kernels are what a library's users get, and the native ones are no part of that.
+    if (name == kNativeBackend && request.backends.empty() && request.settings.kernel == "default") continue;
+    settings.modules.push_back(devices::module_path(name));
+  }
+  if (device.kind == Kind::cuda && !settings.modules.empty())
+    settings.libraries = find_cuda_libraries(request.cudnn_path, request.python);
+  settings.modules.insert(settings.modules.end(), request.plugins.begin(), request.plugins.end());
+
+  auto runner = std::make_unique<WorkerRunner>(settings, messages);
+  for (const auto& [module, why, wrong_device] : runner->introduction().unavailable) {
+    if (wrong_device) throw OtherDevice("{}", why);
+    const bool is_plugin = std::count(request.plugins.begin(), request.plugins.end(), module) > 0;
+    const bool is_native = module == devices::module_path(kNativeBackend);
+    // The native kernels alone would leave most problems out.
+    const bool is_optional =
+        request.backends.empty() ? is_native || !request.plugins.empty() : !is_native && request.cudnn_is_optional;
+    if (is_plugin || !is_optional) throw Error("{}", why);
+    messages.warn(fmt::format(
+        "{}: {}", is_native ? "the native kernels are left out" : "there is no library to compare with", why));
+  }
+  return runner;
+}
+
+std::unique_ptr<runners::Runner> open_outside(const Request& request, const std::string& backend, DeviceName device,
+                                              int lanes, Messages& messages) {
+  if (backend == "ck") return amd::make_ck_runner(amd::card_at(device.index), request.settings, request.amd);
+  if (backend == "miopen") return amd::make_miopen_runner(amd::card_at(device.index), request.settings, request.amd);
+  return runners::pytorch::make_runner(device.platform, device.index, request.settings,
+                                       {request.python, request.torch_workers, request.problems / lanes, lanes,
+                                        [&messages](const std::string& text) { messages.warn(text); }});
+}
+
+void require_known_backends(const Request& request, const Lane& lane) {
+  std::vector<std::string> opened;
+  for (const auto& runner : lane) {
+    for (const Setup& setup : runner->setups()) {
+      if (names(opened, setup.backend)) {
+        throw Error("two back ends are called {}; give each plug-in a name of its own", in_quotes(setup.backend));
+      }
+      opened.push_back(setup.backend);
+    }
+  }
+  for (const std::string& backend : request.backends) {
+    if (names(opened, backend) || (backend == "cudnn" && request.cudnn_is_optional)) continue;
+    throw Error("there is no back end {}; 'convrig info' lists them, and --plugin FILE adds one", in_quotes(backend));
+  }
+}
+
+Lane open_on(const Request& request, DeviceName device, int lanes, Messages& messages) {
+  Lane lane;
+  const auto is_module = [](const std::string& backend) { return !is_outside_backend(backend); };
+  if (request.backends.empty() || !request.plugins.empty() ||
+      std::any_of(request.backends.begin(), request.backends.end(), is_module)) {
+    if (device.platform == Platform::hip)
+      throw Error("plug-ins run on the CPU or an NVIDIA GPU, not on {}", device.text());
+    lane.push_back(
+        open_worker(request, {device.platform == Platform::cpu ? Kind::cpu : Kind::cuda, device.index}, messages));
+  }
+  for (auto backend = request.backends.begin(); backend != request.backends.end(); ++backend) {
+    if (is_module(*backend) || std::find(request.backends.begin(), backend, *backend) != backend) continue;
+    lane.push_back(open_outside(request, *backend, device, lanes, messages));
+  }
+  require_known_backends(request, lane);
+  return lane;
+}
+
+// For a GPU that convrig chose by itself. The CPU stands in if a plug-in is for that, or if the GPU cannot be used.
+Lane open_gpu_or_cpu(const Request& on_gpu, const Request& request, DeviceName gpu, Messages& messages) {
+  try {
+    return open_on(on_gpu, gpu, 1, messages);
+  } catch (const OtherDevice&) {
+    return open_on(request, {}, 1, messages);
+  } catch (const Error& error) {
+    if (!request.cudnn_path.empty()) throw;
+    // First, since a mistake that has nothing to do with the GPU fails here too.
+    Lane lane = open_on(request, {}, 1, messages);
+    messages.warn(fmt::format("this machine's GPU cannot be used, so these are CPU times: {}", error.what()));
+    return lane;
+  }
+}
+
+}  // namespace
+
+std::vector<LanePlan> plan_lanes(const Request& request, Messages& messages) {
+  const Placement placement = place(request, messages);
+  Request placed = request;
+  placed.backends = placement.backends;
+  std::vector<LanePlan> plans;
+  for (const DeviceName& device : placement.devices) {
+    const auto sharers = static_cast<int>(std::count(placement.devices.begin(), placement.devices.end(), device));
+    if (sharers > 1)
+      messages.warn(fmt::format("the {} workers on {} disturb each other's times", sharers, device.text()));
+    plans.push_back({device.text(), sharers, [placed, placement, device, &request, &messages] {
+                       if (placement.may_use_cpu) return open_gpu_or_cpu(placed, request, device, messages);
+                       return open_on(placed, device, static_cast<int>(placement.devices.size()), messages);
+                     }});
+  }
+  return plans;
+}
+
+Lane open_lane(const Request& request, Messages& messages) { return plan_lanes(request, messages).front().open(); }
+
+std::string describe(const Setup& setup) {
+  const auto detail = [&](const char* key, fmt::format_string<const std::string&> text) {
+    const auto found = setup.details.find(key);
+    return found != setup.details.end() ? fmt::format(text, found->second) : "";
+  };
+  return fmt::format("{}{}{}: {} with {}{}", setup.device,
+                     detail("threads", ", {} thread") +
+                         (setup.details.contains("threads") && setup.details.at("threads") != "1" ? "s" : ""),
+                     detail("driver", ", driver {}"), setup.backend, setup.library, detail("library_path", " ({})"));
+}
+
+}  // namespace convrig::run

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+
+#include "harness/sweep/lanes.h"
+#include "results/store/store.h"
+
+namespace convrig::run {
+
+/// What is known once the lanes are open.
+struct Outset {
+  std::vector<Setup> setups;  ///< Of every lane.
+  std::vector<bool> stored;   ///< For each problem, whether the store leaves nothing to run.
+
+  std::vector<std::string> backends() const;
+  /// The lines that open a run: each device and library, and how much comes from the store.
+  std::vector<std::string> describe(const std::string& store) const;
+};
+
+struct Sweep {
+  const Workload& workload;
+  std::vector<LanePlan> lanes;
+  runners::Settings settings;
+  store::Store* store = nullptr;
+  std::function<void(const Outset&)> begin;
+  /// Gets the outcomes in the workload's order, each once it is in the store. Called from any thread, but one at a
+  /// time.
+  std::function<void(const Outcome&, bool is_new)> show;
+};
+
+/// Runs each problem that the store lacks on whichever lane is free. It stops early if the process is interrupted. A
+/// lane that fails leaves its problems to the others; the failure of the last one, or of the store, is thrown. In every
+/// case, all that was finished has been shown.
+void supervise(const Sweep& sweep, Messages& messages);
+
+}  // namespace convrig::run

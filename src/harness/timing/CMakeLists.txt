@@ -1,0 +1,1 @@
+convrig_library(timing convrig_core)

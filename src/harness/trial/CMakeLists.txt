@@ -1,0 +1,1 @@
+convrig_library(trial convrig_check convrig_devices convrig_timing)

@@ -1,0 +1,131 @@
+#include "harness/trial/adapter.h"
+
+#include <algorithm>
+
+#include "core/lowering.h"
+
+namespace convrig::run {
+namespace {
+
+// The same memory and the same sums, in the terms that most back ends know.
+Problem in_plainest_terms(Problem problem) {
+  if (problem.filter_layout == Layout::gnhwc) problem.filter_layout = Layout::nhwc;
+  for (Layout* layout : {&problem.layout, &problem.out_layout}) {
+    if (*layout == Layout::gnhwc && problem.groups == 1) *layout = Layout::nhwc;
+  }
+  return with_symmetric_pad(problem).value_or(problem);
+}
+
+Problem with_pads_in_the_input(Problem problem) {
+  for (Axis& axis : problem.axes) {
+    const int64_t shared = std::min(axis.pad_begin, axis.pad_end);
+    axis.input += axis.pad_begin + axis.pad_end - 2 * shared;
+    axis.pad_begin = axis.pad_end = shared;
+  }
+  return problem;
+}
+
+Form form_of(const Problem& asked, Problem problem) {
+  std::vector<std::string_view> changes;
+  if (problem.dtype != asked.dtype) changes.push_back(name(problem.dtype));
+  if (describe_layouts(problem) != describe_layouts(asked)) changes.push_back(name(problem.layout));
+  if (problem.axes != asked.axes) changes.emplace_back("padded");
+  return {std::move(problem), join(changes, " ")};
+}
+
+// The input's own layout comes first, so that the default kernel converts as little as it can.
+std::vector<Form> in_uniform_layouts(const Problem& asked, Problem problem) {
+  std::vector<Form> forms;
+  const bool last_first = problem.layout != Layout::nchw;
+  for (const Layout layout : {last_first ? Layout::nhwc : Layout::nchw, last_first ? Layout::nchw : Layout::nhwc}) {
+    problem.set_layouts(layout);
+    if (problem != asked) forms.push_back(form_of(asked, problem));
+  }
+  return forms;
+}
+
+// As with a 1x1 filter, whose layouts are all one.
+bool same_memory(const check::Tensor& a, const check::Tensor& b) {
+  for (int d = 0; d < check::kDimensions; ++d) {
+    if (a.size[d] != b.size[d] || (a.size[d] > 1 && a.stride[d] != b.stride[d])) return false;
+  }
+  return a.element == b.element;
+}
+
+// One tensor's way between the problem's buffer and a scratch buffer.
+struct Conversion {
+  check::Role role;
+  bool is_result;
+  std::array<int64_t, kMaxRank> border;  // Where the problem's tensor starts inside a padded one.
+
+  check::Tensor inside(check::Tensor converted, const check::Tensor& own) const {
+    for (int axis = 0; axis < kMaxRank; ++axis) {
+      const int d = check::kDepth + axis;
+      converted = converted.slice(d, border[static_cast<size_t>(axis)], own.size[d]);
+    }
+    return converted;
+  }
+};
+
+}  // namespace
+
+std::vector<std::vector<Form>> tiers_of(const Problem& problem) {
+  const Problem asked = in_plainest_terms(problem);
+  std::vector<std::vector<Form>> tiers{{{asked, ""}}, in_uniform_layouts(asked, asked)};
+  // What a library offers for mixed layouts is seldom its best, so converting competes from the start.
+  if ((asked.layout == Layout::nchw) != (asked.filter_layout == Layout::nchw) || asked.layout != asked.out_layout) {
+    tiers[0].insert(tiers[0].end(), tiers[1].begin(), tiers[1].end());
+    tiers.pop_back();
+  }
+  const auto add_tier = [&](const Problem& changed) { tiers.push_back(in_uniform_layouts(asked, changed)); };
+  Problem wide = asked;
+  wide.dtype = Dtype::f32;
+  if (asked.has_asymmetric_pad()) add_tier(with_pads_in_the_input(asked));
+  if (wide != asked) add_tier(wide);
+  if (wide != asked && asked.has_asymmetric_pad()) add_tier(with_pads_in_the_input(wide));
+  return tiers;
+}
+
+check::Subject adapted(const Problem& problem, const Form& form, Launch launch, int64_t workspace,
+                       check::Executor& executor) {
+  const check::Operands own = check::operands_of(problem);
+  const check::Operands converted = check::operands_of(form.problem);
+  check::Subject subject{.scratch = {workspace},
+                         .sums_integers_as_floats = problem.dtype == Dtype::i8 && form.problem.dtype != Dtype::i8};
+  std::vector<Conversion> conversions;
+  for (const check::Role role : {check::kX, check::kW, check::kY}) {
+    if (same_memory(own[role], converted[role])) continue;
+    Conversion& conversion = conversions.emplace_back(Conversion{role, role == check::result_role(problem.dir), {}});
+    for (size_t i = 0; i < kMaxRank && role == check::kX; ++i) {
+      conversion.border[i] = check::three_axes(problem)[i].pad_begin - check::three_axes(form.problem)[i].pad_begin;
+    }
+    if (!conversion.is_result) subject.input_copies.push_back(subject.scratch.size());
+    subject.scratch.push_back(converted[role].bytes());
+  }
+
+  const auto copy_inputs = [=, &executor](const check::Operands& operands, std::span<void* const> scratch) {
+    check::Operands used = operands;
+    for (size_t i = 0; i < conversions.size(); ++i) {
+      const Conversion& conversion = conversions[i];
+      const check::Tensor& from = operands[conversion.role];
+      const check::Tensor& to = used[conversion.role] = converted[conversion.role].at(scratch[i + 1]);
+      if (conversion.is_result) continue;
+      if (to.elements() > from.elements()) executor.set_bytes(to.data, to.bytes(), 0);
+      executor.copy(from, conversion.inside(to, from));
+    }
+    return used;
+  };
+  subject.copy_inputs = copy_inputs;
+  subject.launch = [=, &executor, launch = std::move(launch)](const check::Operands& operands,
+                                                              std::span<void* const> scratch) {
+    const check::Operands used = copy_inputs(operands, scratch);
+    launch(used, scratch[0]);
+    for (const Conversion& conversion : conversions) {
+      const check::Tensor& to = operands[conversion.role];
+      if (conversion.is_result) executor.copy(conversion.inside(used[conversion.role], to), to);
+    }
+  };
+  return subject;
+}
+
+}  // namespace convrig::run

@@ -1,1 +1,0 @@
-convrig_library(kernel_files convrig_native_plans convrig_report convrig_run)

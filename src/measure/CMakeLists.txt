@@ -1,1 +1,0 @@
-convrig_library(measure convrig_core)

@@ -1,1 +1,0 @@
-convrig_library(model_report convrig_models convrig_report)

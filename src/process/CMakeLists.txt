@@ -1,1 +1,0 @@
-convrig_library(process Threads::Threads)

@@ -1,0 +1,1 @@
+convrig_library(compare convrig_core)

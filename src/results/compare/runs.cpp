@@ -1,0 +1,158 @@
+#include "results/compare/runs.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace convrig::report {
+namespace {
+
+std::string describe_origin(const Result& result) {
+  return fmt::format("{} ({}) on {}, {} cache", result.backend, result.library, result.device, name(result.cache));
+}
+
+// A back end's or cache mode's whole name is not looked for in the rest, so "onednn" never picks a library by accident.
+bool comes_from(const Result& result, std::string_view word) {
+  return equal_ignoring_case(result.backend, word) || equal_ignoring_case(name(result.cache), word) ||
+         contains(to_lower(result.device), to_lower(word)) || contains(to_lower(result.library), to_lower(word));
+}
+
+// Noise only ever adds time, so the fastest of a kernel's full measurements is the truest. But one failure is a fault.
+auto rank_among_repeats(const Result& result) {
+  const Timing timing = result.timing.value_or(Timing{.time_us = HUGE_VAL, .raced_out = true});
+  return std::tuple(result.verdict != Verdict::wrong, !broke_down(result), result.verdict == Verdict::unchecked,
+                    timing.raced_out, timing.time_us);
+}
+
+}  // namespace
+
+std::string describe(const Run& run) {
+  if (run.is_observed()) return "times observed in " + run.source;
+  std::vector<std::string> backends;
+  backends.reserve(run.setups.size());
+  for (const Setup& setup : run.setups) {
+    backends.push_back(setup.library.empty() ? setup.backend : fmt::format("{} ({})", setup.backend, setup.library));
+  }
+  return fmt::format("{} on {}, {} cache", join(backends, " and "), run.device, name(run.cache));
+}
+
+size_t RunCollector::run_for(const Result& result) {
+  std::optional<size_t> without_backend;
+  for (size_t i = 0; i < runs_.size(); ++i) {
+    const Run& run = runs_[i];
+    if (run.device != result.device || run.cache != result.cache) continue;
+    const auto setup = std::find_if(run.setups.begin(), run.setups.end(),
+                                    [&](const Setup& other) { return other.backend == result.backend; });
+    if (setup != run.setups.end() && setup->library == result.library) return i;
+    if (setup == run.setups.end() && !without_backend) without_backend = i;
+  }
+  if (!without_backend) {
+    without_backend = runs_.size();
+    runs_.push_back({.source = source_, .device = result.device, .cache = result.cache});
+    positions_.emplace_back();
+  }
+  runs_[*without_backend].setups.push_back({result.backend, result.device, result.library});
+  return *without_backend;
+}
+
+void RunCollector::add(const Entry& entry, Result result) {
+  if (!std::all_of(only_.begin(), only_.end(), [&](const std::string& word) { return comes_from(result, word); })) {
+    passed_over_.insert(describe_origin(result));
+    return;
+  }
+  const size_t run = run_for(result);
+  std::vector<Outcome>& outcomes = runs_[run].outcomes;
+  const auto [position, is_new] = positions_[run].try_emplace(entry.problem, outcomes.size());
+  if (is_new) outcomes.push_back({.entry = entry});
+  std::vector<Result>& results = outcomes[position->second].results;
+  for (Result& earlier : results) {
+    if (earlier.kernel != result.kernel || earlier.backend != result.backend || earlier.ran_as != result.ran_as)
+      continue;
+    messages_.warn(fmt::format("{} holds repeated runs; each kernel's fastest stands, unless it ever failed", source_));
+    if (rank_among_repeats(result) < rank_among_repeats(earlier)) earlier = std::move(result);
+    return;
+  }
+  results.push_back(std::move(result));
+}
+
+void RunCollector::doubt(const std::string& sentence, bool is_unfinished) {
+  messages_.warn(sentence);
+  doubts_.push_back(sentence);
+  is_unfinished_ = is_unfinished_ || is_unfinished;
+}
+
+std::vector<Run> RunCollector::take() {
+  if (runs_.empty() && passed_over_.empty()) throw Error("{} holds no results", source_);
+  if (runs_.empty()) {
+    throw Error("nothing in {} matches {}; it holds {}", source_, in_quotes(join(only_, " and ")),
+                join(passed_over_, "; "));
+  }
+  for (Run& run : runs_) {
+    for (Outcome& outcome : run.outcomes) mark_best(outcome.results);
+    run.doubts = doubts_;
+    run.is_unfinished = is_unfinished_;
+  }
+  return std::move(runs_);
+}
+
+Run observed_run(const std::string& source, const Workload& workload, std::optional<double> other_time_us) {
+  Run run{.source = source, .setups = {{.backend = std::string(kObservedBackend)}}, .other_time_us = other_time_us};
+  bool any_time = false;
+  for (const Entry& entry : workload) {
+    Result result = run.setups[0].blank_result(run.cache);
+    result.is_default = true;
+    if (entry.observed && entry.observed->time_us > 0) {
+      result.kernel = entry.observed->kernel;
+      result.timing = {.time_us = entry.observed->time_us / (entry.observed->covers_both_gradients ? 2 : 1)};
+      result.is_best = any_time = true;
+    }
+    run.outcomes.push_back({entry, {result}});
+  }
+  if (!any_time) throw Error("{} holds problems but no times; 'convrig run' measures them", source);
+  return run;
+}
+
+std::vector<Run> split_by_backend(const std::vector<Run>& runs) {
+  std::vector<Run> parts;
+  for (const Run& run : runs) {
+    for (const Setup& setup : run.setups) {
+      Run& part = parts.emplace_back(
+          Run{run.source, run.device, run.cache, {setup}, {}, run.other_time_us, run.doubts, run.is_unfinished});
+      for (const Outcome& outcome : run.outcomes) {
+        Outcome own{.entry = outcome.entry};
+        std::copy_if(outcome.results.begin(), outcome.results.end(), std::back_inserter(own.results),
+                     [&](const Result& result) { return result.backend == setup.backend; });
+        if (!own.results.empty()) part.outcomes.push_back(std::move(own));
+      }
+    }
+  }
+  return parts;
+}
+
+bool is_half_of_both_gradients(const Entry& entry, const Result& result) {
+  return result.backend == kObservedBackend && entry.observed && entry.observed->covers_both_gradients;
+}
+
+std::string describe_layer(const Entry& entry) {
+  return entry.name.empty() ? describe(entry.problem) : fmt::format("{} ({})", entry.name, describe(entry.problem));
+}
+
+Problem without_dtype_and_layout(Problem problem) {
+  problem.dtype = Dtype::f32;
+  problem.set_layouts(Layout::nchw);
+  return problem;
+}
+
+std::string describe_variant(const Problem& problem) {
+  return fmt::format("{} {}", name(problem.dtype), describe_layouts(problem));
+}
+
+int64_t count_wrong(const Outcome& outcome) {
+  return std::count_if(outcome.results.begin(), outcome.results.end(),
+                       [](const Result& result) { return result.verdict == Verdict::wrong; });
+}
+
+std::string_view standing_of(const Result& result) {
+  return result.status == Status::ok || result.verdict == Verdict::wrong ? name(result.verdict) : name(result.status);
+}
+
+}  // namespace convrig::report

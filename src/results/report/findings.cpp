@@ -1,0 +1,318 @@
+#include "results/report/findings.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "results/compare/significance.h"
+#include "results/report/live/native_savings.h"
+#include "results/report/units.h"
+
+namespace convrig::report {
+namespace {
+
+using Timed = std::vector<TimedProblem>;
+
+constexpr size_t kNamedProblems = 3;
+
+template <typename Measure>
+Timed largest_by(Timed problems, Measure measure) {
+  std::stable_sort(problems.begin(), problems.end(), [&](const TimedProblem& a, const TimedProblem& b) {
+    return std::invoke(measure, a) > std::invoke(measure, b);
+  });
+  return problems;
+}
+
+template <typename Measure>
+double sum_of(const Timed& problems, Measure measure) {
+  return std::accumulate(problems.begin(), problems.end(), 0.0,
+                         [&](double sum, const TimedProblem& problem) { return sum + std::invoke(measure, problem); });
+}
+
+struct FailingKernel {
+  const Entry* first_entry = nullptr;
+  const Result* first = nullptr;
+  int64_t problems = 0;
+};
+
+// One line for each kernel that `fails` picks, on however many problems it does so.
+void report_failures(const Run& run, bool (*fails)(const Result&), std::string_view verb, Tone tone,
+                     std::vector<Finding>& findings) {
+  std::map<std::pair<std::string_view, std::string_view>, FailingKernel> kernels;
+  int64_t problems = 0;
+  int64_t defaults = 0;
+  for (const Outcome& outcome : run.outcomes) {
+    bool any = false;
+    bool any_default = false;
+    for (const Result& result : outcome.results) {
+      if (!fails(result)) continue;
+      FailingKernel& kernel =
+          kernels.try_emplace({result.backend, result.kernel}, FailingKernel{&outcome.entry, &result}).first->second;
+      ++kernel.problems;
+      any = true;
+      any_default = any_default || result.is_library_default();
+    }
+    problems += any ? 1 : 0;
+    defaults += any_default ? 1 : 0;
+  }
+  if (kernels.empty()) return;
+  std::vector<std::string> cases;
+  for (const auto& [key, kernel] : kernels) {
+    const Result& first = *kernel.first;
+    cases.push_back(fmt::format("{} on {}{}: {}", first.kernel.empty() ? first.backend : first.kernel,
+                                describe_layer(*kernel.first_entry),
+                                kernel.problems > 1 ? fmt::format(" and {} more", kernel.problems - 1) : "",
+                                first.message.empty() ? standing_of(first) : first.message));
+  }
+  std::string text =
+      fmt::format("{} {} on {}.", counted(std::ssize(kernels), "kernel"), verb, counted(problems, "problem"));
+  if (defaults > 0) text += fmt::format(" On {} it is the library's default, which users get.", defaults);
+  findings.push_back(with_cases({tone, text}, cases, 8));
+}
+
+void report_verdicts(const Run& run, std::vector<Finding>& findings) {
+  std::map<Verdict, int64_t> counts;
+  int64_t partly_checked = 0;
+  for (const Outcome& outcome : run.outcomes) {
+    for (const Result& result : outcome.results) {
+      if (result.status == Status::ok || result.verdict == Verdict::wrong) ++counts[result.verdict];
+      if (result.status == Status::ok && !result.coverage.empty()) ++partly_checked;
+    }
+  }
+  report_failures(
+      run, [](const Result& result) { return result.verdict == Verdict::wrong; }, "gave wrong results", Tone::bad,
+      findings);
+  std::vector<std::string> passes;
+  for (const auto& [verdict, wording] : {std::pair{Verdict::exact, "exact"}, std::pair{Verdict::close, "close"},
+                                         std::pair{Verdict::passed, "passed by an outside program's own check"}}) {
+    if (counts[verdict] > 0) passes.push_back(fmt::format("{} {}", counts[verdict], wording));
+  }
+  if (counts[Verdict::wrong] == 0 && !passes.empty()) {
+    findings.push_back(
+        {Tone::good, fmt::format("No kernel that was checked is wrong: {}{}.", join(passes, ", "),
+                                 partly_checked > 0 ? fmt::format("; {} checked only in part", partly_checked) : "")});
+  }
+  if (counts[Verdict::unchecked] > 0 && !run.is_observed()) {
+    findings.push_back({Tone::caution, fmt::format("{} ran unchecked, so nothing is known of {} output.",
+                                                   counted(counts[Verdict::unchecked], "kernel"),
+                                                   counts[Verdict::unchecked] == 1 ? "its" : "their")});
+  }
+  report_failures(run, broke_down, "crashed, hung or failed", Tone::caution, findings);
+}
+
+void report_untimed(const Run& run, std::vector<Finding>& findings) {
+  std::vector<std::string> cases;
+  for (const Outcome& outcome : run.outcomes) {
+    if (outcome.best() != nullptr) continue;
+    const Result& first = outcome.results.front();
+    cases.push_back(describe_layer(outcome.entry) + (first.message.empty() ? "" : ": " + first.message));
+  }
+  if (cases.empty()) return;
+  findings.push_back(with_cases(
+      {Tone::caution, fmt::format("The totals leave out {} with no {}.", counted(std::ssize(cases), "problem"),
+                                  run.is_observed() ? "observed time" : "right, timed kernel")},
+      cases, kNamedProblems));
+}
+
+Finding where_time_goes(const Run& run, const Timed& timed) {
+  const double total = total_best_us(timed);
+  size_t leaders = 0;
+  double leaders_us = 0;
+  while (leaders < timed.size() && leaders_us <= total / 2) leaders_us += timed[leaders++].best_us();
+  Finding finding{.text = fmt::format("The convolutions take {}{}", format_time(total),
+                                      run.is_observed() ? "" : " with the best kernels")};
+  if (run.other_time_us) finding.text += fmt::format(", and everything else {}", format_time(*run.other_time_us));
+  finding.text += timed.size() == 1 ? "."
+                                    : fmt::format(". Of {} problems, {} {} {} of their time.", timed.size(), leaders,
+                                                  leaders == 1 ? "takes" : "take", format_percent(leaders_us / total));
+  for (size_t i = 0; i < std::min<size_t>(timed.size(), 5); ++i) {
+    finding.cases.push_back(fmt::format("{}: {}, as {} x {}", describe_layer(*timed[i].entry),
+                                        format_percent(timed[i].best_us() / total), timed[i].entry->count,
+                                        format_time(timed[i].best->timing->time_us)));
+  }
+  return finding;
+}
+
+void report_default_cost(const Timed& timed, std::vector<Finding>& findings) {
+  const auto cost_of = [](const TimedProblem& problem) {
+    return problem.weight * (problem.by_default->timing->time_us - problem.tuned->timing->time_us);
+  };
+  Timed with_default = timed;
+  std::erase_if(with_default, [](const TimedProblem& problem) { return problem.by_default == nullptr; });
+  with_default = largest_by(with_default, cost_of);
+  if (with_default.empty()) return;
+  const double best =
+      sum_of(with_default, [](const TimedProblem& problem) { return problem.weight * problem.tuned->timing->time_us; });
+  const bool has_native = std::any_of(
+      timed.begin(), timed.end(), [](const TimedProblem& problem) { return problem.best->backend == kNativeBackend; });
+  const char* const aside = has_native ? ", native kernels aside" : "";
+  const double cost = sum_of(with_default, cost_of);
+  if (cost == 0) {
+    findings.push_back({.text = fmt::format("No kernel that was tried beat the library's default{}.", aside)});
+    return;
+  }
+  int64_t beaten = 0;
+  Finding finding;
+  for (const TimedProblem& problem : with_default) {
+    if (judge_shift(*problem.tuned->timing, *problem.by_default->timing, kDefaultThreshold) != Shift::slower) continue;
+    if (++beaten > static_cast<int64_t>(kNamedProblems)) continue;
+    finding.cases.push_back(fmt::format("{}: {} x {} by default, and {} with {}", describe_layer(*problem.entry),
+                                        problem.entry->count, format_time(problem.by_default->timing->time_us),
+                                        format_time(problem.tuned->timing->time_us), problem.tuned->kernel));
+  }
+  finding.text = fmt::format(
+      "The library's default kernels cost {} more than the best{}: {} against {}. The default is clearly beaten on {} "
+      "of "
+      "{}.",
+      format_percent(cost / best), aside, format_time(best + cost), format_time(best), beaten,
+      counted(std::ssize(with_default), "problem"));
+  findings.push_back(finding);
+}
+
+void report_roofline(const Timed& timed, std::vector<Finding>& findings) {
+  Timed known = largest_by(timed, &TimedProblem::above_floor_us);
+  std::erase_if(known, [](const TimedProblem& problem) { return !problem.roofline_share(); });
+  if (known.empty()) return;
+  const double floor =
+      sum_of(known, [](const TimedProblem& problem) { return problem.weight * *problem.best->floor_us; });
+  Finding finding{.text = fmt::format("The best kernels reach {} of the roofline, which allows {}.",
+                                      format_percent(floor / total_best_us(known)), format_time(floor))};
+  for (size_t i = 0; i < std::min(known.size(), kNamedProblems) && known[i].above_floor_us() > 0; ++i) {
+    finding.cases.push_back(fmt::format("{}: at {}, with {} to gain", describe_layer(*known[i].entry),
+                                        format_percent(*known[i].roofline_share()),
+                                        format_time(known[i].above_floor_us())));
+  }
+  if (!finding.cases.empty()) finding.text += " These lie furthest from it, in time:";
+  findings.push_back(finding);
+  // A tenth is within what the two measurements can differ by.
+  static constexpr double kMostCredibleShare = 1.1;
+  const auto beyond = std::count_if(known.begin(), known.end(), [](const TimedProblem& problem) {
+    return problem.roofline_share() > kMostCredibleShare;
+  });
+  if (beyond == 0) return;
+  findings.push_back(
+      {Tone::caution, fmt::format("The roofline is too low for {}: the device was busy when its ceilings were "
+                                  "measured, or a kernel skips arithmetic, as Winograd's do.",
+                                  counted(beyond, "problem"))});
+}
+
+struct VariantTotals {
+  int64_t layers = 0;
+  int64_t faster = 0;
+  double before_us = 0;
+  double after_us = 0;
+  const TimedProblem* most_saved = nullptr;
+  double most_saved_us = 0;
+};
+
+// Each layer's first variant in the workload is what the others are held to.
+void report_variants(const Timed& timed, std::vector<Finding>& findings) {
+  const Timed in_order =
+      largest_by(timed, [](const TimedProblem& problem) { return -static_cast<double>(problem.row); });
+  std::unordered_map<Problem, const TimedProblem*, ProblemHash> firsts;
+  std::map<std::pair<std::string, std::string>, VariantTotals> totals;
+  for (const TimedProblem& other : in_order) {
+    const auto [place, is_first] = firsts.try_emplace(without_dtype_and_layout(other.entry->problem), &other);
+    if (is_first) continue;
+    const TimedProblem& first = *place->second;
+    VariantTotals& total = totals[{describe_variant(first.entry->problem), describe_variant(other.entry->problem)}];
+    const double after_us = first.weight * other.best->timing->time_us;
+    ++total.layers;
+    total.before_us += first.best_us();
+    total.after_us += after_us;
+    if (judge_shift(*first.best->timing, *other.best->timing, kDefaultThreshold) != Shift::faster) continue;
+    ++total.faster;
+    if (first.best_us() - after_us > total.most_saved_us) {
+      total.most_saved_us = first.best_us() - after_us;
+      total.most_saved = &first;
+    }
+  }
+  for (const auto& [variants, total] : totals) {
+    const double saved = total.before_us - total.after_us;
+    Finding finding{.text = fmt::format(
+                        "{} in place of {} would {} {} ({}) on the {} measured both ways; it is clearly faster on {}.",
+                        variants.second, variants.first, saved >= 0 ? "save" : "add", format_time(std::abs(saved)),
+                        format_percent(std::abs(saved) / total.before_us), counted(total.layers, "problem"),
+                        total.faster)};
+    if (total.most_saved != nullptr) {
+      finding.cases.push_back(
+          fmt::format("{}: {} saved", describe_layer(*total.most_saved->entry), format_time(total.most_saved_us)));
+    }
+    findings.push_back(finding);
+  }
+}
+
+void report_backends(const Timed& timed, std::vector<Finding>& findings) {
+  std::map<std::string_view, int64_t> wins;
+  for (const TimedProblem& problem : timed) ++wins[problem.best->backend];
+  std::vector<std::string> parts;
+  parts.reserve(wins.size());
+  for (const auto& [backend, count] : wins)
+    parts.push_back(fmt::format("{} on {}", backend, counted(count, "problem")));
+  findings.push_back({.text = fmt::format("The best kernel comes from {}.", join(parts, ", from "))});
+}
+
+}  // namespace
+
+double TimedProblem::default_cost_us() const {
+  return by_default != nullptr ? weight * (by_default->timing->time_us - best->timing->time_us) : 0;
+}
+
+double TimedProblem::above_floor_us() const {
+  return roofline_share() ? weight * std::max(0.0, best->timing->time_us - *best->floor_us) : 0;
+}
+
+std::optional<double> TimedProblem::roofline_share() const {
+  if (!best->floor_us || *best->floor_us <= 0) return std::nullopt;
+  return *best->floor_us / best->timing->time_us;
+}
+
+std::vector<TimedProblem> timed_problems(const Run& run) {
+  Timed timed;
+  for (size_t row = 0; row < run.outcomes.size(); ++row) {
+    const Outcome& outcome = run.outcomes[row];
+    const Result* best = outcome.best();
+    if (best == nullptr) continue;
+    TimedProblem problem{
+        .row = row, .entry = &outcome.entry, .best = best, .weight = static_cast<double>(outcome.entry.count)};
+    for (const Setup& setup : run.setups) {
+      const Result* by_default = outcome.default_of(setup.backend);
+      if (by_default == nullptr || !by_default->is_library_default()) continue;
+      if (by_default->may_be_best()) problem.by_default = by_default;
+      break;
+    }
+    for (const Result& result : outcome.results) {
+      if (!result.is_best || result.backend == kNativeBackend) continue;
+      if (problem.tuned == nullptr || result.timing->time_us < problem.tuned->timing->time_us) problem.tuned = &result;
+    }
+    timed.push_back(problem);
+  }
+  return largest_by(timed, &TimedProblem::best_us);
+}
+
+double total_best_us(const std::vector<TimedProblem>& problems) { return sum_of(problems, &TimedProblem::best_us); }
+
+std::vector<Finding> find_out(const Run& run) {
+  std::vector<Finding> findings;
+  report_verdicts(run, findings);
+  for (const std::string& doubt : run.doubts) findings.push_back({Tone::caution, doubt});
+  report_untimed(run, findings);
+  const Timed timed = timed_problems(run);
+  if (timed.empty()) return findings;
+  findings.push_back(where_time_goes(run, timed));
+  if (!run.is_observed()) report_default_cost(timed, findings);
+  NativeSavings native;
+  for (const Outcome& outcome : run.outcomes) native.add(outcome);
+  if (const auto sentence = native.sentence()) findings.push_back({.text = *sentence + '.'});
+  if (run.setups.size() > 1) report_backends(timed, findings);
+  report_roofline(timed, findings);
+  report_variants(timed, findings);
+  if (std::any_of(timed.begin(), timed.end(), [](const TimedProblem& problem) {
+        return is_half_of_both_gradients(*problem.entry, *problem.best);
+      })) {
+    findings.push_back({Tone::muted, std::string(kHalvedGradients)});
+  }
+  return findings;
+}
+
+}  // namespace convrig::report

@@ -1,0 +1,45 @@
+#include "results/report/live/printer.h"
+
+#include "results/report/live/table.h"
+#include "support/csv_text.h"
+
+namespace convrig::report {
+namespace {
+
+class JsonlPrinter final : public Printer {
+ public:
+  std::string add(const Outcome& outcome) override {
+    std::string text;
+    for (const Result& result : outcome.results) text += to_json(to_record(outcome.entry, result)) + '\n';
+    return text;
+  }
+};
+
+class CsvPrinter final : public Printer {
+ public:
+  CsvPrinter() {
+    keys_.insert(keys_.end(), kResultKeys.begin(), kResultKeys.end());
+    keys_.insert(keys_.end(), kExtraKeys.begin(), kExtraKeys.end());
+  }
+
+  std::string begin() override { return join(keys_, ",") + '\n'; }
+
+  std::string add(const Outcome& outcome) override {
+    std::string text;
+    for (const Result& result : outcome.results) text += csv_row(to_record(outcome.entry, result), keys_);
+    return text;
+  }
+
+ private:
+  std::vector<std::string_view> keys_{kProblemKeys.begin(), kProblemKeys.end()};
+};
+
+}  // namespace
+
+std::unique_ptr<Printer> make_printer(ResultFormat format, const TableLayout& layout) {
+  if (format == ResultFormat::jsonl) return std::make_unique<JsonlPrinter>();
+  if (format == ResultFormat::csv) return std::make_unique<CsvPrinter>();
+  return format == ResultFormat::md ? make_markdown_table(layout) : make_table(layout);
+}
+
+}  // namespace convrig::report

@@ -1,0 +1,104 @@
+#include "results/report/report.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "results/report/comparison_findings.h"
+#include "results/report/comparison_view.h"
+#include "results/report/findings.h"
+#include "results/report/live/printer.h"
+#include "results/report/page/page.h"
+#include "results/report/run_view.h"
+#include "results/report/view_text.h"
+#include "support/csv_text.h"
+
+namespace convrig::report {
+namespace {
+
+std::string print_outcomes(std::span<const Run> runs, ResultFormat format, bool colour) {
+  TableLayout layout{.colour = colour};
+  for (const Run& run : runs) {
+    for (const Setup& setup : run.setups) layout.backends.push_back(setup.backend);
+    for (const Outcome& outcome : run.outcomes) layout.entries.push_back(outcome.entry);
+  }
+  const std::unique_ptr<Printer> printer = make_printer(format, layout);
+  std::string text = printer->begin();
+  for (const Run& run : runs) {
+    for (const Outcome& outcome : run.outcomes) text += printer->add(outcome);
+  }
+  return text + printer->end();
+}
+
+// Each run has its own table, since their times do not add up.
+std::string print_table(const Run& run, AnswerFormat format, bool with_heading, bool colour) {
+  if (format == AnswerFormat::md) {
+    return (with_heading ? fmt::format("### {}\n\n", markdown_text(describe(run))) : "") +
+           print_outcomes({&run, 1}, ResultFormat::md, false);
+  }
+  std::string text =
+      (with_heading ? printable(describe(run)) + '\n' : "") + print_outcomes({&run, 1}, ResultFormat::table, colour);
+  return format == AnswerFormat::text ? text + to_terminal({.findings = find_out(run)}, colour) : text;
+}
+
+template <typename Item, typename Make>
+auto each_as(const std::vector<Item>& items, Make make) {
+  std::vector<decltype(make(items[0]))> made;
+  std::transform(items.begin(), items.end(), std::back_inserter(made), make);
+  return made;
+}
+
+std::string comparison_rows(const std::vector<Comparison>& comparisons, bool as_csv) {
+  std::vector<std::string_view> keys(kProblemKeys.begin(), kProblemKeys.end());
+  keys.insert(keys.end(), kComparisonKeys.begin(), kComparisonKeys.end());
+  std::string text = as_csv ? join(keys, ",") + '\n' : "";
+  for (const Comparison& comparison : comparisons) {
+    for (const ComparedProblem& problem : comparison.problems) {
+      text += as_csv ? csv_row(to_record(problem), keys) : to_json(to_record(problem)) + '\n';
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+AnswerFormat choose_answer_format(std::optional<AnswerFormat> asked, std::string_view output_path) {
+  if (asked) return *asked;
+  const std::string extension = to_lower(std::filesystem::path(output_path).extension().string());
+  if (extension.empty() || extension == ".txt" || extension == ".log") return AnswerFormat::text;
+  if (const auto format = find_named<AnswerFormat>(extension == ".htm" ? "html" : extension.substr(1))) return *format;
+  throw Error("the name {} does not tell which format to write; give --format", in_quotes(output_path));
+}
+
+std::string write_report(const std::vector<Run>& runs, AnswerFormat format, bool colour) {
+  if (format == AnswerFormat::html) return to_page(each_as(runs, run_view));
+  if (format == AnswerFormat::csv) return print_outcomes(runs, ResultFormat::csv, false);
+  if (format == AnswerFormat::jsonl) return print_outcomes(runs, ResultFormat::jsonl, false);
+  const bool with_heading = format == AnswerFormat::text || runs.size() > 1;
+  return join(each_as(runs, [&](const Run& run) { return print_table(run, format, with_heading, colour); }), "\n");
+}
+
+std::string write_comparison(const std::vector<Comparison>& comparisons, AnswerFormat format, bool every_problem,
+                             bool colour) {
+  if (format == AnswerFormat::html) return to_page(each_as(comparisons, comparison_view));
+  if (format == AnswerFormat::csv || format == AnswerFormat::jsonl)
+    return comparison_rows(comparisons, format == AnswerFormat::csv);
+  const auto summarise = [&](const Comparison& comparison) {
+    const View view = comparison_summary(comparison, every_problem);
+    return format == AnswerFormat::md ? to_markdown(view) : to_terminal(view, colour);
+  };
+  return join(each_as(comparisons, summarise), "\n");
+}
+
+std::string one_line_summary(const Comparison& comparison) {
+  return fmt::format("{}, {} broken, {}", counted(comparison.new_wrong_count(), "new wrong result"),
+                     comparison.count(Change::broken), describe_shifts(comparison));
+}
+
+bool holds_wrong_result(const std::vector<Run>& runs) {
+  return std::any_of(runs.begin(), runs.end(), [](const Run& run) {
+    return std::any_of(run.outcomes.begin(), run.outcomes.end(),
+                       [](const Outcome& outcome) { return count_wrong(outcome) > 0; });
+  });
+}
+
+}  // namespace convrig::report

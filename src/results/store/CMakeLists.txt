@@ -1,0 +1,3 @@
+find_package(SQLite3 REQUIRED)
+
+convrig_library(store convrig_formats SQLite::SQLite3)

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <functional>
+
+#include "core/result.h"
+#include "support/io/input.h"
+#include "support/messages.h"
+
+// The rows that `run` writes as JSON Lines or CSV.
+namespace convrig::formats {
+
+/// Whether the input starts like such rows. Consumes nothing.
+bool holds_result_rows(Input& input);
+/// A row that cannot be read is reported as left out.
+void read_result_rows(Input& input, Messages& messages, const std::function<void(const Entry&, Result)>& take);
+
+}  // namespace convrig::formats

@@ -1,1 +1,0 @@
-convrig_library(run convrig_check convrig_devices convrig_formats convrig_measure convrig_process convrig_cluster convrig_runners convrig_store ${CMAKE_DL_LIBS})

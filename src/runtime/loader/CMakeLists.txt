@@ -1,0 +1,1 @@
+convrig_library(loader convrig_core convrig_process ${CMAKE_DL_LIBS})

@@ -1,1 +1,0 @@
-convrig_library(shrink convrig_core convrig_process convrig_report convrig_run convrig_runners)

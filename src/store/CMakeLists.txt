@@ -1,3 +1,0 @@
-find_package(SQLite3 REQUIRED)
-
-convrig_library(store convrig_core SQLite::SQLite3)

@@ -1,0 +1,11 @@
+find_path(RAPIDJSON_INCLUDE_DIR rapidjson/document.h REQUIRED)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+
+convrig_library(support fmt::fmt PkgConfig::XXHASH)
+target_include_directories(convrig_support SYSTEM PUBLIC ${RAPIDJSON_INCLUDE_DIR})
+target_compile_definitions(convrig_support PUBLIC CONVRIG_VERSION="${PROJECT_VERSION}")
+# RapidJSON 1.1's iterators have comparisons that Clang, and so clang-tidy, finds ambiguous in C++20.
+target_compile_options(convrig_support PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-Wno-ambiguous-reversed-operator>)
+
+add_subdirectory(io)
+add_subdirectory(process)

@@ -1,0 +1,202 @@
+#include "support/io/byte_stream.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <utility>
+#include <vector>
+
+#include "support/error.h"
+
+namespace convrig::formats {
+namespace {
+
+constexpr size_t kPackedChunk = size_t{128} << 10;
+
+class FileStream final : public ByteStream {
+ public:
+  explicit FileStream(int descriptor) : descriptor_(descriptor) {}
+  FileStream(const FileStream&) = delete;
+  ~FileStream() override { ::close(descriptor_); }
+
+  size_t read(char* data, size_t capacity) override {
+    for (;;) {
+      const ssize_t size = ::read(descriptor_, data, capacity);
+      if (size >= 0) return static_cast<size_t>(size);
+      if (errno != EINTR) throw Error("{}", std::strerror(errno));
+    }
+  }
+
+ private:
+  int descriptor_;
+};
+
+// Some text, and then another stream if there is one.
+class TextStream final : public ByteStream {
+ public:
+  TextStream(std::string text, std::unique_ptr<ByteStream> rest) : text_(std::move(text)), rest_(std::move(rest)) {}
+
+  size_t read(char* data, size_t capacity) override {
+    if (position_ == text_.size()) return rest_ ? rest_->read(data, capacity) : 0;
+    const size_t size = text_.copy(data, capacity, position_);
+    position_ += size;
+    return size;
+  }
+
+ private:
+  std::string text_;
+  size_t position_ = 0;
+  std::unique_ptr<ByteStream> rest_;
+};
+
+class GzipStream final : public ByteStream {
+ public:
+  explicit GzipStream(std::unique_ptr<ByteStream> packed) : packed_(std::move(packed)) {
+    constexpr int kGzipHeader = 16;
+    if (inflateInit2(&state_, MAX_WBITS + kGzipHeader) != Z_OK) throw std::bad_alloc();
+  }
+  GzipStream(const GzipStream&) = delete;
+  ~GzipStream() override { inflateEnd(&state_); }
+
+  size_t read(char* data, size_t capacity) override {
+    state_.next_out = reinterpret_cast<Bytef*>(data);
+    const uInt room = state_.avail_out = static_cast<uInt>(std::min(capacity, size_t{1} << 30));
+    while (state_.avail_out == room) {
+      if (state_.avail_in == 0) {
+        state_.next_in = reinterpret_cast<Bytef*>(chunk_.data());
+        state_.avail_in = static_cast<uInt>(packed_->read(chunk_.data(), chunk_.size()));
+        if (state_.avail_in == 0 && between_members_) return 0;
+      }
+      const int status = inflate(&state_, Z_NO_FLUSH);
+      if (status == Z_BUF_ERROR) throw Error("the gzip data is cut off");
+      if (status != Z_OK && status != Z_STREAM_END) throw Error("the gzip data is damaged");
+      between_members_ = status == Z_STREAM_END;
+      if (between_members_) inflateReset(&state_);
+    }
+    return room - state_.avail_out;
+  }
+
+ private:
+  std::unique_ptr<ByteStream> packed_;
+  std::vector<char> chunk_ = std::vector<char>(kPackedChunk);
+  z_stream state_{};
+  bool between_members_ = false;
+};
+
+class ZstdStream final : public ByteStream {
+ public:
+  explicit ZstdStream(std::unique_ptr<ByteStream> packed) : packed_(std::move(packed)) {}
+
+  size_t read(char* data, size_t capacity) override {
+    ZSTD_outBuffer out{data, capacity, 0};
+    while (out.pos == 0) {
+      if (in_.pos == in_.size) in_ = {chunk_.data(), packed_->read(chunk_.data(), chunk_.size()), 0};
+      if (in_.size == 0 && between_frames_) return 0;
+      const size_t status = ZSTD_decompressStream(state_.get(), &out, &in_);
+      if (ZSTD_isError(status) != 0) throw Error("the zstd data is damaged: {}", ZSTD_getErrorName(status));
+      between_frames_ = status == 0;
+      if (in_.size == 0 && out.pos == 0 && !between_frames_) throw Error("the zstd data is cut off");
+    }
+    return out.pos;
+  }
+
+ private:
+  std::unique_ptr<ByteStream> packed_;
+  std::vector<char> chunk_ = std::vector<char>(kPackedChunk);
+  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> state_{ZSTD_createDCtx(), ZSTD_freeDCtx};
+  ZSTD_inBuffer in_{};
+  bool between_frames_ = false;
+};
+
+class Utf16Stream final : public ByteStream {
+ public:
+  Utf16Stream(std::unique_ptr<ByteStream> wide, bool big_endian) : wide_(std::move(wide)), big_endian_(big_endian) {}
+
+  size_t read(char* data, size_t capacity) override {
+    while (position_ == text_.size()) {
+      const size_t size = wide_->read(chunk_.data(), chunk_.size());
+      if (size == 0) return 0;
+      text_.clear();
+      position_ = 0;
+      for (size_t i = 0; i < size; ++i) take_byte(static_cast<unsigned char>(chunk_[i]));
+    }
+    const size_t size = text_.copy(data, capacity, position_);
+    position_ += size;
+    return size;
+  }
+
+ private:
+  void take_byte(uint32_t byte) {
+    has_half_ = !has_half_;
+    if (has_half_) {
+      half_ = byte;
+      return;
+    }
+    const uint32_t unit = big_endian_ ? half_ << 8 | byte : byte << 8 | half_;
+    const uint32_t high = std::exchange(high_surrogate_, (unit & 0xFC00) == 0xD800 ? unit : 0);
+    if (high_surrogate_ != 0) return;
+    put(high != 0 && (unit & 0xFC00) == 0xDC00 ? 0x10000 + ((high & 0x3FF) << 10 | (unit & 0x3FF)) : unit);
+  }
+
+  void put(uint32_t code) {
+    const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+    constexpr uint32_t kLead[] = {0, 0xC0, 0xE0, 0xF0};
+    text_ += static_cast<char>(kLead[more] | code >> (6 * more));
+    for (int i = more - 1; i >= 0; --i) text_ += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
+  }
+
+  std::unique_ptr<ByteStream> wide_;
+  bool big_endian_;
+  std::vector<char> chunk_ = std::vector<char>(kPackedChunk);
+  std::string text_;
+  size_t position_ = 0;
+  bool has_half_ = false;
+  uint32_t half_ = 0;
+  uint32_t high_surrogate_ = 0;
+};
+
+// The first four bytes, which stay in the stream.
+std::string magic_of(std::unique_ptr<ByteStream>& stream) {
+  std::string magic;
+  for (char byte = 0; magic.size() < 4 && stream->read(&byte, 1) > 0;) magic += byte;
+  stream = std::make_unique<TextStream>(magic, std::move(stream));
+  return magic;
+}
+
+}  // namespace
+
+std::unique_ptr<ByteStream> open_file(const std::string& path) {
+  const int descriptor = path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) throw Error("{}: {}", path, std::strerror(errno));
+  return std::make_unique<FileStream>(descriptor);
+}
+
+std::unique_ptr<ByteStream> open_text(std::string text) {
+  return std::make_unique<TextStream>(std::move(text), nullptr);
+}
+
+std::unique_ptr<ByteStream> unpacked(std::unique_ptr<ByteStream> stream) {
+  const std::string magic = magic_of(stream);
+  if (magic.starts_with("\x1F\x8B")) return std::make_unique<GzipStream>(std::move(stream));
+  if (magic == "\x28\xB5\x2F\xFD") return std::make_unique<ZstdStream>(std::move(stream));
+  if (magic == "PK\x03\x04") throw Error("it is a zip archive or a workbook; unpack it, or save the sheet as CSV");
+  return stream;
+}
+
+std::unique_ptr<ByteStream> decoded(std::unique_ptr<ByteStream> stream) {
+  const std::string magic = magic_of(stream);
+  if (magic == std::string_view("\xFF\xFE\0\0", 4)) throw Error("it is UTF-32 text; save it as UTF-8");
+  // Without a byte order mark, UTF-16 shows by two ASCII characters with their zero bytes.
+  const auto ascii_at = [&](size_t i) {
+    return magic.size() == 4 && magic[i] >= '\t' && magic[i + 2] >= '\t' && magic[1 - i] == 0 && magic[3 - i] == 0;
+  };
+  const bool big_endian = magic.starts_with("\xFE\xFF") || ascii_at(1);
+  if (!big_endian && !magic.starts_with("\xFF\xFE") && !ascii_at(0)) return stream;
+  return std::make_unique<Utf16Stream>(std::move(stream), big_endian);
+}
+
+}  // namespace convrig::formats

@@ -1,0 +1,125 @@
+#include "support/io/input.h"
+
+#include <cstring>
+
+#include "support/error.h"
+#include "support/io/line_noise.h"
+
+namespace convrig::formats {
+namespace {
+
+// Small enough to stay in a core's cache between the read and the parse.
+constexpr size_t kReadSize = size_t{128} << 10;
+
+class CleanLines final : public ByteStream {
+ public:
+  explicit CleanLines(Input noisy) : noisy_(std::move(noisy)) {}
+
+  size_t read(char* data, size_t capacity) override {
+    if (position_ == line_.size()) {
+      const auto line = noisy_.next_line();
+      if (!line && !noisy_.failure().empty()) throw Error("{}", noisy_.failure());
+      if (!line) return 0;
+      line_.assign(*line) += '\n';
+      position_ = 0;
+    }
+    const size_t size = line_.copy(data, capacity, position_);
+    position_ += size;
+    return size;
+  }
+
+ private:
+  Input noisy_;
+  std::string line_;
+  size_t position_ = 0;
+};
+
+}  // namespace
+
+Input::Input(std::string name, std::unique_ptr<ByteStream> stream) : name_(std::move(name)) {
+  try {
+    stream_ = decoded(unpacked(std::move(stream)));
+  } catch (const Error& error) {
+    throw Error("{}: {}", name_, error.what());
+  }
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (peek(kByteOrderMark.size()) == kByteOrderMark) begin_ += kByteOrderMark.size();
+  if (end_ == 0 && !failure_.empty()) throw Error("{}: {}", name_, failure_);
+}
+
+std::string Input::place(int64_t line) const { return fmt::format("{}:{}", name_, line); }
+
+void Input::drop_noise() {
+  constexpr size_t kStartBytes = 4096;
+  const std::string_view start = peek(kStartBytes);
+  if (without_noise(start, scratch_).size() == start.size()) return;
+  Input clean(name_, open_text(""));
+  clean.stream_ = std::make_unique<CleanLines>(std::move(*this));
+  *this = std::move(clean);
+}
+
+void Input::give_up(std::string cause) {
+  if (failure_.empty()) failure_ = std::move(cause);
+  stream_.reset();
+  begin_ = end_;
+}
+
+void Input::give_up_on_long_line(int64_t line) {
+  give_up(fmt::format("line {} is longer than the limit of {} MiB", line, kMaxLineBytes >> 20));
+}
+
+bool Input::read_more() {
+  if (!stream_) return false;
+  if (begin_ > 0) {
+    std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
+    end_ -= std::exchange(begin_, 0);
+  }
+  if (buffer_.size() < end_ + kReadSize) buffer_.resize(end_ + kReadSize);
+  size_t size = 0;
+  try {
+    size = stream_->read(buffer_.data() + end_, kReadSize);
+  } catch (const Error& error) {
+    failure_ = error.what();
+  }
+  if (size == 0) stream_.reset();
+  end_ += size;
+  return size > 0;
+}
+
+size_t Input::find_line_end(size_t from) const {
+  return *cr_ends_lines_ ? buffered().find_first_of("\r\n", from) : buffered().find('\n', from);
+}
+
+std::optional<std::string_view> Input::next_line() {
+  // Spreadsheets on old Macs end lines with CR alone. Elsewhere a lone CR is a progress bar's, and ends no line.
+  if (!cr_ends_lines_) {
+    const std::string_view start = peek(kReadSize);
+    cr_ends_lines_ = start.find('\r') != std::string_view::npos && start.find('\n') >= start.size() - 1;
+  }
+  size_t length = find_line_end(0);
+  while (length == std::string_view::npos) {
+    const size_t searched = buffered().size();
+    if (searched > kMaxLineBytes) give_up_on_long_line(line_number_ + 1);
+    if (!read_more()) break;
+    length = find_line_end(searched);
+  }
+  // A failed stream's last line is only the start of one, and could be misread.
+  if (length == std::string_view::npos && !failure_.empty()) begin_ = end_;
+  if (buffered().empty()) return std::nullopt;
+
+  std::string_view line = buffered().substr(0, length);
+  begin_ = std::min(begin_ + line.size() + 1, end_);
+  ++line_number_;
+  unfinished_ = length == std::string_view::npos;
+  while (line.ends_with('\r')) line.remove_suffix(1);
+  return without_noise(line, scratch_);
+}
+
+std::string_view Input::next_chunk() {
+  if (buffered().empty()) read_more();
+  const std::string_view chunk = buffered();
+  begin_ = end_;
+  return chunk;
+}
+
+}  // namespace convrig::formats

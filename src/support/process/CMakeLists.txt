@@ -1,0 +1,1 @@
+convrig_library(process convrig_support Threads::Threads)

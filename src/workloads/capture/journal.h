@@ -1,0 +1,49 @@
+#pragma once
+
+#include <filesystem>
+
+#include "core/workload.h"
+#include "support/messages.h"
+
+namespace convrig::capture {
+
+/// What one Python process has written down (python/capture/convrig_capture/journal.py).
+struct Journal {
+  std::string python;  ///< Its interpreter.
+  std::string torch;   ///< PyTorch's version, once it was imported.
+  bool torch_missing = false;
+  std::string hook_failure;
+  std::optional<int64_t> rank;
+  int64_t calls = 0;
+  std::vector<Entry> entries;
+  /// Pairs of a call and the reason why it gives no problem.
+  std::vector<std::pair<std::string, std::string>> refusals;
+};
+
+/// A private folder, into which the processes of one program write. It is removed with this object.
+class JournalFolder {
+ public:
+  JournalFolder();
+  JournalFolder(const JournalFolder&) = delete;
+  JournalFolder& operator=(const JournalFolder&) = delete;
+  ~JournalFolder();
+
+  const std::filesystem::path& path() const { return path_; }
+  /// By rank, then by starting time. The processes may still be running.
+  std::vector<Journal> read() const;
+
+ private:
+  std::filesystem::path path_;
+};
+
+/// "rank 1: 60 calls (PyTorch 2.11.0 in /usr/bin/python3)".
+std::string describe(const Journal& journal);
+
+/// The sum over all processes.
+Workload merge_journals(const std::vector<Journal>& journals);
+/// Names what is missing from that sum, and explains an empty one.
+void report_gaps(const std::vector<Journal>& journals, Messages& messages);
+/// "captured 120 calls in 2 processes (ranks 0, 1); the counts are their sum".
+std::string summarise(const std::vector<Journal>& journals);
+
+}  // namespace convrig::capture

@@ -1,0 +1,44 @@
+#include "workloads/capture/output.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "support/output_file.h"
+
+namespace convrig::capture {
+namespace {
+
+bool leads_to_stderr(const std::string& path) {
+  struct stat output {};
+  struct stat errors {};
+  const int failed = is_stdout(path) ? ::fstat(STDOUT_FILENO, &output) : ::stat(path.c_str(), &output);
+  return failed == 0 && ::fstat(STDERR_FILENO, &errors) == 0 && output.st_dev == errors.st_dev &&
+         output.st_ino == errors.st_ino;
+}
+
+bool miopen_logging_is_on() {
+  const char* variable = std::getenv("MIOPEN_ENABLE_LOGGING_CMD");
+  constexpr std::array kOff{"", "0", "no", "off", "false", "disable", "disabled"};
+  return variable != nullptr && std::find(kOff.begin(), kOff.end(), to_lower(variable)) == kOff.end();
+}
+
+}  // namespace
+
+bool can_rewrite(const std::string& path) {
+  std::error_code ignored;
+  if (is_stdout(path) || path == "/dev/stderr" || path.starts_with("/dev/fd/")) return false;
+  return !std::filesystem::exists(path, ignored) || std::filesystem::is_regular_file(path, ignored);
+}
+
+void log_like_miopen(const Workload& workload, const formats::Format& format, const std::string& path) {
+  if (!miopen_logging_is_on() || (format.name == "miopen" && leads_to_stderr(path))) return;
+  Messages unheard([](const std::string&) {});
+  formats::Writing writing("miopen", {}, unheard);
+  formats::writable_format("miopen").write(workload, writing);
+  std::fputs(writing.text.c_str(), stderr);
+}
+
+}  // namespace convrig::capture

@@ -1,0 +1,134 @@
+#include "workloads/capture/program.h"
+
+#include <algorithm>
+
+#include "core/problem_record.h"
+#include "support/process/python.h"
+#include "workloads/capture/journal.h"
+#include "workloads/capture/output.h"
+#include "workloads/capture/process_tree.h"
+#include "workloads/capture/signal_relay.h"
+
+namespace convrig::capture {
+namespace {
+
+using process::Clock;
+
+constexpr std::chrono::seconds kCheckpointPeriod(5);
+constexpr std::chrono::seconds kGraceAfterDuration(10);
+
+// A script gets an interpreter. A chosen one also stands for "python", and for its neighbours such as torchrun.
+std::vector<std::string> with_interpreter(std::vector<std::string> words, const std::string& chosen,
+                                          Messages& messages) {
+  const std::string program = words.front();
+  const char* variable = std::getenv("CONVRIG_PYTHON");
+  const bool is_chosen = !chosen.empty() || (variable != nullptr && *variable != 0);
+  if (program.ends_with(".py") && (is_chosen || !process::find_program(program))) {
+    words.insert(words.begin(), process::Python(chosen).interpreter());
+  } else if (is_chosen) {
+    const std::filesystem::path interpreter = process::Python(chosen).interpreter();
+    const auto neighbour = process::find_program((interpreter.parent_path() / program).string());
+    if (program == "python" || program == "python3") {
+      words.front() = interpreter.string();
+    } else if (neighbour && !contains(program, "/")) {
+      words.front() = *neighbour;
+    } else if (!chosen.empty()) {
+      messages.warn(fmt::format("--python has no effect on {}, which is started as it is", in_quotes(program)));
+    }
+  }
+  return words;
+}
+
+process::Launch hooked_launch(std::vector<std::string> words, const JournalFolder& folder) {
+  std::string module_path = process::python_file("capture");
+  if (const char* rest = std::getenv("PYTHONPATH"); rest != nullptr && *rest != 0) (module_path += ':') += rest;
+  // In our group, the program keeps the terminal: its input, Ctrl-C and Ctrl-Z.
+  return {.arguments = std::move(words),
+          .environment = {{"PYTHONPATH", module_path}, {"CONVRIG_CAPTURE_FOLDER", folder.path().string()}},
+          .own_group = false};
+}
+
+void checkpoint(const ProgramRequest& request, const JournalFolder& folder) {
+  if (!can_rewrite(request.output_path)) return;
+  Messages unheard([](const std::string&) {});
+  try {
+    const Workload workload = merge_journals(folder.read());
+    if (!workload.empty()) request.write(workload, unheard);
+  } catch (const std::exception&) {
+    return;  // No reason to end the program. The final write reports it.
+  }
+}
+
+struct Watched {
+  std::optional<process::Ending> ending;  ///< Nothing if the duration ran out.
+  std::set<int> signals;                  ///< Those that we received.
+};
+
+Watched watch(process::Child& program, SignalRelay& relay, const ProgramRequest& request, const JournalFolder& folder) {
+  Clock::time_point deadline = Clock::time_point::max();
+  if (request.duration_s) {
+    deadline = Clock::now() + std::chrono::ceil<Clock::duration>(std::chrono::duration<double>(*request.duration_s));
+  }
+  Watched watched;
+  Clock::time_point next_checkpoint = Clock::now() + kCheckpointPeriod;
+  while (!watched.ending && Clock::now() < deadline) {
+    const int signal = relay.wait(program, std::min(deadline, next_checkpoint));
+    if (signal != 0) watched.signals.insert(signal);
+    // A polite signal is often followed by SIGKILL.
+    if (signal != 0 || Clock::now() >= next_checkpoint) {
+      checkpoint(request, folder);
+      next_checkpoint = Clock::now() + kCheckpointPeriod;
+    }
+    watched.ending = program.wait_until(Clock::now());
+  }
+  return watched;
+}
+
+void write_or_rescue(const Workload& workload, const ProgramRequest& request, Messages& messages) {
+  try {
+    request.write(workload, messages);
+  } catch (const Error& error) {
+    // The program may have run for hours.
+    messages.left_out("the output", fmt::format("{}; the problem records follow here", error.what()));
+    for (const Entry& entry : workload) std::fputs((to_json(to_record(entry)) + '\n').c_str(), stderr);
+    throw;
+  }
+}
+
+void conclude(const std::vector<Journal>& journals, const Watched& watched, const ProgramRequest& request,
+              Messages& messages) {
+  if (!watched.ending) messages.say(fmt::format("stopped the program after {} s", *request.duration_s));
+  const bool failed = watched.ending && watched.ending->exit_code != 0;
+  if (failed) messages.say("the program ended with " + watched.ending->describe());
+  for (const Journal& journal : journals) {
+    if (request.verbose && journal.calls > 0) messages.say(describe(journal));
+  }
+  report_gaps(journals, messages);
+  const Workload workload = merge_journals(journals);
+  // A mistyped command line must not wipe out an earlier capture.
+  if (std::error_code ignored; workload.empty() && (failed || std::filesystem::exists(request.output_path, ignored)))
+    return;
+  if (!workload.empty()) messages.say(summarise(journals));
+  write_or_rescue(workload, request, messages);
+}
+
+}  // namespace
+
+int capture_program(const ProgramRequest& request, Messages& messages) {
+  std::vector<std::string> words = with_interpreter(request.words, request.python, messages);
+  Watched watched;
+  {
+    SignalRelay relay;
+    const JournalFolder folder;
+    process::Child program(hooked_launch(std::move(words), folder));
+    watched = watch(program, relay, request, folder);
+    if (!watched.ending) stop_process_tree(program, kGraceAfterDuration);
+    conclude(folder.read(), watched, request, messages);
+  }
+  if (!watched.ending) return 0;
+  // This is how a calling shell learns to stop its loop on Ctrl-C.
+  if (watched.signals.contains(watched.ending->signal)) std::raise(watched.ending->signal);
+  return watched.ending->exit_code;
+}
+
+}  // namespace convrig::capture

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "workloads/formats/format.h"
+
+// ckProfiler command lines, among whatever else a script or log holds.
+namespace convrig::formats::ck {
+
+bool recognises_commands(std::string_view text);
+void read_commands(Input& input, Reading& reading);
+void write_commands(const Workload& workload, Writing& writing);
+
+}  // namespace convrig::formats::ck

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "workloads/formats/format.h"
+
+// ck-dataset: the CSV files of CK's convolution tests. They hold sizes alone, which are read as fwd, f32 and nchw.
+namespace convrig::formats::ck {
+
+bool recognises_dataset(std::string_view text);
+void read_dataset(Input& input, Reading& reading);
+void write_dataset(const Workload& workload, Writing& writing);
+
+}  // namespace convrig::formats::ck

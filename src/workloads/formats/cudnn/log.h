@@ -1,0 +1,11 @@
+#pragma once
+
+#include "workloads/formats/format.h"
+
+// cuDNN's API log: CUDNN_LOGLEVEL_DBG=3.
+namespace convrig::formats::cudnn {
+
+bool recognises(std::string_view text);
+void read(Input& input, Reading& reading);
+
+}  // namespace convrig::formats::cudnn

@@ -1,0 +1,82 @@
+#include "workloads/formats/format.h"
+
+#include "workloads/formats/ck/commands.h"
+#include "workloads/formats/ck/configurations.h"
+#include "workloads/formats/ck/dataset.h"
+#include "workloads/formats/cudnn/log.h"
+#include "workloads/formats/miopen/find_db.h"
+#include "workloads/formats/miopen/log.h"
+#include "workloads/formats/miopen/shape_csv.h"
+#include "workloads/formats/miopen/writer.h"
+#include "workloads/formats/onednn/benchdnn.h"
+#include "workloads/formats/onednn/log.h"
+#include "workloads/formats/onnx/onnx.h"
+#include "workloads/formats/pytorch/replay_ir.h"
+#include "workloads/formats/pytorch/trace.h"
+#include "workloads/formats/records.h"
+#include "workloads/formats/scripts.h"
+
+namespace convrig::formats {
+namespace {
+
+// Reading a sample takes Python, so the command line sends folders of them elsewhere. Only a file gets here.
+void read_graphnet(Input& input, Reading& /*reading*/) {
+  throw Error("{}: a graphnet source is a sample's folder, or a tree of them", input.name());
+}
+
+// Formats that can hold another's text come before it.
+constexpr Format kFormats[] = {
+    {"onnx", "ONNX models", "", onnx::recognises, onnx::read},
+    {"torch-trace", "PyTorch's profiler and execution traces", "", pytorch::recognises_trace, pytorch::read_trace},
+    {"replay-ir", "TraceLens's replay IR of PyTorch operations", "", pytorch::recognises_replay_ir,
+     pytorch::read_replay_ir},
+    {"ck-json", "configurations for CK's run_ck_profiler.py", ".json", ck::recognises_json, ck::read_json,
+     ck::write_json},
+    {"jsonl", "convrig's problem records", ".jsonl", jsonl::recognises, jsonl::read, jsonl::write},
+    {"csv", "convrig's problem records as a spreadsheet", ".csv", csv::recognises, csv::read, csv::write},
+    {"shape-csv", "a Shape or Command column of MIOpenDriver commands", "", miopen::recognises_shape_csv,
+     miopen::read_shape_csv, miopen::write_shape_csv},
+    {"ck-dataset", "the CSV files of CK's tests", "", ck::recognises_dataset, ck::read_dataset, ck::write_dataset},
+    {"miopen", "MIOpenDriver commands and MIOpen logs", ".txt", miopen::recognises, miopen::read, miopen::write, true},
+    {"miopen-db", "MIOpen's find-db and text perf-db", "", miopen::recognises_db, miopen::read_db},
+    {"cudnn-log", "cuDNN's API logs", "", cudnn::recognises, cudnn::read, nullptr, true},
+    {"onednn-log", "oneDNN's verbose logs", "", onednn::recognises_log, onednn::read_log, nullptr, true},
+    {"ck", "ckProfiler commands", "", ck::recognises_commands, ck::read_commands, ck::write_commands, true},
+    {"benchdnn", "benchdnn descriptors and batch files", "", onednn::recognises_benchdnn, onednn::read_benchdnn,
+     onednn::write_benchdnn},
+    {"graphnet", "GraphNet samples: a sample's folder, or a tree of them", "", nullptr, read_graphnet},
+    {"torch", "a PyTorch script that runs and times each problem", ".py", nullptr, nullptr, scripts::write_torch},
+    {"paddle", "a Paddle script that runs and times each problem", "", nullptr, nullptr, scripts::write_paddle},
+};
+
+template <typename Function>
+const Format& format_with(Function Format::*function, std::string_view name, std::string_view verb) {
+  std::vector<std::string_view> choices;
+  for (const Format& format : kFormats) {
+    if (format.*function == nullptr) continue;
+    if (equal_ignoring_case(format.name, name)) return format;
+    choices.push_back(format.name);
+  }
+  throw Error("{} is no format that convrig {}; it {} {}", in_quotes(name), verb, verb, join(choices, ", "));
+}
+
+}  // namespace
+
+std::span<const Format> all_formats() { return kFormats; }
+
+const Format& readable_format(std::string_view name) { return format_with(&Format::read, name, "reads"); }
+
+const Format& writable_format(std::string_view name) { return format_with(&Format::write, name, "writes"); }
+
+const Format& output_format(std::string_view name, std::string_view path, std::string_view on_stdout) {
+  if (path.ends_with(".gz") || path.ends_with(".zst"))
+    throw Error("convrig writes no compressed files; pipe its output through gzip or zstd");
+  if (!name.empty()) return writable_format(name);
+  if (path.empty() || path == "-" || path.starts_with("/dev/")) return writable_format(on_stdout);
+  for (const Format& format : kFormats) {
+    if (!format.extension.empty() && to_lower(path).ends_with(format.extension)) return format;
+  }
+  throw Error("the name {} does not tell which format to write; give --to FORMAT", in_quotes(path));
+}
+
+}  // namespace convrig::formats

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "workloads/formats/format.h"
+
+// MIOpen's find-db, and the text form of its perf-db: a "KEY=ENTRY;ENTRY" a line.
+namespace convrig::formats::miopen {
+
+bool recognises_db(std::string_view text);
+void read_db(Input& input, Reading& reading);
+
+}  // namespace convrig::formats::miopen

@@ -1,0 +1,94 @@
+#include "workloads/formats/miopen/shape_csv.h"
+
+#include <algorithm>
+
+#include "support/io/csv_table.h"
+#include "support/io/line_noise.h"
+#include "workloads/formats/miopen/command.h"
+#include "workloads/formats/miopen/log.h"
+#include "workloads/formats/miopen/log_line.h"
+
+namespace convrig::formats::miopen {
+namespace {
+
+// The columns that may hold commands, likeliest first.
+std::vector<std::string_view> command_columns(const Cells& keys) {
+  std::vector<std::string_view> columns;
+  for (const std::string_view wanted : {"shape", "command", "shapes", "commands", "cmd", "miopen_command",
+                                        "miopendriver_command", "driver_command", "miopen_cmd"}) {
+    if (std::find(keys.begin(), keys.end(), wanted) != keys.end()) columns.push_back(wanted);
+  }
+  return columns;
+}
+
+bool is_shape_header(const Cells& keys) { return !command_columns(keys).empty(); }
+
+// Where a table has both, Shape may be a label beside the Command.
+std::string command_cell(const Record& row, const Cells& keys) {
+  std::string first;
+  for (const std::string_view column : command_columns(keys)) {
+    std::string cell = replaced(row.text(column), kNoBreakSpace, " ");
+    if (find_command(cell)) return cell;
+    if (first.empty()) first = std::move(cell);
+  }
+  return first;
+}
+
+bool is_other_operation(std::string_view cell) {
+  const auto words = split_words(cell);
+  return names_driver(cell) || (words.size() > 1 && !to_lower(words[0]).starts_with("conv") && is_letter(cell[0]) &&
+                                is_driver_flag(words[1]));
+}
+
+void add_command(const FoundCommand& found, const std::string& place, Reading& reading) {
+  Command command = parse_command(found.text, found.tag == Tag::none ? Author::person : Author::library);
+  for (const std::string& warning : command.warnings) reading.messages().warn(fmt::format("{}: {}", place, warning));
+  const std::vector<Direction>& wanted = reading.options().only.empty() ? command.directions : reading.options().only;
+  for (const Direction dir : kDirections) {
+    command.layer.dir = dir;
+    if (wanted.empty() || std::count(wanted.begin(), wanted.end(), dir) > 0) {
+      reading.add({.problem = command.layer, .origin = place});
+    }
+  }
+}
+
+}  // namespace
+
+bool recognises_shape_csv(std::string_view text) {
+  if (!CsvTable::shows_in(text, is_shape_header)) return false;
+  // A heading such as "# Commands" above a plain list is no table's header.
+  Input input("", open_text(std::string(text)));
+  for (auto line = input.next_line(); line; line = input.next_line()) {
+    if (CsvTable::shows_in(*line, is_shape_header)) {
+      if (trim(*line).starts_with('#') && line->find_first_of(kDelimiters) == std::string_view::npos) return false;
+      break;
+    }
+    if (find_command(*line)) return false;
+  }
+  std::string spaced = replaced(text, kNoBreakSpace, " ");
+  std::replace_if(
+      spaced.begin(), spaced.end(), [](char c) { return kDelimiters.find(c) != std::string_view::npos; }, ' ');
+  return recognises(spaced);
+}
+
+void read_shape_csv(Input& input, Reading& reading) {
+  CsvTable table(input, is_shape_header);
+  while (table.next()) {
+    bool counted_row = false;
+    try {
+      const std::string cell = command_cell(table.record(), table.keys());
+      const auto found = find_command(cell);
+      if (cell.empty()) reading.messages().warn(table.place() + ": skipped a row with no command");
+      if (cell.empty() || (!found && is_other_operation(cell))) continue;
+      counted_row = true;
+      if (!reading.next_item()) continue;
+      add_command(found.value_or(FoundCommand{.text = cell}), table.place(), reading);
+      reading.warn_if_unfinished(input);
+    } catch (const Refusal& refusal) {
+      if (counted_row || reading.next_item()) reading.refuse(input, table.line(), refusal.what());
+    }
+  }
+  if (table.keys().empty()) reading.explain_emptiness("no header names a Shape or Command column");
+}
+
+}  // namespace convrig::formats::miopen

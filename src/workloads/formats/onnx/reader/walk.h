@@ -1,0 +1,17 @@
+#pragma once
+
+#include <functional>
+
+#include "support/record.h"
+#include "workloads/formats/onnx/reader/tensor.h"
+
+namespace convrig::onnx_reader {
+
+/// Takes an entry's record, or one with `name` and `refusal`, or with `warning`.
+using Report = std::function<void(const Record&)>;
+
+/// Reports each convolution of the model, in one pass over its nodes, functions and subgraphs. `dimensions` is as
+/// bind_inputs takes it. Throws an Error past a limit.
+void report_convolutions(const onnx::ModelProto& model, const Bindings& dimensions, const Report& report);
+
+}  // namespace convrig::onnx_reader

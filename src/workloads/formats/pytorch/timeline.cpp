@@ -1,0 +1,184 @@
+#include "workloads/formats/pytorch/timeline.h"
+
+#include <algorithm>
+
+namespace convrig::formats::pytorch {
+namespace {
+
+constexpr int64_t kLongestOpNs = (int64_t{1} << 40) - 1;
+constexpr size_t kMostThreads = 50'000;
+constexpr size_t kNoOp = std::numeric_limits<size_t>::max();
+
+// What a kernel's name gives away.
+struct KernelTraits {
+  bool is_helper = true;  // It changes a layout, pads, scales or copies.
+  bool is_pytorchs = true;
+  bool uses_tf32 = false;
+  std::optional<Direction> gradient;
+};
+
+KernelTraits traits_of(std::string_view name) {
+  if (name.empty()) return {};
+  const std::string lower = to_lower(name);
+  const auto has_any = [&](std::initializer_list<std::string_view> parts) {
+    return std::any_of(parts.begin(), parts.end(), [&](std::string_view part) { return contains(lower, part); });
+  };
+  KernelTraits traits{
+      .is_helper = has_any({"tonhwc", "tonchw", "transpose", "addpadding", "tensortransform", "elementwise",
+                            "subtensorop", "scalepacked", "converttensor", "init_device_workspace"}),
+      .is_pytorchs = has_any({"at::native", "2at6native"}),
+      .uses_tf32 = has_any({"tf32"})};
+  if (has_any({"dgrad", "igemm_bwd", "bwd_data", "backward_kernel", "_conv_packed_bwd", "nonpacked_bwd"}))
+    traits.gradient = Direction::bwd_data;
+  if (has_any({"wgrad", "wrw", "bwd_weight", "grad_weight"})) traits.gradient = Direction::bwd_weight;
+  return traits;
+}
+
+template <typename Items, typename Less>
+void sort_unless_sorted(Items& items, Less less) {
+  if (!std::is_sorted(items.begin(), items.end(), less)) std::stable_sort(items.begin(), items.end(), less);
+}
+
+// Old traces count whole microseconds, so something of no length at another's very end is still inside it.
+bool has_ended(int64_t end, int64_t begin, bool has_length) { return end < begin || (end == begin && has_length); }
+
+}  // namespace
+
+void Timeline::switch_to(std::string_view process, std::string_view thread) {
+  if (current_ != nullptr && current_->first.second == thread && current_->first.first == process) return;
+  current_ = &*threads_.try_emplace({std::string(process), std::string(thread)}).first;
+  if (threads_.size() > kMostThreads) throw Error("the trace has more threads than the limit of {}", kMostThreads);
+}
+
+void Timeline::add_op(int64_t begin_ns, int64_t duration_ns, Kind kind) {
+  has_ops_ = true;
+  current_->second.ops.push_back(
+      {begin_ns, static_cast<uint64_t>(std::clamp<int64_t>(duration_ns, 0, kLongestOpNs)), kind});
+}
+
+void Timeline::add_launch(int64_t begin_ns, int64_t correlation) {
+  has_launches_ = true;
+  current_->second.launches.push_back({begin_ns, correlation});
+}
+
+void Timeline::add_kernel(int64_t correlation, int64_t duration_ns, std::string_view name) {
+  name_ = name;
+  const uint32_t position = kernel_names_.try_emplace(name_, static_cast<uint32_t>(kernel_names_.size())).first->second;
+  kernels_.push_back({correlation, static_cast<float>(std::max<int64_t>(duration_ns, 0)) / 1000, position});
+}
+
+void Timeline::drop_calls_that_pass_on(std::deque<Op>& ops, const TracedCalls& calls) {
+  std::vector<Op*> open;
+  Op* call = nullptr;  // The latest dispatcher call.
+  for (Op& op : ops) {
+    while (!open.empty() && has_ended(open.back()->end(), op.begin, op.duration > 0)) open.pop_back();
+    if (op.kind == kPassesOn && !open.empty() && open.back()->duration > 0) open.back()->kind = kOtherOp;
+    open.push_back(&op);
+    if (!calls.is_dispatcher(op.kind) || op.duration == 0) continue;
+    // Joined traces may overlap, or repeat one another.
+    if (call != nullptr && op.end() <= call->end() && op.duration < call->duration) call->kind = kOtherOp;
+    call = &op;
+  }
+}
+
+// Returns the host time of the thread's operations, less that of the counted ones.
+double Timeline::count_ops(Thread thread, TracedCalls& calls, std::deque<CountedOp>& counted_ops,
+                           std::vector<Link>& links) {
+  sort_unless_sorted(thread.ops, [](const Op& a, const Op& b) {
+    return a.begin != b.begin ? a.begin < b.begin : a.duration > b.duration;
+  });
+  sort_unless_sorted(thread.launches, [](const Launch& a, const Launch& b) { return a.begin < b.begin; });
+  drop_calls_that_pass_on(thread.ops, calls);
+
+  struct Frame {
+    int64_t end;
+    size_t counted = kNoOp;  // The innermost counted operation, this one included.
+    bool is_counted = false;
+    bool is_bias = false;
+  };
+  std::vector<Frame> open;
+  const auto close_frames = [&](int64_t begin, bool has_length) {
+    while (!open.empty() && has_ended(open.back().end, begin, has_length)) open.pop_back();
+  };
+  const auto link_launches_before = [&](int64_t time) {
+    for (; !thread.launches.empty() && thread.launches.front().begin < time; thread.launches.pop_front()) {
+      close_frames(thread.launches.front().begin, true);
+      if (open.empty() || open.back().counted == kNoOp || open.back().is_bias) continue;
+      links.emplace_back(thread.launches.front().correlation, open.back().counted);
+    }
+  };
+
+  double other_us = 0;
+  for (; !thread.ops.empty(); thread.ops.pop_front()) {
+    const Op& op = thread.ops.front();
+    link_launches_before(op.begin);
+    close_frames(op.begin, op.duration > 0);
+    const double time_us = static_cast<double>(op.duration) / 1000;
+    const Frame parent = open.empty() ? Frame{} : open.back();
+    Frame frame{.end = op.end(),
+                .counted = parent.counted,
+                .is_bias = parent.is_bias || (op.kind == kBiasOp && parent.is_counted)};
+    if (open.empty()) other_us += time_us;
+    if (op.kind >= kFirstCall &&
+        calls.counts(op.kind, parent.counted != kNoOp ? &counted_ops[parent.counted] : nullptr)) {
+      if (parent.counted == kNoOp) other_us -= time_us;
+      frame = {.end = op.end(), .counted = counted_ops.size(), .is_counted = true};
+      counted_ops.push_back({.order = op.begin, .time_us = time_us, .kind = static_cast<Kind>(op.kind)});
+    }
+    open.push_back(frame);
+  }
+  link_launches_before(std::numeric_limits<int64_t>::max());
+  return std::max(other_us, 0.0);
+}
+
+// Returns the time of the kernels that belong to no counted operation.
+double Timeline::attribute_kernels(std::vector<Link> links, Summary& summary) const {
+  std::sort(links.begin(), links.end());
+  links.erase(std::unique(links.begin(), links.end()), links.end());
+  std::vector<KernelTraits> traits;
+  traits.reserve(summary.kernel_names.size());
+  for (const std::string& name : summary.kernel_names) traits.push_back(traits_of(name));
+
+  // By operation and direction: the time of the longest kernel that could be the convolution itself.
+  std::vector<std::array<float, 3>> longest(summary.ops.size());
+  double other_us = 0;
+  for (const Kernel& kernel : kernels_) {
+    const auto link = std::lower_bound(links.begin(), links.end(), Link{kernel.correlation, 0});
+    const auto is_its = [&](auto other) { return other != links.end() && other->first == kernel.correlation; };
+    if (!is_its(link)) other_us += kernel.time_us;
+    // Joined traces repeat their correlations. Then the time is unknown.
+    if (!is_its(link) || is_its(link + 1)) continue;
+    CountedOp& op = summary.ops[link->second];
+    const KernelTraits& kind = traits[kernel.name];
+    op.time_us += kernel.time_us;
+    op.has_library_kernel |= !kind.is_pytorchs;
+    op.has_tf32_kernel |= kind.uses_tf32;
+    for (const Direction dir : kDirections) {
+      const auto i = static_cast<size_t>(dir);
+      if (kind.is_helper || (dir != Direction::fwd && kind.gradient != dir) ||
+          kernel.time_us < longest[link->second][i])
+        continue;
+      longest[link->second][i] = kernel.time_us;
+      op.kernels[i] = kernel.name;
+    }
+  }
+  return other_us;
+}
+
+Timeline::Summary Timeline::summarise(TracedCalls& calls, bool on_cpu) && {
+  Summary summary;
+  std::vector<Link> links;
+  double other_host_us = 0;
+  for (auto& [key, thread] : threads_) other_host_us += count_ops(std::move(thread), calls, summary.ops, links);
+  summary.kernel_names.resize(kernel_names_.size());
+  for (const auto& [name, position] : kernel_names_) summary.kernel_names[position] = name;
+  if (on_cpu) {
+    summary.other_time_us = other_host_us;
+    return summary;
+  }
+  for (CountedOp& op : summary.ops) op.time_us = 0;
+  if (!kernels_.empty()) summary.other_time_us = attribute_kernels(std::move(links), summary);
+  return summary;
+}
+
+}  // namespace convrig::formats::pytorch

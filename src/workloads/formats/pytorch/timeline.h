@@ -1,0 +1,69 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "workloads/formats/pytorch/traced_calls.h"
+
+namespace convrig::formats::pytorch {
+
+/// A profiler trace's operations, launches and kernels, in 16 bytes each. They come in no order, and a convolution's
+/// kernels may be at the other end of the file, so nothing can be settled before the last one.
+class Timeline {
+ public:
+  /// Later operations and launches are on this thread.
+  void switch_to(std::string_view process, std::string_view thread);
+  void add_op(int64_t begin_ns, int64_t duration_ns, Kind kind);
+  void add_launch(int64_t begin_ns, int64_t correlation);
+  /// A copy or a fill has no name.
+  void add_kernel(int64_t correlation, int64_t duration_ns, std::string_view name);
+
+  bool has_ops() const { return has_ops_; }
+  bool has_gpu_work() const { return has_launches_ || !kernels_.empty(); }
+
+  struct Summary {
+    std::deque<CountedOp> ops;
+    std::vector<std::string> kernel_names;
+    std::optional<double> other_time_us;
+  };
+  /// Finds the operations that count, and their time: that of their kernels, or with `on_cpu` their own.
+  Summary summarise(TracedCalls& calls, bool on_cpu) &&;
+
+ private:
+  struct Op {
+    int64_t begin;
+    uint64_t duration : 40;
+    uint64_t kind : 24;
+    int64_t end() const { return begin + static_cast<int64_t>(duration); }
+  };
+  struct Launch {
+    int64_t begin;
+    int64_t correlation;
+  };
+  struct Kernel {
+    int64_t correlation;
+    float time_us;
+    uint32_t name;
+  };
+  struct Thread {
+    std::deque<Op> ops;
+    std::deque<Launch> launches;
+  };
+  /// A launch's correlation, and the position of the counted operation that made it.
+  using Link = std::pair<int64_t, size_t>;
+
+  static void drop_calls_that_pass_on(std::deque<Op>& ops, const TracedCalls& calls);
+  static double count_ops(Thread thread, TracedCalls& calls, std::deque<CountedOp>& counted_ops,
+                          std::vector<Link>& links);
+  double attribute_kernels(std::vector<Link> links, Summary& summary) const;
+
+  std::map<std::pair<std::string, std::string>, Thread> threads_;
+  decltype(threads_)::value_type* current_ = nullptr;
+  std::deque<Kernel> kernels_;
+  std::unordered_map<std::string, uint32_t> kernel_names_{{"", 0}};
+  std::string name_;
+  bool has_ops_ = false;
+  bool has_launches_ = false;
+};
+
+}  // namespace convrig::formats::pytorch
