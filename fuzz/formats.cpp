@@ -11,15 +11,15 @@ namespace {
 using namespace convrig;
 
 Workload read(std::string_view format, std::string text, Messages& messages) {
-  formats::Reading reading({.from = std::string(format), .follow_includes = false}, messages);
-  formats::read_input(formats::Input("input", formats::open_text(std::move(text))), reading);
+  formats::ReadContext reading({.from = std::string(format), .follow_includes = false}, messages);
+  formats::read_input(Input("input", open_text(std::move(text))), reading);
   return reading.take_workload();
 }
 
 void write_and_read_back(const formats::Format& format, const Workload& workload) {
   const auto ignore = [](const std::string&) {};
   Messages of_writing(ignore);
-  formats::Writing writing(format.name, {.origin = true}, of_writing);
+  formats::WriteContext writing(format.name, {.origin = true}, of_writing);
   format.write(workload, writing);
   if (format.read == nullptr || writing.entries_written() == 0) return;
   Messages of_reading(ignore);

@@ -3,8 +3,8 @@
  * A plug-in lists kernels for a problem, builds one and launches it. convrig owns the buffers, the data, the reference
  * and the clock. A plug-in exports one function, convrig_plugin.
  *
- * Versions. Structs only ever grow at the end, and each starts with its size, so a plug-in built against an older
- * header keeps working. CONVRIG_PLUGIN_VERSION changes only if that should ever be impossible.
+ * Versions. A struct that starts with its size may grow at the end, and the others never change, so a plug-in built
+ * against an older header keeps working. CONVRIG_PLUGIN_VERSION changes only if that should ever be impossible.
  *
  * Threads. A plug-in lives in a worker process that serves one device. open comes first and close last (but not if the
  * worker is killed). Without CONVRIG_PARALLEL_BUILD, all calls come from one thread. On a GPU, the device's primary
@@ -156,6 +156,10 @@ typedef struct convrig_backend {
                           convrig_kernel* kernel, convrig_text* why);
   void (*release)(void* state, void* handle);
   void (*forget)(void* state, void* context);
+  /* Prepares a kernel from the name that list once gave it, even if list would not offer it now. The problem outlives
+   * the kernel. Without this, a kernel is found by listing them all. */
+  convrig_status (*build_named)(void* state, const convrig_problem* problem, const char* name, convrig_kernel* kernel,
+                                convrig_text* why);
 } convrig_backend;
 
 __attribute__((visibility("default"))) const convrig_backend* convrig_plugin(void);

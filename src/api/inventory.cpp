@@ -9,7 +9,7 @@
 #include "support/process/python.h"
 #include "workloads/formats/format.h"
 
-namespace convrig::run {
+namespace convrig::api {
 namespace {
 
 struct Sections {
@@ -29,19 +29,19 @@ std::string device_text(const Setup& device) {
   return text;
 }
 
-void add_devices_of(devices::Kind kind, const Request& request, Sections& sections) {
+void add_devices_of(devices::Kind kind, const sweep::Request& request, Sections& sections) {
   const bool is_cpu = kind == devices::Kind::cpu;
   std::vector<std::string_view> backends;
-  WorkerSettings settings{.device = {kind, 0}};
-  for (const auto& [name, served] : kModules) {
+  runners::plugin::WorkerSettings settings{.device = {kind, 0}};
+  for (const auto& [name, served] : sweep::kModules) {
     if (served != kind) continue;
     backends.push_back(name);
     settings.modules.push_back(devices::module_path(name));
   }
   try {
     if (!is_cpu && !devices::nvidia_gpu_present()) throw Error("this machine has no NVIDIA GPU");
-    if (!is_cpu) settings.libraries = find_cuda_libraries(request.cudnn_path, request.python);
-    const WorkerProcess::Introduction found = WorkerProcess(settings).introduction();
+    if (!is_cpu) settings.libraries = loader::find_cuda_libraries(request.cudnn_path, request.python);
+    const runners::plugin::WorkerProcess::Introduction found = runners::plugin::WorkerProcess(settings).introduction();
     for (Setup setup : found.setups) {
       sections.backends += line_of(setup.backend, fmt::format("{} ({})", setup.library, setup.details["library_path"]));
     }
@@ -51,8 +51,9 @@ void add_devices_of(devices::Kind kind, const Request& request, Sections& sectio
     backends.clear();
     sections.devices += line_of(is_cpu ? "cpu" : "cuda:0", device_text(found.device));
     for (int index = 1; index < found.device_count; ++index) {
-      sections.devices += line_of(fmt::format("cuda:{}", index),
-                                  device_text(WorkerProcess({.device = {kind, index}}).introduction().device));
+      sections.devices +=
+          line_of(fmt::format("cuda:{}", index),
+                  device_text(runners::plugin::WorkerProcess({.device = {kind, index}}).introduction().device));
     }
   } catch (const Error& error) {
     sections.devices += line_of(is_cpu ? "cpu" : "cuda", fmt::format("missing: {}", error.what()));
@@ -61,7 +62,7 @@ void add_devices_of(devices::Kind kind, const Request& request, Sections& sectio
   }
 }
 
-void add_outside_backends(const Request& request, Sections& sections) {
+void add_outside_backends(const sweep::Request& request, Sections& sections) {
   namespace amd = runners::amd;
   const std::vector<amd::Card> cards = amd::find_cards();
   for (size_t i = 0; i < cards.size(); ++i) sections.devices += line_of(fmt::format("hip:{}", i), cards[i].name);
@@ -83,7 +84,7 @@ void add_outside_backends(const Request& request, Sections& sections) {
 
 }  // namespace
 
-std::string inventory(const Request& request) {
+std::string inventory(const sweep::Request& request) {
   Sections sections;
   add_devices_of(devices::Kind::cpu, request, sections);
   add_devices_of(devices::Kind::cuda, request, sections);
@@ -96,4 +97,4 @@ std::string inventory(const Request& request) {
   return fmt::format("convrig {}\n\n{}\n{}\n{}", CONVRIG_VERSION, sections.devices, sections.backends, formats);
 }
 
-}  // namespace convrig::run
+}  // namespace convrig::api

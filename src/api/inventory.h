@@ -4,9 +4,9 @@
 
 #include "harness/sweep/lanes.h"
 
-namespace convrig::run {
+namespace convrig::api {
 
 /// The text of `convrig info`: devices, back ends and formats, and for each that is missing, why.
-std::string inventory(const Request& request);
+std::string inventory(const sweep::Request& request);
 
-}  // namespace convrig::run
+}  // namespace convrig::api

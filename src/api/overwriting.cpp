@@ -32,8 +32,8 @@ void refuse_to_overwrite_sources(const std::string& output, const std::vector<st
 
 void refuse_to_overwrite_results(const std::string& output, const std::vector<std::string>& inputs) {
   refuse_if_read(output, inputs, [](const std::string& file) {
-    formats::Input content(file, formats::open_file(file));
-    return formats::holds_result_rows(content);
+    Input content(file, open_file(file));
+    return store::holds_result_rows(content);
   });
 }
 

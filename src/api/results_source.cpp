@@ -35,17 +35,17 @@ void collect_store(const std::string& path, report::RunCollector& collector, rep
 }
 
 // Gives the input back unread if it holds no results.
-std::optional<formats::Input> collect_file(const std::string& path, report::RunCollector& collector,
-                                           report::ModelCollector* models, Messages& messages) {
+std::optional<Input> collect_file(const std::string& path, report::RunCollector& collector,
+                                  report::ModelCollector* models, Messages& messages) {
   if (is_sqlite_file(path)) {
     collect_store(path, collector, models, messages);
     return std::nullopt;
   }
-  formats::Input input(path == "-" ? "stdin" : path, formats::open_file(path));
+  Input input(path == "-" ? "stdin" : path, open_file(path));
   if (models != nullptr && models->add_file(input)) return std::nullopt;
-  if (!formats::holds_result_rows(input)) return input;
-  formats::read_result_rows(input, messages,
-                            [&](const Entry& entry, Result result) { collector.add(entry, std::move(result)); });
+  if (!store::holds_result_rows(input)) return input;
+  store::read_result_rows(input, messages,
+                          [&](const Entry& entry, Result result) { collector.add(entry, std::move(result)); });
   return std::nullopt;
 }
 
@@ -64,7 +64,7 @@ std::vector<report::Run> load_runs(const std::vector<std::string>& paths, const 
       }
     } else if (auto input = collect_file(path, collector, models, messages)) {
       const std::string source = input->name();
-      formats::Reading reading({}, messages);
+      formats::ReadContext reading({}, messages);
       formats::read_input(*std::move(input), reading);
       observed.push_back(report::observed_run(source, reading.take_workload(), reading.other_time_us()));
     }

@@ -36,12 +36,12 @@ class Compare final : public Command {
       throw Error(
           "name two results to compare, A and B; for two back ends in one file, name it twice, with --only-a and "
           "--only-b");
-    const report::AnswerFormat format = output_.format(paths_);
+    const report::ReportFormat format = output_.format(paths_);
     const std::vector<report::Run> a = report::split_by_backend(load_runs({paths_[0]}, only_a_, messages));
     const std::vector<report::Run> b = report::split_by_backend(load_runs({paths_[1]}, only_b_, messages));
     const std::vector<report::Comparison> comparisons = report::compare_files(a, b, options_, messages);
     output_.write(report::write_comparison(comparisons, format, every_problem_, output_.colour()));
-    if (output_.to_file() || format == report::AnswerFormat::csv || format == report::AnswerFormat::jsonl) {
+    if (output_.to_file() || format == report::ReportFormat::csv || format == report::ReportFormat::jsonl) {
       for (const report::Comparison& comparison : comparisons) messages.say(report::one_line_summary(comparison));
     }
     const bool regressed =
@@ -54,7 +54,7 @@ class Compare final : public Command {
   std::vector<std::string> only_a_;
   std::vector<std::string> only_b_;
   report::CompareOptions options_;
-  AnswerOptions output_;
+  ReportOptions output_;
   bool every_problem_ = false;
 };
 

@@ -62,7 +62,7 @@ OutputOptions OutputOptions::at(std::string path) const {
 }
 
 int64_t OutputOptions::write(const Workload& workload, Messages& messages) const {
-  formats::Writing writing(format().name, write_, messages);
+  formats::WriteContext writing(format().name, write_, messages);
   format().write(workload, writing);
   // Where every problem was refused, an existing file is worth more than an empty one.
   if (writing.entries_written() > 0 || workload.empty()) write_output(path_, writing.text);

@@ -15,12 +15,12 @@ class Info final : public Command {
   }
 
   int run(Messages& /*messages*/) override {
-    write_output("-", run::inventory(request_));
+    write_output("-", api::inventory(request_));
     return 0;
   }
 
  private:
-  run::Request request_;
+  sweep::Request request_;
 };
 
 }  // namespace

@@ -33,7 +33,7 @@ class Kernel final : public Command {
 
  private:
   SourceOptions sources_;
-  run::Request request_;
+  sweep::Request request_;
   std::string folder_ = ".";
 };
 

@@ -36,7 +36,7 @@ class Report final : public Command {
     if (errata_path_.empty() && (errata_.imprecise || errata_.slow_factor))
       throw Error("--ban-imprecise and --ban-slow need --errata FILE");
     refuse_to_overwrite_results(errata_path_, paths_);
-    const report::AnswerFormat format = output_.format(paths_);
+    const report::ReportFormat format = output_.format(paths_);
     refuse_to_overwrite_results(scoring_.path, paths_);
     report::ModelCollector whole_models(only_, scoring_.tolerance, messages);
     const std::vector<report::Run> runs = load_runs(paths_, only_, messages, &whole_models);
@@ -51,7 +51,7 @@ class Report final : public Command {
   }
 
  private:
-  int report_models(const std::vector<models::ModelSet>& sets, report::AnswerFormat format, Messages& messages) const {
+  int report_models(const std::vector<models::ModelSet>& sets, report::ReportFormat format, Messages& messages) const {
     if (!errata_path_.empty()) throw Error("--errata needs kernels' results, and these are whole models'");
     output_.write(report::write_model_report(sets, scoring_.scores, format, output_.colour()));
     scoring_.write_scores(sets);
@@ -61,7 +61,7 @@ class Report final : public Command {
 
   std::vector<std::string> paths_;
   std::vector<std::string> only_;
-  AnswerOptions output_;
+  ReportOptions output_;
   std::string errata_path_;
   report::ErrataOptions errata_;
   ScoringOptions scoring_;

@@ -8,23 +8,23 @@
 
 namespace convrig::cli {
 
-void AnswerOptions::declare(Options& options) {
+void ReportOptions::declare(Options& options) {
   options.heading("Output");
   options.value(
       "--format", "FORMAT",
-      [this](const std::string& text) { format_ = parse_named<report::AnswerFormat>(text, "--format"); },
-      join(kNames<report::AnswerFormat>, ", ") + " (default: by extension, or text)");
-  options.suggest(kNames<report::AnswerFormat>);
+      [this](const std::string& text) { format_ = parse_named<report::ReportFormat>(text, "--format"); },
+      join(kNames<report::ReportFormat>, ", ") + " (default: by extension, or text)");
+  options.suggest(kNames<report::ReportFormat>);
   options.text("-o,--output", "FILE", path_, "Where to write (default: stdout)");
 }
 
-report::AnswerFormat AnswerOptions::format(const std::vector<std::string>& inputs) const {
+report::ReportFormat ReportOptions::format(const std::vector<std::string>& inputs) const {
   refuse_to_overwrite_results(path_, inputs);
-  return report::choose_answer_format(format_, path_);
+  return report::choose_report_format(format_, path_);
 }
 
-bool AnswerOptions::colour() const { return !to_file() && report::takes_colour(STDOUT_FILENO); }
+bool ReportOptions::colour() const { return !to_file() && report::takes_colour(STDOUT_FILENO); }
 
-void AnswerOptions::write(std::string_view text) const { write_output(path_, text); }
+void ReportOptions::write(std::string_view text) const { write_output(path_, text); }
 
 }  // namespace convrig::cli

@@ -30,13 +30,13 @@ class Run final : public Command {
 
   int run(Messages& messages) override {
     const Workload workload =
-        store_.task() ? run::load_for_task(store_.path(), *store_.task(), messages) : sources_.load(messages);
+        store_.task() ? slurm::load_for_task(store_.path(), *store_.task(), messages) : sources_.load(messages);
     request_.python = sources_.python();
     request_.problems = std::ssize(workload.entries());
     if (dry_run_) {
-      write_output("-", run::dry_run(workload, request_, messages));
+      write_output("-", sweep::dry_run(workload, request_, messages));
     } else if (store_.submits()) {
-      return store_.submit(messages, "", [&] { run::save_for_tasks(workload, store_.path()); });
+      return store_.submit(messages, "", [&] { slurm::save_for_tasks(workload, store_.path()); });
     } else {
       sweep(workload, messages);
     }
@@ -47,21 +47,21 @@ class Run final : public Command {
  private:
   void sweep(const Workload& workload, Messages& messages) const {
     const std::unique_ptr<store::Store> store = store_.open();
-    std::vector<run::LanePlan> lanes = run::plan_lanes(request_, messages);
+    std::vector<sweep::LanePlan> lanes = sweep::plan_lanes(request_, messages);
     process::catch_interrupts();
     std::optional<report::LiveOutput> output;
-    const auto begin = [&](const run::Outset& outset) {
-      for (const std::string& line : outset.describe(store_.path())) messages.say(line);
-      output.emplace(format_, report::TableLayout{workload.entries(), outset.backends()}, messages);
+    const auto begin = [&](const sweep::SweepStart& start) {
+      for (const std::string& line : start.describe(store_.path())) messages.say(line);
+      output.emplace(format_, report::TableLayout{workload.entries(), start.backends()}, messages);
     };
     const auto show = [&](const Outcome& outcome, bool is_new) { output->add(outcome, is_new); };
-    run::supervise({workload, std::move(lanes), request_.settings, store.get(), begin, show}, messages);
+    sweep::supervise({workload, std::move(lanes), request_.settings, store.get(), begin, show}, messages);
     if (output) output->finish();
   }
 
   SourceOptions sources_;
   StoreOptions store_;
-  run::Request request_;
+  sweep::Request request_;
   bool dry_run_ = false;
   report::ResultFormat format_ = report::ResultFormat::table;
 };

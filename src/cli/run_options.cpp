@@ -27,7 +27,7 @@ void declare_amd_options(Options& options, runners::amd::Options& amd) {
 
 }  // namespace
 
-void declare_trial_options(Options& options, run::Request& request) {
+void declare_trial_options(Options& options, sweep::Request& request) {
   runners::Settings& settings = request.settings;
   options.flag("--exhaustive", settings.exhaustive, "Try every engine, and check every term of an imprecise kernel");
   options.value(
@@ -41,13 +41,13 @@ void declare_trial_options(Options& options, run::Request& request) {
                "libcudnn.so.9 or its folder (default: that of --python, else the system's)");
 }
 
-void declare_run_options(Options& options, run::Request& request) {
+void declare_run_options(Options& options, sweep::Request& request) {
   runners::Settings& settings = request.settings;
   options.heading("Running");
   options.list(
       "--backend", [&request](const std::string& name) { request.backends.push_back(name); },
       "Back ends, as 'convrig info' lists them (default: the device's own)");
-  for (const auto& [module, device] : run::kModules) options.suggest(std::array{module});
+  for (const auto& [module, device] : sweep::kModules) options.suggest(std::array{module});
   options.suggest(std::array{"torch", "miopen", "ck"});
   options.text("--device", "DEVICE", request.device,
                "cpu, cuda[:N], hip[:N], a list, or all (default: a GPU where there is one)");

@@ -6,8 +6,8 @@
 namespace convrig::cli {
 
 /// Where and how kernels run: the same in every command that runs any. --python comes with the sources.
-void declare_run_options(Options& options, run::Request& request);
+void declare_run_options(Options& options, sweep::Request& request);
 /// Those of them that still apply where the back ends are fixed.
-void declare_trial_options(Options& options, run::Request& request);
+void declare_trial_options(Options& options, sweep::Request& request);
 
 }  // namespace convrig::cli

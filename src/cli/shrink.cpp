@@ -46,7 +46,7 @@ class Shrink final : public Command {
 
  private:
   SourceOptions sources_;
-  run::Request request_;
+  sweep::Request request_;
   std::string path_;
   std::optional<BugFormat> format_;
 };

@@ -25,13 +25,13 @@ const zoo::Model* model_named_by(const std::string& source) {
   return path_exists(source) ? nullptr : zoo::find_model(source);
 }
 
-void read_store(const std::string& path, formats::Reading& reading) {
+void read_store(const std::string& path, formats::ReadContext& reading) {
   for (Outcome& outcome : store::load(path).outcomes) {
     if (reading.next_item()) reading.add(std::move(outcome.entry));
   }
 }
 
-[[noreturn]] void explain_empty_selection(const formats::Reading& reading) {
+[[noreturn]] void explain_empty_selection(const formats::ReadContext& reading) {
   if (reading.options().start > reading.items()) {
     throw Error("--start is {}, but there are only {} commands, rows or operations", reading.options().start,
                 reading.items());
@@ -99,7 +99,7 @@ void SourceOptions::declare_selection(Options& options) {
       "Part I of N, balanced by cost");
 }
 
-void SourceOptions::read_source(const std::string& source, formats::Reading& reading) const {
+void SourceOptions::read_source(const std::string& source, formats::ReadContext& reading) const {
   if (const zoo::Model* model = model_named_by(source)) {
     zoo::Grid grid = grid_;
     // The selection will replace it anyway, but a message should quote a size that was asked for.
@@ -131,7 +131,7 @@ Workload SourceOptions::load(Messages& messages) const {
     throw Error("--channels, --height, --width, --input-size and --temporal-size need a built-in model as a source");
   }
   if (read_.start > read_.end) throw Error("--start ({}) is after --end ({})", read_.start, read_.end);
-  formats::Reading reading(read_, messages);
+  formats::ReadContext reading(read_, messages);
   for (const std::string& source : sources_) read_source(source, reading);
   for (const std::string& command : commands_) formats::read_text("command", command, reading);
   for (const Entry& entry : zoo::random_problems(random_count_, static_cast<uint64_t>(seed_.value_or(1)))) {

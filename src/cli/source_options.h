@@ -21,7 +21,7 @@ class SourceOptions {
 
  private:
   void declare_selection(Options& options);
-  void read_source(const std::string& source, formats::Reading& reading) const;
+  void read_source(const std::string& source, formats::ReadContext& reading) const;
 
   std::vector<std::string> sources_;
   std::vector<std::string> commands_;

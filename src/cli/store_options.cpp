@@ -40,7 +40,7 @@ void StoreOptions::declare(Options& options) {
 void StoreOptions::declare_slurm(Options& options) {
   options.heading("On a cluster");
   options.value(
-      "--slurm", "N", [this](const std::string& text) { array_ = cluster::parse_array_size(text); },
+      "--slurm", "N", [this](const std::string& text) { array_ = slurm::parse_array_size(text); },
       "Submit the work as N Slurm tasks; N%M runs M at a time");
   options.each(
       "--sbatch", "OPTIONS", [this](const std::string& text) { add_sbatch_words(task_options_, text); },
@@ -61,14 +61,14 @@ void StoreOptions::declare_slurm(Options& options) {
 int StoreOptions::submit(Messages& messages, const std::string& folder_without_db,
                          const std::function<void()>& prepare) const {
   if (path_.empty() && folder_without_db.empty()) throw Error("--slurm needs --db FILE, to hold the tasks' results");
-  const std::string last_job = cluster::submit({.command = own_command_line(),
-                                                .size = *array_,
-                                                .task_options = task_options_,
-                                                .merge_options = merge_options_.value_or(task_options_),
-                                                .store = path_,
-                                                .folder = path_.empty() ? folder_without_db : cluster::folder_of(path_),
-                                                .prepare = prepare},
-                                               messages);
+  const std::string last_job = slurm::submit({.command = own_command_line(),
+                                              .size = *array_,
+                                              .task_options = task_options_,
+                                              .merge_options = merge_options_.value_or(task_options_),
+                                              .store = path_,
+                                              .folder = path_.empty() ? folder_without_db : slurm::folder_of(path_),
+                                              .prepare = prepare},
+                                             messages);
   write_output("-", last_job + "\n");
   return static_cast<int>(messages.exit_code());
 }
@@ -80,7 +80,7 @@ std::unique_ptr<store::Store> StoreOptions::open() const {
   if (!task_) return std::make_unique<store::Store>(path_, reuse_);
   store::Reuse reuse = reuse_;
   reuse.earlier_store = path_;
-  return std::make_unique<store::Store>(cluster::task_store(path_, *task_), reuse);
+  return std::make_unique<store::Store>(slurm::task_store(path_, *task_), reuse);
 }
 
 }  // namespace convrig::cli

@@ -19,7 +19,7 @@ class StoreOptions {
   /// The command is to call submit(), and do no work itself.
   bool submits() const { return array_ && !task_; }
   /// Prints the number of the job that ends last, and returns the exit status. `folder_without_db` is where scripts and
-  /// logs go for a command that is of use without --db. `prepare` is as in cluster::JobArray.
+  /// logs go for a command that is of use without --db. `prepare` is as in slurm::JobArray.
   int submit(Messages& messages, const std::string& folder_without_db = "",
              const std::function<void()>& prepare = {}) const;
   /// Which task of a job array this process is.
@@ -33,7 +33,7 @@ class StoreOptions {
  private:
   std::string path_;
   store::Reuse reuse_;
-  std::optional<cluster::ArraySize> array_;
+  std::optional<slurm::ArraySize> array_;
   std::vector<std::string> task_options_;
   std::optional<std::vector<std::string>> merge_options_;
   std::optional<Shard> task_;

@@ -8,7 +8,7 @@ namespace {
 class BeWorker final : public Command {
  public:
   void declare(Options& /*options*/) override {}
-  int run(Messages& /*messages*/) override { run::be_worker(); }
+  int run(Messages& /*messages*/) override { runners::plugin::be_worker(); }
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 #include "core/lowering.h"
 
-namespace convrig::check {
+namespace convrig {
 namespace {
 
 using Order = std::array<Dimension, kDimensions>;  // Fastest first.
@@ -18,9 +18,11 @@ Order order_of(Layout layout, Role role) {
   return {kChannel, kWidth, kHeight, kDepth, kOuter, kGroup};
 }
 
-Element element_of(const Problem& problem, Role role) {
-  if (problem.dtype == Dtype::i8) return role == result_role(problem.dir) ? Element::i32 : Element::i8;
-  return problem.dtype == Dtype::f16 ? Element::f16 : problem.dtype == Dtype::bf16 ? Element::bf16 : Element::f32;
+ScalarType element_of(const Problem& problem, Role role) {
+  if (problem.dtype == Dtype::i8) return role == result_role(problem.dir) ? ScalarType::i32 : ScalarType::i8;
+  return problem.dtype == Dtype::f16    ? ScalarType::f16
+         : problem.dtype == Dtype::bf16 ? ScalarType::bf16
+                                        : ScalarType::f32;
 }
 
 }  // namespace
@@ -59,4 +61,4 @@ Operands operands_of(const Problem& problem) {
   return operands;
 }
 
-}  // namespace convrig::check
+}  // namespace convrig

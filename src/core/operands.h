@@ -5,7 +5,7 @@
 #include "core/problem.h"
 #include "core/tensor.h"
 
-namespace convrig::check {
+namespace convrig {
 
 /// The problem as the checker and back ends see it: an ordinary convolution of rank 2 or 3. Throws a Refusal for one
 /// that cannot be checked.
@@ -24,4 +24,4 @@ using Operands = std::array<Tensor, kRoles>;
 /// Their sizes, strides and element types, as yet without memory.
 Operands operands_of(const Problem& problem);
 
-}  // namespace convrig::check
+}  // namespace convrig

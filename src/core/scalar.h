@@ -10,13 +10,13 @@
 #define CONVRIG_ANYWHERE inline __attribute__((always_inline))
 #endif
 
-namespace convrig::check {
+namespace convrig {
 
 /// How a tensor's values are stored.
-enum class Element : int32_t { f32, f16, bf16, i8, i32 };
+enum class ScalarType : int32_t { f32, f16, bf16, i8, i32 };
 
-CONVRIG_ANYWHERE int64_t size_of(Element element) {
-  return element == Element::i8 ? 1 : element == Element::f16 || element == Element::bf16 ? 2 : 4;
+CONVRIG_ANYWHERE int64_t size_of(ScalarType element) {
+  return element == ScalarType::i8 ? 1 : element == ScalarType::f16 || element == ScalarType::bf16 ? 2 : 4;
 }
 
 template <typename To, typename From>
@@ -26,7 +26,7 @@ CONVRIG_ANYWHERE To same_bits(From from) {
   return to;
 }
 
-// Each of these says how one Element is read and written. Writing rounds to nearest, ties to even. They have no
+// Each of these says how one ScalarType is read and written. Writing rounds to nearest, ties to even. They have no
 // branches, so that loops over them vectorise.
 
 struct F32 {
@@ -95,34 +95,34 @@ struct I32 {
 #pragma nv_exec_check_disable  // `use` is host code or device code, as its caller is.
 #endif
 template <typename Use>
-CONVRIG_ANYWHERE auto with_type(Element element, Use use) {
+CONVRIG_ANYWHERE auto with_type(ScalarType element, Use use) {
   switch (element) {
-    case Element::f16:
+    case ScalarType::f16:
       return use(F16{});
-    case Element::bf16:
+    case ScalarType::bf16:
       return use(Bf16{});
-    case Element::i8:
+    case ScalarType::i8:
       return use(I8{});
-    case Element::i32:
+    case ScalarType::i32:
       return use(I32{});
-    case Element::f32:
+    case ScalarType::f32:
       break;
   }
   return use(F32{});
 }
 
-CONVRIG_ANYWHERE float load(const void* data, Element element, int64_t offset) {
+CONVRIG_ANYWHERE float load_value(const void* data, ScalarType element, int64_t offset) {
   return with_type(element, [&](auto type) {
     using Type = decltype(type);
     return static_cast<float>(Type::read(static_cast<const typename Type::Bits*>(data)[offset]));
   });
 }
 
-CONVRIG_ANYWHERE void store(void* data, Element element, int64_t offset, float value) {
+CONVRIG_ANYWHERE void store_value(void* data, ScalarType element, int64_t offset, float value) {
   with_type(element, [&](auto type) {
     using Type = decltype(type);
     static_cast<typename Type::Bits*>(data)[offset] = Type::write(value);
   });
 }
 
-}  // namespace convrig::check
+}  // namespace convrig

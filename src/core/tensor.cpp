@@ -4,7 +4,7 @@
 #include <array>
 #include <numeric>
 
-namespace convrig::check {
+namespace convrig {
 
 Tensor Tensor::at(void* memory) const {
   Tensor placed = *this;
@@ -52,4 +52,4 @@ Walk Walk::logical(const Tensor& tensor) {
   return {tensor, strides};
 }
 
-}  // namespace convrig::check
+}  // namespace convrig

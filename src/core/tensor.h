@@ -2,7 +2,7 @@
 
 #include "core/scalar.h"
 
-namespace convrig::check {
+namespace convrig {
 
 /// A tensor's dimensions. x is (group, n, c, ...), w is (group, k, c, ...) and y is (group, n, k, ...), with channels
 /// counted within the group. There are always three spatial axes.
@@ -11,7 +11,7 @@ enum Dimension { kGroup, kOuter, kChannel, kDepth, kHeight, kWidth, kDimensions 
 /// A view of memory that it does not own. Strides are in elements.
 struct Tensor {
   void* data = nullptr;
-  Element element = Element::f32;
+  ScalarType element = ScalarType::f32;
   int64_t size[kDimensions] = {};
   int64_t stride[kDimensions] = {};
 
@@ -54,4 +54,4 @@ struct Walk {
   int64_t other[kDimensions] = {};
 };
 
-}  // namespace convrig::check
+}  // namespace convrig

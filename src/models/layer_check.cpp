@@ -46,7 +46,7 @@ std::string write_convolution_script(const Layer& layer, const Sample& sample, c
   Workload workload;
   workload.add({.problem = *layer.convolution, .name = layer.name});
   const formats::Format& format = formats::writable_format(name(sample.framework));
-  formats::Writing writing(format.name, {.device = device}, messages);
+  formats::WriteContext writing(format.name, {.device = device}, messages);
   format.write(workload, writing);
   if (writing.entries_written() == 0) return "";
   std::error_code ignored;

@@ -37,7 +37,7 @@ std::vector<Record> convolution_calls(Workers& workers, const Sample& sample) {
   return calls;
 }
 
-void read_sample(const SamplePath& path, Workers& workers, formats::Reading& reading) {
+void read_sample(const SamplePath& path, Workers& workers, formats::ReadContext& reading) {
   const fs::path code = path.shown / "model.py";
   // Most samples are of text, and need not be run to see that they have none.
   if (!contains(to_lower(read_file(code)), "conv")) return;
@@ -59,7 +59,7 @@ bool is_sample_source(const std::string& source, const formats::ReadOptions& opt
   return options.from == "graphnet" ? is_folder(source) : options.from.empty() && holds_samples(source);
 }
 
-void read_samples(const std::string& source, const std::string& python, formats::Reading& reading) {
+void read_samples(const std::string& source, const std::string& python, formats::ReadContext& reading) {
   const int64_t items_before = reading.items();
   Workers workers({.python = python});
   for (const SamplePath& path : find_samples(source)) {

@@ -10,6 +10,6 @@ namespace convrig::models {
 bool is_sample_source(const std::string& source, const formats::ReadOptions& options);
 /// Lists the convolutions that each sample runs. This executes its model.py: PyTorch's without weights, and Paddle's on
 /// the CPU. `python` is as --python gives it. Throws an Error.
-void read_samples(const std::string& source, const std::string& python, formats::Reading& reading);
+void read_samples(const std::string& source, const std::string& python, formats::ReadContext& reading);
 
 }  // namespace convrig::models

@@ -9,7 +9,7 @@
 
 #include "support/error.h"
 
-namespace convrig::runners {
+namespace convrig {
 
 std::string file_hash(const std::string& path) {
   const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(), XXH3_freeState);
@@ -23,4 +23,4 @@ std::string file_hash(const std::string& path) {
   return fmt::format("{:016x}", XXH3_64bits_digest(state.get()));
 }
 
-}  // namespace convrig::runners
+}  // namespace convrig

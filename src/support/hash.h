@@ -2,9 +2,9 @@
 
 #include <string>
 
-namespace convrig::runners {
+namespace convrig {
 
 /// Of the file's content, in hexadecimal. Throws an Error.
 std::string file_hash(const std::string& path);
 
-}  // namespace convrig::runners
+}  // namespace convrig

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace convrig::measure {
+namespace convrig {
 
 double quantile(std::vector<double> samples, double fraction) {
   std::sort(samples.begin(), samples.end());
@@ -13,4 +13,4 @@ double quantile(std::vector<double> samples, double fraction) {
                    position - std::floor(position));
 }
 
-}  // namespace convrig::measure
+}  // namespace convrig

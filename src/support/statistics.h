@@ -2,10 +2,10 @@
 
 #include <vector>
 
-namespace convrig::measure {
+namespace convrig {
 
 /// The value below which this fraction of the samples lies, interpolated as NumPy does. There must be a sample.
 double quantile(std::vector<double> samples, double fraction);
 inline double median(std::vector<double> samples) { return quantile(std::move(samples), 0.5); }
 
-}  // namespace convrig::measure
+}  // namespace convrig

@@ -67,11 +67,11 @@ struct Job {
   Fault fault;
 };
 
-using convrig::check::Element;
+using convrig::ScalarType;
 
-CONVRIG_ANYWHERE Element element_of(const convrig_problem& p, bool is_result) {
-  if (p.dtype == CONVRIG_I8) return is_result ? Element::i32 : Element::i8;
-  return p.dtype == CONVRIG_F16 ? Element::f16 : p.dtype == CONVRIG_BF16 ? Element::bf16 : Element::f32;
+CONVRIG_ANYWHERE ScalarType element_of(const convrig_problem& p, bool is_result) {
+  if (p.dtype == CONVRIG_I8) return is_result ? ScalarType::i32 : ScalarType::i8;
+  return p.dtype == CONVRIG_F16 ? ScalarType::f16 : p.dtype == CONVRIG_BF16 ? ScalarType::bf16 : ScalarType::f32;
 }
 
 CONVRIG_ANYWHERE const convrig_tensor& result_of(const convrig_problem& p) {
@@ -99,8 +99,8 @@ CONVRIG_ANYWHERE int64_t unravel(int64_t index, const int64_t* sizes, int64_t* p
 }
 
 CONVRIG_ANYWHERE float operand(const Job& job, const void* data, int64_t offset) {
-  const float value = convrig::check::load(data, element_of(job.p, false), offset);
-  using convrig::check::same_bits;
+  const float value = convrig::load_value(data, element_of(job.p, false), offset);
+  using convrig::same_bits;
   return job.fault == Fault::uses_tf32 ? same_bits<float>(same_bits<uint32_t>(value) & ~0x1FFFU) : value;
 }
 
@@ -126,10 +126,10 @@ CONVRIG_ANYWHERE float product_of(const Job& job, Product i) {
   return x * y * w;
 }
 
-CONVRIG_ANYWHERE float rounded(float value, Element element) {
+CONVRIG_ANYWHERE float rounded(float value, ScalarType element) {
   uint32_t bits = 0;
-  convrig::check::store(&bits, element, 0, value);
-  return convrig::check::load(&bits, element, 0);
+  convrig::store_value(&bits, element, 0, value);
+  return convrig::load_value(&bits, element, 0);
 }
 
 // Computes and stores the result's element of this number.
@@ -151,7 +151,7 @@ CONVRIG_ANYWHERE void compute(const Job& job, int64_t number) {
   outer = rest / channels % outers;
   i.g = rest / channels / outers;
 
-  const Element element = element_of(p, true);
+  const ScalarType element = element_of(p, true);
   const int64_t terms =
       (of_weights ? p.n : (forward ? p.c : p.k) / p.groups) * summed_sizes[0] * summed_sizes[1] * summed_sizes[2];
   const bool drops = job.fault == Fault::drops_a_term || job.fault == Fault::drops_a_term_and_rounds;
@@ -166,19 +166,19 @@ CONVRIG_ANYWHERE void compute(const Job& job, int64_t number) {
   void* result = of_weights ? job.buffers.w : forward ? job.buffers.y : job.buffers.x;
   const int64_t offset = offset_in(result_of(p), i.g, outer, channel, own_position);
   const int64_t elements = result_of(p).elements;
-  if (job.fault == Fault::needs_zeroed_output) sum += convrig::check::load(result, element, offset);
+  if (job.fault == Fault::needs_zeroed_output) sum += convrig::load_value(result, element, offset);
   // A NaN of another payload than the poison's, as a GPU's arithmetic makes.
-  const auto nan = convrig::check::same_bits<float>(0x7FC00000U);
+  const auto nan = convrig::same_bits<float>(0x7FC00000U);
   const auto taint = [&](float read) { return std::isnan(read) ? nan : sum + read; };
   if (job.fault == Fault::needs_zeroed_workspace) sum = taint(*static_cast<float*>(job.buffers.workspace));
   if (job.fault == Fault::reads_past_input)
     sum = taint(of_weights ? operand(job, job.buffers.y, p.y.elements) : operand(job, job.buffers.w, p.w.elements));
   if (job.fault == Fault::makes_a_nan) sum = nan;
   if (job.fault != Fault::leaves_one_unwritten || number != elements / 2)
-    convrig::check::store(result, element, offset, sum);
+    convrig::store_value(result, element, offset, sum);
   if (number != elements - 1) return;
-  if (job.fault == Fault::writes_before) convrig::check::store(result, element, -1, sum);
-  if (job.fault == Fault::writes_after) convrig::check::store(result, element, elements, sum);
+  if (job.fault == Fault::writes_before) convrig::store_value(result, element, -1, sum);
+  if (job.fault == Fault::writes_after) convrig::store_value(result, element, elements, sum);
   if (job.fault == Fault::overruns_workspace) static_cast<char*>(job.buffers.workspace)[kWorkspace] = 0;
   if (job.fault == Fault::changes_input)
     static_cast<char*>(p.direction == CONVRIG_BWD_DATA ? job.buffers.y : job.buffers.x)[0] ^= 1;

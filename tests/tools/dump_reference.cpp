@@ -12,18 +12,18 @@ int main() {
   check::Arena arena(executor);
   const auto write = [](double value) { std::cout.write(reinterpret_cast<const char*>(&value), sizeof value); };
   for (std::string line; std::getline(std::cin, line);) {
-    check::Stage stage(arena, check::lowered(problem_from_record(record_from_json(line))), true);
+    check::Stage stage(arena, lowered(problem_from_record(record_from_json(line))), true);
     stage.reserve_scratch({});
     stage.set_reals();
     const check::Expected expected = stage
                                          .examine(
                                              {}, [] {}, check::Rule::excess)
                                          .comparison.expected;
-    for (const check::Role role : {check::kX, check::kW, check::kY}) {
-      const check::Tensor& tensor = stage.operands()[role];
-      const bool is_result = role == check::result_role(stage.problem().dir);
+    for (const Role role : {kX, kW, kY}) {
+      const Tensor& tensor = stage.operands()[role];
+      const bool is_result = role == result_role(stage.problem().dir);
       for (int64_t i = 0; i < tensor.elements(); ++i)
-        write(is_result ? expected.sums[i] : load(tensor.data, tensor.element, i));
+        write(is_result ? expected.sums[i] : load_value(tensor.data, tensor.element, i));
     }
     for (int64_t i = 0; i < expected.count; ++i) write(expected.squares[i]);
   }

@@ -1,4 +1,4 @@
-"""One process's calls, kept so that nothing is lost however the process ends. src/workloads/capture/journal.cpp reads them.
+"""One process's calls, kept so that nothing is lost however the process ends. capture/journal.cpp reads them.
 
 NAME.jsonl has a line for each distinct call, and notes about the process. NAME.counts holds a 64-bit counter for each
 such call. It is mapped into memory, so counting costs no system call, and yet the counts outlive SIGKILL.

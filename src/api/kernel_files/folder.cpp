@@ -18,7 +18,7 @@ constexpr native::Gpu kAnyGpu{.shared_bytes = 99 << 10};
 
 // Throws a Refusal or a backends::Failure.
 native::Layer layer_for(const Problem& problem) {
-  return native::layer_of(run::problem_for_module(check::lowered(problem)));
+  return native::layer_of(runners::plugin::problem_for_module(lowered(problem)));
 }
 
 class Folder {
@@ -56,7 +56,7 @@ void write_winner(const Outcome& outcome, Folder& folder, Messages& messages) {
 
 }  // namespace
 
-void write_folder(const Workload& workload, run::Request request, const std::filesystem::path& path,
+void write_folder(const Workload& workload, sweep::Request request, const std::filesystem::path& path,
                   Messages& messages) {
   const bool has_gpu = !request.device.empty() || devices::nvidia_gpu_present();
   if (!has_gpu)
@@ -79,11 +79,11 @@ void write_folder(const Workload& workload, run::Request request, const std::fil
   if (request.device.empty()) request.device = "cuda";
   request.backends = {"cudnn", "native"};
   request.cudnn_is_optional = request.cudnn_path.empty();
-  const auto begin = [&](const run::Outset& outset) {
-    for (const std::string& line : outset.describe("")) messages.say(line);
+  const auto begin = [&](const sweep::SweepStart& start) {
+    for (const std::string& line : start.describe("")) messages.say(line);
   };
   const auto show = [&](const Outcome& outcome, bool /*is_new*/) { write_winner(outcome, folder, messages); };
-  run::supervise({taken, run::plan_lanes(request, messages), request.settings, nullptr, begin, show}, messages);
+  sweep::supervise({taken, sweep::plan_lanes(request, messages), request.settings, nullptr, begin, show}, messages);
 }
 
 }  // namespace convrig::kernel_files

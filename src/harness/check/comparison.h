@@ -39,7 +39,7 @@ inline constexpr float kProbeSize = 1 + 0x1p-12F;
 /// A result against what is expected of it, element by element.
 struct Comparison {
   const void* result = nullptr;
-  Element element = Element::f32;
+  ScalarType element = ScalarType::f32;
   Expected expected;  ///< For Rule::written, only a count.
   Rule rule = Rule::written;
   uint8_t poison = 0;

@@ -119,7 +119,7 @@ std::string diagnose(Executor& executor, const Problem& problem, const Tensor& r
       const int64_t offset = offsets.empty() ? first + static_cast<int64_t>(i) : offsets[i];
       const auto sum = sums.empty() ? std::nullopt : std::optional(sums[i]);
       if (is_miss(comparison, values.data(), offset, sum.value_or(0), squares.empty() ? 0 : squares[i])) {
-        map.add(offset, load(values.data(), result.element, offset), sum);
+        map.add(offset, load_value(values.data(), result.element, offset), sum);
       }
     }
   }
@@ -141,7 +141,7 @@ std::optional<double> common_factor(Executor& executor, const Tensor& result, co
   int telling = 0;
   for (size_t i = 0; i < sums.size(); ++i) {
     const int64_t offset = offsets.empty() ? static_cast<int64_t>(i) : offsets[i];
-    const double error = load(values.data(), result.element, offset) - sums[i];
+    const double error = load_value(values.data(), result.element, offset) - sums[i];
     sum_squares += sums[i] * sums[i];
     error_squares += error * error;
     products += error * sums[i];

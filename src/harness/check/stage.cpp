@@ -364,7 +364,7 @@ Evidence Stage::examine(const Subject& subject, const std::function<void()>& run
     const Tally& tally = findings.tallies[i];
     const Comparison& comparison = inspection.comparisons[i];
     const bool rounded = comparison.rule == Rule::rounded;
-    const bool has_minus_ones = tally.unwritten > 0 && rounded && result.element == Element::i32;
+    const bool has_minus_ones = tally.unwritten > 0 && rounded && result.element == ScalarType::i32;
     if (tally.unwritten > 0 && !has_minus_ones) {
       evidence.misconduct = std::string(kUnwritten) + diagnose(executor(), problem_, result, comparison);
     } else if (has_minus_ones || (rounded && std::isinf(tally.excess))) {

@@ -114,7 +114,7 @@ double floor_us(const Problem& problem, const Ceilings& ceilings, bool cold) {
   }
   double moved = bytes(problem);
   if (problem.dir != Direction::bwd_data) {
-    moved -= (1 - share_read) * static_cast<double>(check::operands_of(problem)[check::kX].bytes());
+    moved -= (1 - share_read) * static_cast<double>(operands_of(problem)[kX].bytes());
   }
 
   const auto holder = std::find_if(ceilings.caches.begin(), ceilings.caches.end(), [&](const Ceilings::Level& level) {

@@ -10,18 +10,18 @@
 namespace convrig::shrink {
 namespace {
 
-bool is_asked_for(const Result& result, const run::Request& request) {
+bool is_asked_for(const Result& result, const sweep::Request& request) {
   const auto& backends = request.backends;
   if (!backends.empty() && std::find(backends.begin(), backends.end(), result.backend) == backends.end()) return false;
   return request.settings.kernel == "default" ? result.is_default : is_chosen(request.settings, result.kernel);
 }
 
 std::vector<Outcome> outcomes_of(const Workload& workload, const std::vector<Outcome>& recorded,
-                                 const run::Request& request, Messages& messages) {
+                                 const sweep::Request& request, Messages& messages) {
   std::unordered_multimap<Problem, const Outcome*, ProblemHash> known;
   for (const Outcome& outcome : recorded) known.emplace(outcome.entry.problem, &outcome);
   std::vector<Outcome> outcomes;
-  run::Lane lane;
+  sweep::Lane lane;
   for (const Entry& entry : workload) {
     Outcome& outcome = outcomes.emplace_back(Outcome{entry});
     for (auto [one, end] = known.equal_range(entry.problem); one != end; ++one) {
@@ -29,7 +29,7 @@ std::vector<Outcome> outcomes_of(const Workload& workload, const std::vector<Out
                    [&](const Result& result) { return is_asked_for(result, request); });
     }
     if (known.contains(entry.problem)) continue;
-    if (lane.empty()) lane = run::open_lane(request, messages);
+    if (lane.empty()) lane = sweep::open_lane(request, messages);
     for (const auto& runner : lane) {
       for (Result& result : runner->run(entry.problem)) outcome.results.push_back(std::move(result));
     }
@@ -37,7 +37,7 @@ std::vector<Outcome> outcomes_of(const Workload& workload, const std::vector<Out
   return outcomes;
 }
 
-run::Request request_for(const Result& failed, run::Request request) {
+sweep::Request request_for(const Result& failed, sweep::Request request) {
   request.backends = {failed.backend};
   // A back end can fail before it has named a kernel.
   request.settings.kernel = failed.kernel.empty() ? "all" : failed.kernel;
@@ -45,7 +45,7 @@ run::Request request_for(const Result& failed, run::Request request) {
   return request;
 }
 
-std::string as_run_options(const run::Request& request) {
+std::string as_run_options(const sweep::Request& request) {
   std::vector<std::string> words{"--backend", request.backends[0], "--kernel", request.settings.kernel};
   const auto add_if_given = [&](const char* option, const std::string& value) {
     if (!value.empty()) words.insert(words.end(), {option, value});
@@ -63,10 +63,11 @@ std::string as_run_options(const run::Request& request) {
   return process::shell_line(words);
 }
 
-std::optional<report::BugReport> shrink_alone(const Failure& failure, const run::Request& request, Messages& messages) {
-  const run::Request alone = request_for(failure.result, request);
+std::optional<report::BugReport> shrink_alone(const Failure& failure, const sweep::Request& request,
+                                              Messages& messages) {
+  const sweep::Request alone = request_for(failure.result, request);
   // A worker for plug-ins comes before an outside program's runner.
-  const run::Lane lane = run::open_lane(alone, messages);
+  const sweep::Lane lane = sweep::open_lane(alone, messages);
   auto bug = shrink_failure(failure, *lane.back(), messages);
   if (!bug) return bug;
   bug->run_options = as_run_options(alone);
@@ -101,7 +102,7 @@ void say_that_nothing_failed(const std::vector<Outcome>& outcomes, bool any_reco
 }  // namespace
 
 std::vector<report::BugReport> shrink_all(const Workload& workload, const std::vector<Outcome>& recorded,
-                                          const run::Request& request, Messages& messages) {
+                                          const sweep::Request& request, Messages& messages) {
   std::vector<report::BugReport> bugs;
   try {
     const std::vector<Outcome> outcomes = outcomes_of(workload, recorded, request, messages);

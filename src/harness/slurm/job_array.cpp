@@ -14,7 +14,7 @@
 #include "support/process/child.h"
 #include "support/process/shell_words.h"
 
-namespace convrig::cluster {
+namespace convrig::slurm {
 namespace {
 
 namespace fs = std::filesystem;
@@ -150,4 +150,4 @@ std::string submit(const JobArray& array, Messages& messages) {
   return job_number(merge);
 }
 
-}  // namespace convrig::cluster
+}  // namespace convrig::slurm

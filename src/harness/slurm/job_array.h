@@ -8,7 +8,7 @@
 #include "core/selection.h"
 #include "support/messages.h"
 
-namespace convrig::cluster {
+namespace convrig::slurm {
 
 struct ArraySize {
   int64_t tasks = 1;
@@ -39,4 +39,4 @@ std::string task_store(const std::string& store, const Shard& task);
 /// earlier array of this folder is still queued.
 std::string submit(const JobArray& array, Messages& messages);
 
-}  // namespace convrig::cluster
+}  // namespace convrig::slurm

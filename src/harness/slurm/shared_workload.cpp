@@ -6,10 +6,10 @@
 #include "results/store/store.h"
 #include "support/output_file.h"
 
-namespace convrig::run {
+namespace convrig::slurm {
 namespace {
 
-std::string workload_path(const std::string& store) { return cluster::folder_of(store) + "/workload.jsonl"; }
+std::string workload_path(const std::string& store) { return slurm::folder_of(store) + "/workload.jsonl"; }
 
 }  // namespace
 
@@ -29,4 +29,4 @@ Workload load_for_task(const std::string& store, const Shard& task, Messages& me
   return select(std::move(workload), {.shard = task}, messages);
 }
 
-}  // namespace convrig::run
+}  // namespace convrig::slurm

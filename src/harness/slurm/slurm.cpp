@@ -8,7 +8,7 @@
 #include "support/process/transcript.h"
 #include "support/text.h"
 
-namespace convrig::cluster {
+namespace convrig::slurm {
 namespace {
 
 struct Answer {
@@ -59,4 +59,4 @@ bool is_queued(const JobId& job) {
   return std::count(answer.lines.begin(), answer.lines.end(), number) > 0;
 }
 
-}  // namespace convrig::cluster
+}  // namespace convrig::slurm

@@ -4,7 +4,7 @@
 #include <vector>
 
 // Slurm's own commands. Each function throws an Error that holds what the command said.
-namespace convrig::cluster {
+namespace convrig::slurm {
 
 /// A job's number, and ";CLUSTER" after it where there are several clusters: what `sbatch --parsable` prints.
 using JobId = std::string;
@@ -16,4 +16,4 @@ JobId submit_script(const std::string& script, const std::vector<std::string>& o
 /// Whether the job, or any task of it, is waiting or running.
 bool is_queued(const JobId& job);
 
-}  // namespace convrig::cluster
+}  // namespace convrig::slurm

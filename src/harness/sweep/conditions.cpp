@@ -4,7 +4,7 @@
 
 #include "support/hash.h"
 
-namespace convrig::run {
+namespace convrig::sweep {
 
 void add_conditions(Setup& setup, const runners::Settings& settings, int sharers) {
   std::map<std::string, std::string>& details = setup.details;
@@ -15,15 +15,15 @@ void add_conditions(Setup& setup, const runners::Settings& settings, int sharers
   if (sharers > 1) details["workers_on_device"] = std::to_string(sharers);
   if (!details.contains("module")) return;
 
-  details["module"] = runners::file_hash(details["module"]);
+  details["module"] = file_hash(details["module"]);
   std::error_code ignored;
   const auto library = details.find("library_path");
   if (library != details.end() && std::filesystem::is_regular_file(library->second, ignored)) {
-    details["library_file"] = runners::file_hash(library->second);
+    details["library_file"] = file_hash(library->second);
     details.erase(library);
   }
   // The first covers ONEDNN_ and CUDNN_, and gives a plug-in variables of its own.
   add_variables(setup, {to_upper(setup.backend) + '_', "DNNL_", "OMP_", "NVIDIA_TF32_", "MIOPEN_", "CK_"});
 }
 
-}  // namespace convrig::run
+}  // namespace convrig::sweep

@@ -2,7 +2,7 @@
 
 #include "harness/sweep/placement.h"
 
-namespace convrig::run {
+namespace convrig::sweep {
 
 std::string dry_run(const Workload& workload, Request request, Messages& messages) {
   const std::vector<std::string> backends = place(request, messages).backends;
@@ -27,4 +27,4 @@ std::string dry_run(const Workload& workload, Request request, Messages& message
   return text;
 }
 
-}  // namespace convrig::run
+}  // namespace convrig::sweep

@@ -10,7 +10,7 @@
 #include "harness/sweep/placement.h"
 #include "runtime/loader/cuda_libraries.h"
 
-namespace convrig::run {
+namespace convrig::sweep {
 namespace {
 
 using devices::DeviceId;
@@ -28,8 +28,9 @@ bool names(const std::vector<std::string>& backends, std::string_view backend) {
   return std::find(backends.begin(), backends.end(), backend) != backends.end();
 }
 
-std::unique_ptr<WorkerRunner> open_worker(const Request& request, DeviceId device, Messages& messages) {
-  WorkerSettings settings{.device = device, .run = request.settings};
+std::unique_ptr<runners::plugin::WorkerRunner> open_worker(const Request& request, DeviceId device,
+                                                           Messages& messages) {
+  runners::plugin::WorkerSettings settings{.device = device, .run = request.settings};
   for (const auto& [name, kind] : kModules) {
     if (kind != device.kind || !(request.backends.empty() || names(request.backends, name))) continue;
     // The default kernels are what a library's users get, and the native ones are no part of that.
@@ -37,10 +38,10 @@ std::unique_ptr<WorkerRunner> open_worker(const Request& request, DeviceId devic
     settings.modules.push_back(devices::module_path(name));
   }
   if (device.kind == Kind::cuda && !settings.modules.empty())
-    settings.libraries = find_cuda_libraries(request.cudnn_path, request.python);
+    settings.libraries = loader::find_cuda_libraries(request.cudnn_path, request.python);
   settings.modules.insert(settings.modules.end(), request.plugins.begin(), request.plugins.end());
 
-  auto runner = std::make_unique<WorkerRunner>(settings, messages);
+  auto runner = std::make_unique<runners::plugin::WorkerRunner>(settings, messages);
   for (const auto& [module, why, wrong_device] : runner->introduction().unavailable) {
     if (wrong_device) throw OtherDevice("{}", why);
     const bool is_plugin = std::count(request.plugins.begin(), request.plugins.end(), module) > 0;
@@ -59,9 +60,9 @@ std::unique_ptr<runners::Runner> open_outside(const Request& request, const std:
                                               int lanes, Messages& messages) {
   if (backend == "ck") return amd::make_ck_runner(amd::card_at(device.index), request.settings, request.amd);
   if (backend == "miopen") return amd::make_miopen_runner(amd::card_at(device.index), request.settings, request.amd);
-  return runners::pytorch::make_runner(device.platform, device.index, request.settings,
-                                       {request.python, request.torch_workers, request.problems / lanes, lanes,
-                                        [&messages](const std::string& text) { messages.warn(text); }});
+  return runners::python::make_runner(device.platform, device.index, request.settings,
+                                      {request.python, request.torch_workers, request.problems / lanes, lanes,
+                                       [&messages](const std::string& text) { messages.warn(text); }});
 }
 
 void require_known_backends(const Request& request, const Lane& lane) {
@@ -145,4 +146,4 @@ std::string describe(const Setup& setup) {
                      detail("driver", ", driver {}"), setup.backend, setup.library, detail("library_path", " ({})"));
 }
 
-}  // namespace convrig::run
+}  // namespace convrig::sweep

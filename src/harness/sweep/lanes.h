@@ -6,7 +6,7 @@
 #include "harness/runners/plugin/protocol.h"
 #include "support/messages.h"
 
-namespace convrig::run {
+namespace convrig::sweep {
 
 /// Where and how to run, as the user asked.
 struct Request {
@@ -45,4 +45,4 @@ Lane open_lane(const Request& request, Messages& messages);
 /// "NVIDIA H100 (driver 580.1): cudnn with cuDNN 9.19.0 (/usr/lib/libcudnn.so.9)".
 std::string describe(const Setup& setup);
 
-}  // namespace convrig::run
+}  // namespace convrig::sweep

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-namespace convrig::run {
+namespace convrig::sweep {
 
 bool Claim::has(const Setup& setup) const {
   return std::any_of(stored.begin(), stored.end(), [&](const Result& row) { return row.backend == setup.backend; });
@@ -114,4 +114,4 @@ void Ledger::show_ready(bool past_gaps) {
   }
 }
 
-}  // namespace convrig::run
+}  // namespace convrig::sweep

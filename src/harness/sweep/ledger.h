@@ -7,7 +7,7 @@
 
 #include "results/store/store.h"
 
-namespace convrig::run {
+namespace convrig::sweep {
 
 /// A problem that a lane has taken, with the results that the store already had for it.
 struct Claim {
@@ -69,4 +69,4 @@ class Ledger {
   bool is_stopped_ = false;
 };
 
-}  // namespace convrig::run
+}  // namespace convrig::sweep

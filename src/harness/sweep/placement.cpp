@@ -7,7 +7,7 @@
 #include "harness/runners/plugin/worker_process.h"
 #include "support/process/python.h"
 
-namespace convrig::run {
+namespace convrig::sweep {
 namespace {
 
 using runners::Platform;
@@ -102,8 +102,9 @@ Platform default_platform(const Request& request, const Placement& placement, Me
 int64_t count_devices(Platform platform) {
   if (platform == Platform::hip) return std::max<int64_t>(1, std::ssize(runners::amd::find_cards()));
   try {
-    return platform == Platform::cpu ? 1
-                                     : WorkerProcess({.device = {devices::Kind::cuda, 0}}).introduction().device_count;
+    return platform == Platform::cpu
+               ? 1
+               : runners::plugin::WorkerProcess({.device = {devices::Kind::cuda, 0}}).introduction().device_count;
   } catch (const Error&) {
     return 1;
   }
@@ -142,4 +143,4 @@ bool is_outside_backend(std::string_view backend) {
   return backend == "torch" || platform_of(backend) == Platform::hip;
 }
 
-}  // namespace convrig::run
+}  // namespace convrig::sweep

@@ -3,7 +3,7 @@
 #include "harness/runners/platform.h"
 #include "harness/sweep/lanes.h"
 
-namespace convrig::run {
+namespace convrig::sweep {
 
 /// A device as --device names it.
 struct DeviceName {
@@ -29,4 +29,4 @@ Placement place(const Request& request, Messages& messages);
 /// Whether it has a runner of its own, and is no module of our worker.
 bool is_outside_backend(std::string_view backend);
 
-}  // namespace convrig::run
+}  // namespace convrig::sweep

@@ -8,7 +8,7 @@
 #include "harness/sweep/ledger.h"
 #include "support/process/interrupt.h"
 
-namespace convrig::run {
+namespace convrig::sweep {
 namespace {
 
 // A runner, with its setups as the store knows them.
@@ -81,17 +81,17 @@ class Supervisor {
  private:
   void begin() {
     std::vector<Setup> stored_as;
-    Outset outset;
+    SweepStart start;
     for (const Team* team : teams_) {
       if (team == nullptr) continue;
       for (const Member& member : *team) {
-        for (Setup& setup : member.runner->setups()) outset.setups.push_back(std::move(setup));
+        for (Setup& setup : member.runner->setups()) start.setups.push_back(std::move(setup));
         stored_as.insert(stored_as.end(), member.setups.begin(), member.setups.end());
       }
     }
     ledger_.emplace(sweep_.workload, stored_as, working_, sweep_.store, sweep_.show);
-    outset.stored = ledger_->was_stored();
-    sweep_.begin(outset);
+    start.stored = ledger_->was_stored();
+    sweep_.begin(start);
     ledger_->start();
   }
 
@@ -174,7 +174,7 @@ class Supervisor {
 
 }  // namespace
 
-std::vector<std::string> Outset::backends() const {
+std::vector<std::string> SweepStart::backends() const {
   std::vector<std::string> names;
   for (const Setup& setup : setups) {
     if (std::count(names.begin(), names.end(), setup.backend) == 0) names.push_back(setup.backend);
@@ -182,9 +182,9 @@ std::vector<std::string> Outset::backends() const {
   return names;
 }
 
-std::vector<std::string> Outset::describe(const std::string& store) const {
+std::vector<std::string> SweepStart::describe(const std::string& store) const {
   std::vector<std::string> each(setups.size());
-  std::transform(setups.begin(), setups.end(), each.begin(), [](const Setup& setup) { return run::describe(setup); });
+  std::transform(setups.begin(), setups.end(), each.begin(), [](const Setup& setup) { return sweep::describe(setup); });
   std::vector<std::string> lines;
   for (auto line = each.begin(); line != each.end(); ++line) {
     if (std::find(each.begin(), line, *line) != line) continue;
@@ -200,4 +200,4 @@ std::vector<std::string> Outset::describe(const std::string& store) const {
 
 void supervise(const Sweep& sweep, Messages& messages) { Supervisor(sweep, messages).run(); }
 
-}  // namespace convrig::run
+}  // namespace convrig::sweep

@@ -5,10 +5,10 @@
 #include "harness/sweep/lanes.h"
 #include "results/store/store.h"
 
-namespace convrig::run {
+namespace convrig::sweep {
 
 /// What is known once the lanes are open.
-struct Outset {
+struct SweepStart {
   std::vector<Setup> setups;  ///< Of every lane.
   std::vector<bool> stored;   ///< For each problem, whether the store leaves nothing to run.
 
@@ -22,7 +22,7 @@ struct Sweep {
   std::vector<LanePlan> lanes;
   runners::Settings settings;
   store::Store* store = nullptr;
-  std::function<void(const Outset&)> begin;
+  std::function<void(const SweepStart&)> begin;
   /// Gets the outcomes in the workload's order, each once it is in the store. Called from any thread, but one at a
   /// time.
   std::function<void(const Outcome&, bool is_new)> show;
@@ -33,4 +33,4 @@ struct Sweep {
 /// case, all that was finished has been shown.
 void supervise(const Sweep& sweep, Messages& messages);
 
-}  // namespace convrig::run
+}  // namespace convrig::sweep

@@ -5,7 +5,7 @@
 
 #include "support/statistics.h"
 
-namespace convrig::measure {
+namespace convrig::timing {
 namespace {
 
 // After each round, a kernel stays only if its best sample is within this factor of the leader's. Noise only ever adds
@@ -132,4 +132,4 @@ void race(std::span<Contender> contenders, const FinalHeat& final_heat) {
   for (const Lane& lane : lanes) lane.contender->timing = lane.failed ? std::nullopt : std::optional(lane.timing());
 }
 
-}  // namespace convrig::measure
+}  // namespace convrig::timing

@@ -7,7 +7,7 @@
 
 #include "core/result.h"
 
-namespace convrig::measure {
+namespace convrig::timing {
 
 /// Racing takes quick samples, to tell the slow from the fast. Final samples are longer, and are what is reported.
 enum class Heat { racing, final };
@@ -47,4 +47,4 @@ Timing summarise(const std::vector<double>& samples_us);
 /// low, so whichever ends up fastest has been measured afresh.
 void race(std::span<Contender> contenders, const FinalHeat& final_heat);
 
-}  // namespace convrig::measure
+}  // namespace convrig::timing

@@ -4,7 +4,7 @@
 
 #include "core/lowering.h"
 
-namespace convrig::run {
+namespace convrig::trial {
 namespace {
 
 // The same memory and the same sums, in the terms that most back ends know.
@@ -45,8 +45,8 @@ std::vector<Form> in_uniform_layouts(const Problem& asked, Problem problem) {
 }
 
 // As with a 1x1 filter, whose layouts are all one.
-bool same_memory(const check::Tensor& a, const check::Tensor& b) {
-  for (int d = 0; d < check::kDimensions; ++d) {
+bool same_memory(const Tensor& a, const Tensor& b) {
+  for (int d = 0; d < kDimensions; ++d) {
     if (a.size[d] != b.size[d] || (a.size[d] > 1 && a.stride[d] != b.stride[d])) return false;
   }
   return a.element == b.element;
@@ -54,13 +54,13 @@ bool same_memory(const check::Tensor& a, const check::Tensor& b) {
 
 // One tensor's way between the problem's buffer and a scratch buffer.
 struct Conversion {
-  check::Role role;
+  Role role;
   bool is_result;
   std::array<int64_t, kMaxRank> border;  // Where the problem's tensor starts inside a padded one.
 
-  check::Tensor inside(check::Tensor converted, const check::Tensor& own) const {
+  Tensor inside(Tensor converted, const Tensor& own) const {
     for (int axis = 0; axis < kMaxRank; ++axis) {
-      const int d = check::kDepth + axis;
+      const int d = kDepth + axis;
       converted = converted.slice(d, border[static_cast<size_t>(axis)], own.size[d]);
     }
     return converted;
@@ -88,27 +88,27 @@ std::vector<std::vector<Form>> tiers_of(const Problem& problem) {
 
 check::Subject adapted(const Problem& problem, const Form& form, Launch launch, int64_t workspace,
                        check::Executor& executor) {
-  const check::Operands own = check::operands_of(problem);
-  const check::Operands converted = check::operands_of(form.problem);
+  const Operands own = operands_of(problem);
+  const Operands converted = operands_of(form.problem);
   check::Subject subject{.scratch = {workspace},
                          .sums_integers_as_floats = problem.dtype == Dtype::i8 && form.problem.dtype != Dtype::i8};
   std::vector<Conversion> conversions;
-  for (const check::Role role : {check::kX, check::kW, check::kY}) {
+  for (const Role role : {kX, kW, kY}) {
     if (same_memory(own[role], converted[role])) continue;
-    Conversion& conversion = conversions.emplace_back(Conversion{role, role == check::result_role(problem.dir), {}});
-    for (size_t i = 0; i < kMaxRank && role == check::kX; ++i) {
-      conversion.border[i] = check::three_axes(problem)[i].pad_begin - check::three_axes(form.problem)[i].pad_begin;
+    Conversion& conversion = conversions.emplace_back(Conversion{role, role == result_role(problem.dir), {}});
+    for (size_t i = 0; i < kMaxRank && role == kX; ++i) {
+      conversion.border[i] = three_axes(problem)[i].pad_begin - three_axes(form.problem)[i].pad_begin;
     }
     if (!conversion.is_result) subject.input_copies.push_back(subject.scratch.size());
     subject.scratch.push_back(converted[role].bytes());
   }
 
-  const auto copy_inputs = [=, &executor](const check::Operands& operands, std::span<void* const> scratch) {
-    check::Operands used = operands;
+  const auto copy_inputs = [=, &executor](const Operands& operands, std::span<void* const> scratch) {
+    Operands used = operands;
     for (size_t i = 0; i < conversions.size(); ++i) {
       const Conversion& conversion = conversions[i];
-      const check::Tensor& from = operands[conversion.role];
-      const check::Tensor& to = used[conversion.role] = converted[conversion.role].at(scratch[i + 1]);
+      const Tensor& from = operands[conversion.role];
+      const Tensor& to = used[conversion.role] = converted[conversion.role].at(scratch[i + 1]);
       if (conversion.is_result) continue;
       if (to.elements() > from.elements()) executor.set_bytes(to.data, to.bytes(), 0);
       executor.copy(from, conversion.inside(to, from));
@@ -116,16 +116,16 @@ check::Subject adapted(const Problem& problem, const Form& form, Launch launch, 
     return used;
   };
   subject.copy_inputs = copy_inputs;
-  subject.launch = [=, &executor, launch = std::move(launch)](const check::Operands& operands,
+  subject.launch = [=, &executor, launch = std::move(launch)](const Operands& operands,
                                                               std::span<void* const> scratch) {
-    const check::Operands used = copy_inputs(operands, scratch);
+    const Operands used = copy_inputs(operands, scratch);
     launch(used, scratch[0]);
     for (const Conversion& conversion : conversions) {
-      const check::Tensor& to = operands[conversion.role];
+      const Tensor& to = operands[conversion.role];
       if (conversion.is_result) executor.copy(conversion.inside(used[conversion.role], to), to);
     }
   };
   return subject;
 }
 
-}  // namespace convrig::run
+}  // namespace convrig::trial

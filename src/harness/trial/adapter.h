@@ -4,7 +4,7 @@
 #include "harness/check/subject.h"
 
 // Fills in what a back end lacks: convert, run, convert back.
-namespace convrig::run {
+namespace convrig::trial {
 
 /// A problem that gives the same result as the one asked for, once its tensors are converted.
 struct Form {
@@ -16,10 +16,10 @@ struct Form {
 /// tier is only for a back end that has no kernel in the earlier ones.
 std::vector<std::vector<Form>> tiers_of(const Problem& problem);
 
-using Launch = std::function<void(const check::Operands& operands, void* workspace)>;
+using Launch = std::function<void(const Operands& operands, void* workspace)>;
 
 /// A kernel for `form`, as one for `problem`. The conversions are part of every launch.
 check::Subject adapted(const Problem& problem, const Form& form, Launch launch, int64_t workspace,
                        check::Executor& executor);
 
-}  // namespace convrig::run
+}  // namespace convrig::trial

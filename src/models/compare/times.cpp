@@ -22,8 +22,8 @@ std::optional<TimeSummary> summary_of(const std::vector<double>& times) {
   double squares = 0;
   for (const double time : times) squares += (time - mean) * (time - mean);
   const auto [least, most] = std::minmax_element(times.begin(), times.end());
-  return TimeSummary{.median = to_six_digits(measure::median(times)),
-                     .iqr = to_six_digits(measure::quantile(times, 0.75) - measure::quantile(times, 0.25)),
+  return TimeSummary{.median = to_six_digits(median(times)),
+                     .iqr = to_six_digits(quantile(times, 0.75) - quantile(times, 0.25)),
                      .mean = to_six_digits(mean),
                      .std = to_six_digits(std::sqrt(squares / count)),
                      .min = to_six_digits(*least),

@@ -122,7 +122,7 @@ bool is_model_log(std::string_view text) {
                                              contains(text, "[Datatype]") || contains(text, "model_path: "));
 }
 
-std::vector<LoggedModel> read_model_log(formats::Input& input, Messages& messages) {
+std::vector<LoggedModel> read_model_log(Input& input, Messages& messages) {
   std::vector<LoggedModel> models;
   std::optional<ModelLines> current;
   bool any_reference = false;

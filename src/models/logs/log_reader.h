@@ -39,6 +39,6 @@ struct LoggedModel {
 bool is_model_log(std::string_view text);
 /// The models of such a log, classed as GraphNet's analysis does. Where that would count a model twice, or pass one
 /// whose run failed, this does not, and warns. Throws an Error for the log of a reference.
-std::vector<LoggedModel> read_model_log(formats::Input& input, Messages& messages);
+std::vector<LoggedModel> read_model_log(Input& input, Messages& messages);
 
 }  // namespace convrig::models

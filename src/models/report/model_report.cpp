@@ -42,7 +42,7 @@ void ModelCollector::add_store(const std::string& path, const store::Contents& c
   }
 }
 
-bool ModelCollector::add_file(formats::Input& input) {
+bool ModelCollector::add_file(Input& input) {
   if (!models::holds_model_results(input)) return false;
   // A resumed run repeats stored results in its log. Results that differ may be those of two samples with one name.
   std::map<std::string, std::set<std::string>> seen;
@@ -77,19 +77,19 @@ void ModelCollector::add(const std::string& set, models::ModelResult result) {
 }
 
 std::string write_model_report(const std::vector<models::ModelSet>& sets, const models::ScoreOptions& options,
-                               AnswerFormat format, bool colour) {
-  std::string text = format == AnswerFormat::csv ? model_csv_header() : "";
+                               ReportFormat format, bool colour) {
+  std::string text = format == ReportFormat::csv ? model_csv_header() : "";
   std::vector<View> views;
   for (const models::ModelSet& set : sets) {
-    if (format == AnswerFormat::csv || format == AnswerFormat::jsonl) {
-      for (const models::ModelResult& result : set.results) text += model_row(result, format == AnswerFormat::csv);
+    if (format == ReportFormat::csv || format == ReportFormat::jsonl) {
+      for (const models::ModelResult& result : set.results) text += model_row(result, format == ReportFormat::csv);
     } else {
       views.push_back(model_view(set, options));
     }
   }
-  if (format == AnswerFormat::html) return to_page(views);
+  if (format == ReportFormat::html) return to_page(views);
   for (const View& view : views) {
-    text += (text.empty() ? "" : "\n") + (format == AnswerFormat::md ? to_markdown(view) : to_terminal(view, colour));
+    text += (text.empty() ? "" : "\n") + (format == ReportFormat::md ? to_markdown(view) : to_terminal(view, colour));
   }
   return text;
 }

@@ -20,7 +20,7 @@ class ModelCollector {
 
   void add_store(const std::string& path, const store::Contents& contents);
   /// False, with the input unread, if it holds no whole model's result.
-  bool add_file(formats::Input& input);
+  bool add_file(Input& input);
   const std::vector<models::ModelSet>& sets() const { return sets_; }
 
  private:
@@ -33,7 +33,7 @@ class ModelCollector {
 };
 
 std::string write_model_report(const std::vector<models::ModelSet>& sets, const models::ScoreOptions& options,
-                               AnswerFormat format, bool colour);
+                               ReportFormat format, bool colour);
 /// As `target` would have exited.
 ExitCode exit_code_of(const std::vector<models::ModelSet>& sets);
 

@@ -16,7 +16,7 @@ bool starts_with_model_record(std::string_view text) {
   return line.starts_with('{') && contains(line, "\"model\"") && contains(line, "\"tolerance\"");
 }
 
-bool is_model_header(const formats::Cells& keys) {
+bool is_model_header(const Cells& keys) {
   const auto has = [&](std::string_view key) { return std::find(keys.begin(), keys.end(), key) != keys.end(); };
   return has("model") && has("verdict") && has("tolerance");
 }
@@ -39,12 +39,12 @@ ModelResult logged_result(const LoggedModel& model, std::optional<int> tolerance
 
 }  // namespace
 
-bool holds_model_results(formats::Input& input) {
+bool holds_model_results(Input& input) {
   const std::string_view start = input.peek(kResultsPeekBytes);
-  return starts_with_model_record(start) || formats::CsvTable::shows_in(start, is_model_header) || is_model_log(start);
+  return starts_with_model_record(start) || CsvTable::shows_in(start, is_model_header) || is_model_log(start);
 }
 
-std::vector<ModelResult> read_model_results(formats::Input& input, std::optional<int> tolerance, Messages& messages) {
+std::vector<ModelResult> read_model_results(Input& input, std::optional<int> tolerance, Messages& messages) {
   std::vector<ModelResult> results;
   const auto take_row = [&](const std::string& place, const auto& read) {
     try {
@@ -58,8 +58,8 @@ std::vector<ModelResult> read_model_results(formats::Input& input, std::optional
       if (!trim(*line).empty())
         take_row(input.place(), [&] { return model_result_from_record(record_from_json(*line)); });
     }
-  } else if (formats::CsvTable::shows_in(input.peek(kResultsPeekBytes), is_model_header)) {
-    for (formats::CsvTable table(input, is_model_header); table.next();)
+  } else if (CsvTable::shows_in(input.peek(kResultsPeekBytes), is_model_header)) {
+    for (CsvTable table(input, is_model_header); table.next();)
       take_row(table.place(), [&] { return model_result_from_record(table.record()); });
   } else {
     for (const LoggedModel& model : read_model_log(input, messages))

@@ -22,8 +22,8 @@ struct NarrowFloat {
   explicit NarrowFloat(double wide) : bits(Type::write(static_cast<float>(wide))) {}
   explicit operator double() const { return Type::read(bits); }
 };
-using Half = NarrowFloat<check::F16>;
-using BrainFloat = NarrowFloat<check::Bf16>;
+using Half = NarrowFloat<F16>;
+using BrainFloat = NarrowFloat<Bf16>;
 
 // Calls `use` with a value of the type in which one real number of this element is stored.
 template <typename Use>

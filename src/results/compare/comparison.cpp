@@ -112,7 +112,7 @@ void find_drifts(Comparison& comparison) {
   }
   if (pairs.empty()) return;
   const std::vector<double> drifts = estimate_drifts(pairs);
-  comparison.drift = measure::median(drifts);
+  comparison.drift = median(drifts);
   for (ComparedProblem& problem : comparison.problems) problem.drift = comparison.drift;
   for (size_t i = 0; i < alike.size(); ++i) alike[i]->drift = drifts[i];
 }

@@ -25,9 +25,9 @@ constexpr double kQuietSpread = 0.03;
 constexpr double kDriftPerSpread = 12;
 
 double median_deviation(std::vector<double> values) {
-  const double centre = measure::median(values);
+  const double centre = median(values);
   for (double& value : values) value = std::abs(value - centre);
-  return measure::median(values);
+  return median(values);
 }
 
 double median_beside(const std::vector<double>& values, size_t middle) {
@@ -35,7 +35,7 @@ double median_beside(const std::vector<double>& values, size_t middle) {
   for (size_t i = middle - std::min(middle, kNeighbours); i <= middle + kNeighbours && i < values.size(); ++i) {
     if (i != middle) beside.push_back(values[i]);
   }
-  return measure::median(beside);
+  return median(beside);
 }
 
 // Half the width of a median's 95% interval, as a fraction of it: a box plot's notch.
@@ -90,9 +90,9 @@ std::vector<double> estimate_drifts(const std::vector<std::pair<Timing, Timing>>
       spreads.push_back((*timing->q3_us - *timing->q1_us) / timing->time_us);
   }
   // Ratios also scatter when many kernels really changed. Only unsteady samples put that down to the machine.
-  const double most = kDriftPerSpread * std::max(0.0, measure::quantile(spreads, 0.9) - kQuietSpread);
+  const double most = kDriftPerSpread * std::max(0.0, quantile(spreads, 0.9) - kQuietSpread);
   const double anywhere = kDeviations * median_deviation(logs);
-  const double step = measure::median(steps);
+  const double step = median(steps);
   for (size_t i = 0; i < logs.size(); ++i) {
     // A slow spell lasts for several problems, so one that stands out from those beside it was not merely in one.
     const double shared = std::max(0.0, std::copysign(1.0, logs[i]) * median_beside(logs, i));

@@ -30,14 +30,14 @@ std::string print_outcomes(std::span<const Run> runs, ResultFormat format, bool 
 }
 
 // Each run has its own table, since their times do not add up.
-std::string print_table(const Run& run, AnswerFormat format, bool with_heading, bool colour) {
-  if (format == AnswerFormat::md) {
+std::string print_table(const Run& run, ReportFormat format, bool with_heading, bool colour) {
+  if (format == ReportFormat::md) {
     return (with_heading ? fmt::format("### {}\n\n", markdown_text(describe(run))) : "") +
            print_outcomes({&run, 1}, ResultFormat::md, false);
   }
   std::string text =
       (with_heading ? printable(describe(run)) + '\n' : "") + print_outcomes({&run, 1}, ResultFormat::table, colour);
-  return format == AnswerFormat::text ? text + to_terminal({.findings = find_out(run)}, colour) : text;
+  return format == ReportFormat::text ? text + to_terminal({.findings = find_out(run)}, colour) : text;
 }
 
 template <typename Item, typename Make>
@@ -61,30 +61,30 @@ std::string comparison_rows(const std::vector<Comparison>& comparisons, bool as_
 
 }  // namespace
 
-AnswerFormat choose_answer_format(std::optional<AnswerFormat> asked, std::string_view output_path) {
+ReportFormat choose_report_format(std::optional<ReportFormat> asked, std::string_view output_path) {
   if (asked) return *asked;
   const std::string extension = to_lower(std::filesystem::path(output_path).extension().string());
-  if (extension.empty() || extension == ".txt" || extension == ".log") return AnswerFormat::text;
-  if (const auto format = find_named<AnswerFormat>(extension == ".htm" ? "html" : extension.substr(1))) return *format;
+  if (extension.empty() || extension == ".txt" || extension == ".log") return ReportFormat::text;
+  if (const auto format = find_named<ReportFormat>(extension == ".htm" ? "html" : extension.substr(1))) return *format;
   throw Error("the name {} does not tell which format to write; give --format", in_quotes(output_path));
 }
 
-std::string write_report(const std::vector<Run>& runs, AnswerFormat format, bool colour) {
-  if (format == AnswerFormat::html) return to_page(each_as(runs, run_view));
-  if (format == AnswerFormat::csv) return print_outcomes(runs, ResultFormat::csv, false);
-  if (format == AnswerFormat::jsonl) return print_outcomes(runs, ResultFormat::jsonl, false);
-  const bool with_heading = format == AnswerFormat::text || runs.size() > 1;
+std::string write_report(const std::vector<Run>& runs, ReportFormat format, bool colour) {
+  if (format == ReportFormat::html) return to_page(each_as(runs, run_view));
+  if (format == ReportFormat::csv) return print_outcomes(runs, ResultFormat::csv, false);
+  if (format == ReportFormat::jsonl) return print_outcomes(runs, ResultFormat::jsonl, false);
+  const bool with_heading = format == ReportFormat::text || runs.size() > 1;
   return join(each_as(runs, [&](const Run& run) { return print_table(run, format, with_heading, colour); }), "\n");
 }
 
-std::string write_comparison(const std::vector<Comparison>& comparisons, AnswerFormat format, bool every_problem,
+std::string write_comparison(const std::vector<Comparison>& comparisons, ReportFormat format, bool every_problem,
                              bool colour) {
-  if (format == AnswerFormat::html) return to_page(each_as(comparisons, comparison_view));
-  if (format == AnswerFormat::csv || format == AnswerFormat::jsonl)
-    return comparison_rows(comparisons, format == AnswerFormat::csv);
+  if (format == ReportFormat::html) return to_page(each_as(comparisons, comparison_view));
+  if (format == ReportFormat::csv || format == ReportFormat::jsonl)
+    return comparison_rows(comparisons, format == ReportFormat::csv);
   const auto summarise = [&](const Comparison& comparison) {
     const View view = comparison_summary(comparison, every_problem);
-    return format == AnswerFormat::md ? to_markdown(view) : to_terminal(view, colour);
+    return format == ReportFormat::md ? to_markdown(view) : to_terminal(view, colour);
   };
   return join(each_as(comparisons, summarise), "\n");
 }

@@ -11,7 +11,7 @@ Reproduction in_format(std::string tool, std::string_view format_name, const Wor
   std::vector<std::string> remarks;
   Messages messages([&](const std::string& line) { remarks.push_back(line); });
   const formats::Format& format = formats::writable_format(format_name);
-  formats::Writing writing(format.name, {}, messages);
+  formats::WriteContext writing(format.name, {}, messages);
   format.write(workload, writing);
   if (writing.entries_written() > 0) return {std::move(tool), std::string(trim(writing.text)), join(remarks, "; ")};
   // "left out: PROBLEM: CAUSE"

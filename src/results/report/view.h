@@ -6,7 +6,7 @@
 
 #include "support/names.h"
 
-// An answer as data, which the terminal, Markdown and the page each lay out. All text is plain, and may be a user's.
+// A report as data, which the terminal, Markdown and the page each lay out. All text is plain, and may be a user's.
 namespace convrig::report {
 
 enum class Tone { plain, good, caution, bad, muted };

@@ -4,7 +4,7 @@
 
 #include "workloads/formats/records.h"
 
-namespace convrig::formats {
+namespace convrig::store {
 namespace {
 
 constexpr size_t kResultPeekBytes = size_t{64} << 10;
@@ -17,12 +17,12 @@ bool shows_results(Has has) {
 }
 
 bool is_result_header(const Cells& keys) {
-  return csv::is_header(keys) &&
+  return formats::csv::is_header(keys) &&
          shows_results([&](std::string_view key) { return std::find(keys.begin(), keys.end(), key) != keys.end(); });
 }
 
 bool holds_json_results(std::string_view text) {
-  return jsonl::recognises(text) &&
+  return formats::jsonl::recognises(text) &&
          shows_results([&](std::string_view key) { return contains(text, fmt::format("\"{}\"", key)); });
 }
 
@@ -60,7 +60,7 @@ void read_result_rows(Input& input, Messages& messages, const std::function<void
     }
   };
   if (holds_json_results(input.peek(kResultPeekBytes))) {
-    jsonl::for_each_record(
+    formats::jsonl::for_each_record(
         input, [&](std::string_view json, int64_t line) { take_row(line, [&] { return record_from_json(json); }); });
   } else {
     for (CsvTable table(input, is_result_header); table.next();) take_row(table.line(), [&] { return table.record(); });
@@ -68,4 +68,4 @@ void read_result_rows(Input& input, Messages& messages, const std::function<void
   if (!input.failure().empty()) messages.left_out("the rest of " + input.name(), input.failure());
 }
 
-}  // namespace convrig::formats
+}  // namespace convrig::store

@@ -7,11 +7,11 @@
 #include "support/messages.h"
 
 // The rows that `run` writes as JSON Lines or CSV.
-namespace convrig::formats {
+namespace convrig::store {
 
 /// Whether the input starts like such rows. Consumes nothing.
 bool holds_result_rows(Input& input);
 /// A row that cannot be read is reported as left out.
 void read_result_rows(Input& input, Messages& messages, const std::function<void(const Entry&, Result)>& take);
 
-}  // namespace convrig::formats
+}  // namespace convrig::store

@@ -9,7 +9,7 @@
 #include "support/process/channel.h"
 #include "support/process/python.h"
 
-namespace convrig::run {
+namespace convrig::loader {
 namespace {
 
 void take_if_first(std::string& found, const std::string& path) {
@@ -60,4 +60,4 @@ CudaLibraries find_cuda_libraries(const std::string& chosen_cudnn, const std::st
   return found;
 }
 
-}  // namespace convrig::run
+}  // namespace convrig::loader

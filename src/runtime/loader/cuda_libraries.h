@@ -2,7 +2,7 @@
 
 #include <string>
 
-namespace convrig::run {
+namespace convrig::loader {
 
 /// The files that the back ends of an NVIDIA GPU load. Each is empty for the system's.
 struct CudaLibraries {
@@ -13,4 +13,4 @@ struct CudaLibraries {
 /// default Python. Throws an Error if an option names nothing that exists.
 CudaLibraries find_cuda_libraries(const std::string& chosen_cudnn, const std::string& python);
 
-}  // namespace convrig::run
+}  // namespace convrig::loader

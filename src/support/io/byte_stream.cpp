@@ -12,7 +12,7 @@
 
 #include "support/error.h"
 
-namespace convrig::formats {
+namespace convrig {
 namespace {
 
 constexpr size_t kPackedChunk = size_t{128} << 10;
@@ -199,4 +199,4 @@ std::unique_ptr<ByteStream> decoded(std::unique_ptr<ByteStream> stream) {
   return std::make_unique<Utf16Stream>(std::move(stream), big_endian);
 }
 
-}  // namespace convrig::formats
+}  // namespace convrig

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace convrig::formats {
+namespace convrig {
 
 /// Bytes, from start to end.
 class ByteStream {
@@ -22,4 +22,4 @@ std::unique_ptr<ByteStream> unpacked(std::unique_ptr<ByteStream> stream);
 /// The stream's content, as UTF-8 if it is UTF-16.
 std::unique_ptr<ByteStream> decoded(std::unique_ptr<ByteStream> stream);
 
-}  // namespace convrig::formats
+}  // namespace convrig

@@ -3,7 +3,7 @@
 #include "support/io/line_noise.h"
 #include "support/text.h"
 
-namespace convrig::formats {
+namespace convrig {
 
 bool goes_on(std::string_view line) {
   line = trim(line);
@@ -46,4 +46,4 @@ std::optional<std::string_view> ContinuedLines::next_joined() {
   return joined_.append(trim(without_margin(line.value_or(""), joined_, is_argument_)));
 }
 
-}  // namespace convrig::formats
+}  // namespace convrig

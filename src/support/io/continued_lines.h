@@ -2,7 +2,7 @@
 
 #include "support/io/input.h"
 
-namespace convrig::formats {
+namespace convrig {
 
 /// Whether it ends in a backslash or PowerShell's backtick.
 bool goes_on(std::string_view line);
@@ -36,4 +36,4 @@ class ContinuedLines {
   int64_t first_line_ = 0;
 };
 
-}  // namespace convrig::formats
+}  // namespace convrig

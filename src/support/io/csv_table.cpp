@@ -6,7 +6,7 @@
 #include "support/error.h"
 #include "support/text.h"
 
-namespace convrig::formats {
+namespace convrig {
 namespace {
 
 constexpr int kMostLinesAboveHeader = 200;
@@ -149,4 +149,4 @@ Record CsvTable::record() const {
   return record;
 }
 
-}  // namespace convrig::formats
+}  // namespace convrig

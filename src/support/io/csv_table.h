@@ -7,7 +7,7 @@
 #include "support/record.h"
 
 // CSV as spreadsheets and scripts save it: commas, semicolons or tabs; quoted cells; titles, comments and blank rows.
-namespace convrig::formats {
+namespace convrig {
 
 using Cells = std::vector<std::string>;
 inline constexpr std::string_view kDelimiters = ",;\t|";
@@ -54,4 +54,4 @@ class CsvTable {
   bool quote_is_open_ = false;
 };
 
-}  // namespace convrig::formats
+}  // namespace convrig

@@ -5,7 +5,7 @@
 #include "support/error.h"
 #include "support/io/line_noise.h"
 
-namespace convrig::formats {
+namespace convrig {
 namespace {
 
 // Small enough to stay in a core's cache between the read and the parse.
@@ -122,4 +122,4 @@ std::string_view Input::next_chunk() {
   return chunk;
 }
 
-}  // namespace convrig::formats
+}  // namespace convrig

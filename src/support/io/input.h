@@ -8,7 +8,7 @@
 
 #include "support/io/byte_stream.h"
 
-namespace convrig::formats {
+namespace convrig {
 
 /// One source's content, unpacked, as UTF-8 and without a byte order mark, in constant memory. A view that it returns
 /// lasts until the next call. A stream that fails midway just ends, and failure() says why, so that what came before is
@@ -68,4 +68,4 @@ class Input {
   std::optional<bool> cr_ends_lines_;
 };
 
-}  // namespace convrig::formats
+}  // namespace convrig

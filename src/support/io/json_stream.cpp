@@ -4,7 +4,7 @@
 #include "support/io/json_text.h"
 #include "support/text.h"
 
-namespace convrig::formats::json {
+namespace convrig::json {
 
 namespace {
 
@@ -98,4 +98,4 @@ std::string_view document_in(std::string_view text) {
   return {};
 }
 
-}  // namespace convrig::formats::json
+}  // namespace convrig::json

@@ -4,7 +4,7 @@
 
 #include "support/io/input.h"
 
-namespace convrig::formats::json {
+namespace convrig::json {
 
 /// Cuts a JSON document of any size into values that fit in memory. It does not insist on commas, since a forked
 /// process can spoil them. Where the document is cut off or past a limit, the input gives up and the stream ends.
@@ -37,4 +37,4 @@ void for_each_item(Input& input, const std::function<void(std::string_view item,
 /// The text from the bracket on, if one of its first lines opens a JSON object or array. Otherwise empty.
 std::string_view document_in(std::string_view text);
 
-}  // namespace convrig::formats::json
+}  // namespace convrig::json

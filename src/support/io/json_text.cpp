@@ -11,7 +11,7 @@
 #include "support/record.h"
 #include "support/text.h"
 
-namespace convrig::formats::json {
+namespace convrig::json {
 namespace {
 
 constexpr size_t kBlock = 64;
@@ -196,4 +196,4 @@ std::vector<int64_t> to_ints(std::string_view value, std::string_view what) {
   return numbers;
 }
 
-}  // namespace convrig::formats::json
+}  // namespace convrig::json

@@ -7,7 +7,7 @@
 #include <vector>
 
 // Finds where JSON values begin and end without building them, so that a reader pays only for those that it wants.
-namespace convrig::formats::json {
+namespace convrig::json {
 
 inline constexpr int kMaxDepth = 256;
 
@@ -75,4 +75,4 @@ inline std::string_view unquoted(std::string_view value) {
   return value.size() >= 2 && value[0] == '"' ? value.substr(1, value.size() - 2) : value;
 }
 
-}  // namespace convrig::formats::json
+}  // namespace convrig::json

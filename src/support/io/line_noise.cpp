@@ -2,7 +2,7 @@
 
 #include "support/text.h"
 
-namespace convrig::formats {
+namespace convrig {
 namespace {
 
 constexpr char kEscape = '\x1B';
@@ -57,4 +57,4 @@ std::string_view without_noise(std::string_view line, std::string& scratch) {
   return !line.empty() && (is_digit(line[0]) || line[0] == '[') ? without_timestamp(line) : line;
 }
 
-}  // namespace convrig::formats
+}  // namespace convrig

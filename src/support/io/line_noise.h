@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace convrig::formats {
+namespace convrig {
 
 /// The line without what terminals and CI systems add: colour codes, a leading timestamp, a stray byte order mark.
 /// The result views `line` or `scratch`.
@@ -11,4 +11,4 @@ std::string_view without_noise(std::string_view line, std::string& scratch);
 /// A command that was copied from a web page may have these for its spaces.
 inline constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 
-}  // namespace convrig::formats
+}  // namespace convrig

@@ -2,7 +2,7 @@
 
 namespace convrig::capture {
 
-void read_model(const zoo::Model& model, const zoo::Grid& grid, formats::Reading& reading) {
+void read_model(const zoo::Model& model, const zoo::Grid& grid, formats::ReadContext& reading) {
   const std::vector<zoo::Input> inputs = grid.inputs(model.is_video);
   for (const zoo::Input& input : inputs) {
     try {

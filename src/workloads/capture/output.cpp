@@ -36,7 +36,7 @@ bool can_rewrite(const std::string& path) {
 void log_like_miopen(const Workload& workload, const formats::Format& format, const std::string& path) {
   if (!miopen_logging_is_on() || (format.name == "miopen" && leads_to_stderr(path))) return;
   Messages unheard([](const std::string&) {});
-  formats::Writing writing("miopen", {}, unheard);
+  formats::WriteContext writing("miopen", {}, unheard);
   formats::writable_format("miopen").write(workload, writing);
   std::fputs(writing.text.c_str(), stderr);
 }

@@ -50,7 +50,7 @@ std::vector<Entry> CallTally::take_entries() {
   return entries;
 }
 
-void CallTally::add_to(Reading& reading) {
+void CallTally::add_to(ReadContext& reading) {
   for (Entry& entry : take_entries()) reading.add(std::move(entry));
 }
 

@@ -20,7 +20,7 @@ class CallTally {
 
   /// The problems that were called, in order of first appearance.
   std::vector<Entry> take_entries();
-  void add_to(Reading& reading);
+  void add_to(ReadContext& reading);
 
  private:
   struct Sample {

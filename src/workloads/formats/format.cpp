@@ -20,7 +20,7 @@ namespace convrig::formats {
 namespace {
 
 // Reading a sample takes Python, so the command line sends folders of them elsewhere. Only a file gets here.
-void read_graphnet(Input& input, Reading& /*reading*/) {
+void read_graphnet(Input& input, ReadContext& /*reading*/) {
   throw Error("{}: a graphnet source is a sample's folder, or a tree of them", input.name());
 }
 

@@ -17,8 +17,8 @@ struct Format {
   /// Whether a stretch of a source, usually its start, shows this format.
   bool (*recognises)(std::string_view text) = nullptr;
   /// Throws an Error only if the source as a whole is unreadable.
-  void (*read)(Input& input, Reading& reading) = nullptr;
-  void (*write)(const Workload& workload, Writing& writing) = nullptr;
+  void (*read)(Input& input, ReadContext& reading) = nullptr;
+  void (*write)(const Workload& workload, WriteContext& writing) = nullptr;
   /// Its lines can turn up anywhere in a program's other output, so it is looked for to the end of a source.
   bool is_log = false;
 };

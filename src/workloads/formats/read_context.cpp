@@ -4,19 +4,19 @@
 
 namespace convrig::formats {
 
-void Reading::add(Entry entry) {
+void ReadContext::add(Entry entry) {
   validate(entry.problem);
   ++entries_seen_;
   const std::vector<Direction>& only = options_.only;
   if (only.empty() || std::count(only.begin(), only.end(), entry.problem.dir) > 0) workload_.add(std::move(entry));
 }
 
-void Reading::refuse(const Input& input, int64_t line, std::string_view cause) {
+void ReadContext::refuse(const Input& input, int64_t line, std::string_view cause) {
   const bool cut_off = input.line_is_unfinished() && input.line_number() > 1;
   refuse(input.place(line), fmt::format("{}{}", cause, cut_off ? " (the file seems to be cut off in this line)" : ""));
 }
 
-void Reading::warn_of_missing_line_end(const Input& input) {
+void ReadContext::warn_of_missing_line_end(const Input& input) {
   messages_.warn(input.place() + " has no line end; if the file was cut off there, its last problem may be wrong");
 }
 

@@ -24,9 +24,9 @@ struct ReadOptions {
 };
 
 /// Where readers put what they find.
-class Reading {
+class ReadContext {
  public:
-  Reading(ReadOptions options, Messages& messages) : options_(std::move(options)), messages_(messages) {}
+  ReadContext(ReadOptions options, Messages& messages) : options_(std::move(options)), messages_(messages) {}
 
   const ReadOptions& options() const { return options_; }
   Messages& messages() { return messages_; }

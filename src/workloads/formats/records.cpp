@@ -22,7 +22,7 @@ bool shows_record(Has has) {
 
 class RecordReader {
  public:
-  RecordReader(Input& input, Reading& reading) : input_(input), reading_(reading) {}
+  RecordReader(Input& input, ReadContext& reading) : input_(input), reading_(reading) {}
 
   /// Returns whether the record was good.
   template <typename MakeRecord>
@@ -45,11 +45,11 @@ class RecordReader {
 
  private:
   Input& input_;
-  Reading& reading_;
+  ReadContext& reading_;
   std::unordered_set<Problem, ProblemHash> with_results_;
 };
 
-Record record_to_write(Entry entry, const Writing& writing) {
+Record record_to_write(Entry entry, const WriteContext& writing) {
   if (!writing.options().origin) entry.origin.clear();
   return to_record(entry);
 }
@@ -80,13 +80,13 @@ void jsonl::for_each_record(Input& input, const std::function<void(std::string_v
   }
 }
 
-void jsonl::read(Input& input, Reading& reading) {
+void jsonl::read(Input& input, ReadContext& reading) {
   RecordReader reader(input, reading);
   for_each_record(
       input, [&](std::string_view json, int64_t line) { reader.take(line, [&] { return record_from_json(json); }); });
 }
 
-void jsonl::write(const Workload& workload, Writing& writing) {
+void jsonl::write(const Workload& workload, WriteContext& writing) {
   writing.for_each(workload,
                    [&](const Entry& entry) { writing.text += to_json(record_to_write(entry, writing)) + '\n'; });
 }
@@ -97,7 +97,7 @@ bool csv::is_header(const Cells& keys) {
 
 bool csv::recognises(std::string_view text) { return CsvTable::shows_in(text, is_any_csv_header); }
 
-void csv::read(Input& input, Reading& reading) {
+void csv::read(Input& input, ReadContext& reading) {
   RecordReader reader(input, reading);
   CsvTable table(input, is_any_csv_header);
   std::optional<sheet::Sheet> hand_made;
@@ -115,7 +115,7 @@ void csv::read(Input& input, Reading& reading) {
   if (table.keys().empty()) reading.explain_emptiness("no header names the columns dir, dtype, layout, n, c, k, ...");
 }
 
-void csv::write(const Workload& workload, Writing& writing) {
+void csv::write(const Workload& workload, WriteContext& writing) {
   std::vector<Record> records;
   writing.for_each(workload, [&](const Entry& entry) { records.push_back(record_to_write(entry, writing)); });
   std::vector<std::string_view> keys(kProblemKeys.begin(), kProblemKeys.end());

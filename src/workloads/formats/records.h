@@ -10,8 +10,8 @@ namespace convrig::formats::jsonl {
 void for_each_record(Input& input, const std::function<void(std::string_view json, int64_t line)>& take);
 
 bool recognises(std::string_view text);
-void read(Input& input, Reading& reading);
-void write(const Workload& workload, Writing& writing);
+void read(Input& input, ReadContext& reading);
+void write(const Workload& workload, WriteContext& writing);
 
 }  // namespace convrig::formats::jsonl
 
@@ -21,7 +21,7 @@ namespace convrig::formats::csv {
 bool is_header(const Cells& keys);
 
 bool recognises(std::string_view text);
-void read(Input& input, Reading& reading);
-void write(const Workload& workload, Writing& writing);
+void read(Input& input, ReadContext& reading);
+void write(const Workload& workload, WriteContext& writing);
 
 }  // namespace convrig::formats::csv

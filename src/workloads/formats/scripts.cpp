@@ -198,7 +198,7 @@ std::string prelude_for(const Framework& framework, std::string_view device) {
                   device.empty() ? std::string(framework.usual_device) : json_string(device));
 }
 
-void write_script(const Framework& framework, const Workload& workload, Writing& writing) {
+void write_script(const Framework& framework, const Workload& workload, WriteContext& writing) {
   writing.text = prelude_for(framework, writing.options().device);
   writing.for_each(writing.restated(workload, framework.restate), [&](const Entry& entry) {
     writing.text += framework.call(entry.problem);
@@ -208,7 +208,7 @@ void write_script(const Framework& framework, const Workload& workload, Writing&
 
 }  // namespace
 
-void write_torch(const Workload& workload, Writing& writing) { write_script(kTorch, workload, writing); }
-void write_paddle(const Workload& workload, Writing& writing) { write_script(kPaddle, workload, writing); }
+void write_torch(const Workload& workload, WriteContext& writing) { write_script(kTorch, workload, writing); }
+void write_paddle(const Workload& workload, WriteContext& writing) { write_script(kPaddle, workload, writing); }
 
 }  // namespace convrig::formats::scripts

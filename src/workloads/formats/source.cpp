@@ -72,7 +72,7 @@ const Format& detect_format(Input& input, Messages& messages) {
                       input.name(), is_json ? "is JSON, but " : "");
 }
 
-void read_folder(const std::string& folder, Reading& reading) {
+void read_folder(const std::string& folder, ReadContext& reading) {
   const int64_t items_before = reading.items();
   for (const std::string& file : files_under(folder)) {
     try {
@@ -88,7 +88,7 @@ void read_folder(const std::string& folder, Reading& reading) {
 
 }  // namespace
 
-void read_input(Input input, Reading& reading) {
+void read_input(Input input, ReadContext& reading) {
   const std::string& from = reading.options().from;
   const Format& format = from.empty() ? detect_format(input, reading.messages()) : readable_format(from);
   const int64_t items_before = reading.items();
@@ -119,7 +119,7 @@ std::vector<std::string> files_under(const std::string& folder) {
   return files;
 }
 
-void read_path(const std::string& path, Reading& reading) {
+void read_path(const std::string& path, ReadContext& reading) {
   std::error_code ignored;
   if (path != "-" && fs::is_directory(path, ignored)) return read_folder(path, reading);
   read_input(Input(path == "-" ? "stdin" : path, open_file(path)), reading);
@@ -129,7 +129,7 @@ bool looks_like_command(std::string_view text) {
   return contains(text, " -") || format_showing_in(text, false) != nullptr;
 }
 
-void read_text(const std::string& name, std::string text, Reading& reading) {
+void read_text(const std::string& name, std::string text, ReadContext& reading) {
   // With its newline, typed text is not taken for a file that was cut off.
   read_input(Input(name, open_text(std::move(text) + '\n')), reading);
 }

@@ -12,7 +12,7 @@ int64_t tensors_in(Layout layout, const Problem& problem) {
 
 }  // namespace
 
-void Writing::for_each(const Workload& workload, const std::function<void(const Entry&)>& write) {
+void WriteContext::for_each(const Workload& workload, const std::function<void(const Entry&)>& write) {
   for (const Entry& entry : workload) {
     try {
       write(entry);
@@ -23,7 +23,7 @@ void Writing::for_each(const Workload& workload, const std::function<void(const 
   }
 }
 
-Workload Writing::restated(const Workload& workload, const std::function<Problem(const Problem&)>& restate) {
+Workload WriteContext::restated(const Workload& workload, const std::function<Problem(const Problem&)>& restate) {
   Workload result;
   for (const Entry& original : workload) {
     try {
@@ -39,7 +39,7 @@ Workload Writing::restated(const Workload& workload, const std::function<Problem
   return result;
 }
 
-void Writing::note_changes(const Problem& original, const Problem& stated) {
+void WriteContext::note_changes(const Problem& original, const Problem& stated) {
   if (stated.rank() != original.rank()) dropped("these 1D problems: they are written as 2D with a height of 1");
   if (stated.transposed != original.transposed) {
     dropped("these transposed layers: each is written as the ordinary convolution that computes it");
@@ -54,12 +54,12 @@ void Writing::note_changes(const Problem& original, const Problem& stated) {
   }
 }
 
-void Writing::drop_usage(const Entry& entry) {
+void WriteContext::drop_usage(const Entry& entry) {
   if (entry.count > 1) dropped("counts: each problem is written once");
   if (entry.observed) dropped("observed times and kernels");
 }
 
-void Writing::dropped(std::string_view what) {
+void WriteContext::dropped(std::string_view what) {
   messages_.warn(fmt::format("the {} format has no place for {}", format_, what));
 }
 

@@ -21,9 +21,9 @@ struct WriteOptions {
 };
 
 /// Where a writer puts its text, and owns up to what it could not keep.
-class Writing {
+class WriteContext {
  public:
-  Writing(std::string_view format, WriteOptions options, Messages& messages)
+  WriteContext(std::string_view format, WriteOptions options, Messages& messages)
       : format_(format), options_(std::move(options)), messages_(messages) {}
 
   const WriteOptions& options() const { return options_; }

@@ -65,7 +65,7 @@ void HostExecutor::fill_terms(const TermFill& terms, const Pattern& pattern) {
     for (int64_t lane = begin; lane < end; ++lane) {
       const int64_t shift = terms.at(lane).own - in_first_lane[0].own;
       for (const auto& [offset, index] : in_first_lane)
-        store(b.data, b.element, offset + shift, pattern.at(index + lane));
+        store_value(b.data, b.element, offset + shift, pattern.at(index + lane));
     }
   });
 }
@@ -73,11 +73,11 @@ void HostExecutor::fill_terms(const TermFill& terms, const Pattern& pattern) {
 void HostExecutor::copy(const Tensor& from, const Tensor& to) {
   const auto read = with_type(from.element, [](auto type) { return &read_run<decltype(type)>; });
   const Walk walk(to, from.stride);
-  if (from.element == Element::i32 && to.element == Element::i32) {
+  if (from.element == ScalarType::i32 && to.element == ScalarType::i32) {
     // A float cannot carry every i32, but it can carry its bits.
     Tensor from_bits = from;
     Tensor to_bits = to;
-    from_bits.element = to_bits.element = Element::f32;
+    from_bits.element = to_bits.element = ScalarType::f32;
     return copy(from_bits, to_bits);
   }
   write_all_runs(to, walk, [&](int64_t offset, int64_t step, int64_t count, float* values) {

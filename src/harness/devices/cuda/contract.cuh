@@ -51,14 +51,14 @@ __global__ void __launch_bounds__(kThreads)
         for (int i = 0; i < kRows; ++i) {
           const check::Step& row = rows[y + i * kSide].in_a;
           const float value =
-              is_term && c.meet(row, term.in_a) ? check::load(c.a.data, c.a.element, row.offset + term.in_a.offset) : 0;
+              is_term && c.meet(row, term.in_a) ? load_value(c.a.data, c.a.element, row.offset + term.in_a.offset) : 0;
           a[x][y + i * kSide] = value;
           if (kReal) a_squared[x][y + i * kSide] = value * value;
         }
 #pragma unroll
         for (int j = 0; j < kColumns; ++j) {
           const int64_t column = min(first_column + y + j * kSide, c.columns() - 1);
-          const float value = check::load(c.b.data, c.b.element, term.in_b + column * c.b.stride[check::kOuter]);
+          const float value = load_value(c.b.data, c.b.element, term.in_b + column * c.b.stride[kOuter]);
           b[x][y + j * kSide] = value;
           if (kReal) b_squared[x][y + j * kSide] = value * value;
         }
@@ -85,7 +85,7 @@ __global__ void __launch_bounds__(kThreads)
         const int64_t row = first_row + y + i * kSide;
         const int64_t column = first_column + x + j * kSide;
         if (row >= c.rows || column >= c.columns()) continue;
-        const int64_t offset = rows[y + i * kSide].in_result + column * c.result.stride[check::kChannel];
+        const int64_t offset = rows[y + i * kSide].in_result + column * c.result.stride[kChannel];
         const int64_t slot = c.slot(group, row, column, offset);
         if (expected.offsets != nullptr) expected.offsets[slot] = offset;
         atomicAdd(&expected.sums[slot], static_cast<double>(sums[i][j]));

@@ -5,17 +5,17 @@
 
 namespace convrig::devices::cuda {
 
-__global__ void fill(check::Tensor tensor, __grid_constant__ const check::Walk walk, check::Pattern pattern) {
+__global__ void fill(Tensor tensor, __grid_constant__ const Walk walk, check::Pattern pattern) {
   for (int64_t i = first_item(); i < walk.elements; i += item_step()) {
-    const check::Walk::Offsets offsets = walk.at(i);
-    check::store(tensor.data, tensor.element, offsets.own, pattern.at(offsets.other));
+    const Walk::Offsets offsets = walk.at(i);
+    store_value(tensor.data, tensor.element, offsets.own, pattern.at(offsets.other));
   }
 }
 
 __global__ void fill_terms(check::TermFill terms, check::Pattern pattern) {
   for (int64_t i = first_item(); i < terms.elements(); i += item_step()) {
-    const check::Walk::Offsets offsets = terms.at(i);
-    check::store(terms.b.data, terms.b.element, offsets.own, pattern.at(offsets.other));
+    const Walk::Offsets offsets = terms.at(i);
+    store_value(terms.b.data, terms.b.element, offsets.own, pattern.at(offsets.other));
   }
 }
 
@@ -25,7 +25,7 @@ struct CopyPlan {
     int64_t size, to_stride, from_stride;
   };
 
-  check::Walk batches;
+  Walk batches;
   Side across;
   Side down;
   bool transposes;
@@ -45,7 +45,7 @@ __global__ void __launch_bounds__(kThreads)
   const int64_t tiles_across = (plan.across.size + kTile - 1) / kTile;
   const int64_t tiles = tiles_across * ((plan.down.size + kTile - 1) / kTile);
   for (int64_t i = blockIdx.x; i < tiles * plan.batches.elements; i += gridDim.x) {
-    const check::Walk::Offsets batch = plan.batches.at(i / tiles);
+    const Walk::Offsets batch = plan.batches.at(i / tiles);
     const int64_t left = i % tiles % tiles_across * kTile;
     const int64_t top = i % tiles / tiles_across * kTile;
     const int width = static_cast<int>(min(plan.across.size - left, int64_t{kTile}));
@@ -78,9 +78,9 @@ __global__ void __launch_bounds__(kThreads)
   }
 }
 
-inline CopyPlan plan_copy(const check::Tensor& from, const check::Tensor& to) {
-  CopyPlan plan{check::Walk(to, from.stride), {}, {1, 0, 0}, false};
-  check::Walk& walk = plan.batches;
+inline CopyPlan plan_copy(const Tensor& from, const Tensor& to) {
+  CopyPlan plan{Walk(to, from.stride), {}, {1, 0, 0}, false};
+  Walk& walk = plan.batches;
   const auto take = [&](int i) {
     const CopyPlan::Side side{walk.size[i], walk.own[i], walk.other[i]};
     for (int64_t* values : {walk.size, walk.own, walk.other}) std::copy(values + i + 1, values + walk.rank, values + i);
@@ -100,8 +100,8 @@ inline CopyPlan plan_copy(const check::Tensor& from, const check::Tensor& to) {
   return plan;
 }
 
-void queue_fill(const check::Tensor& tensor, const check::Pattern& pattern, cudaStream_t stream) {
-  fill<<<blocks_for(tensor.elements()), kThreads, 0, stream>>>(tensor, check::Walk::logical(tensor), pattern);
+void queue_fill(const Tensor& tensor, const check::Pattern& pattern, cudaStream_t stream) {
+  fill<<<blocks_for(tensor.elements()), kThreads, 0, stream>>>(tensor, Walk::logical(tensor), pattern);
 }
 
 void queue_fill_terms(const check::TermFill& terms, const check::Pattern& pattern, cudaStream_t stream) {
@@ -109,7 +109,7 @@ void queue_fill_terms(const check::TermFill& terms, const check::Pattern& patter
 }
 
 template <typename From, typename To>
-void queue_copy_as(const check::Tensor& from, const check::Tensor& to, cudaStream_t stream) {
+void queue_copy_as(const Tensor& from, const Tensor& to, cudaStream_t stream) {
   const CopyPlan plan = plan_copy(from, to);
   const int64_t tiles = pieces_of(plan.across.size, kTile) * pieces_of(plan.down.size, kTile) * plan.batches.elements;
   copy<From, To><<<static_cast<unsigned>(std::min<int64_t>(tiles, 1 << 20)), kThreads, 0, stream>>>(
@@ -117,14 +117,14 @@ void queue_copy_as(const check::Tensor& from, const check::Tensor& to, cudaStrea
 }
 
 // The element types are equal, or one of them is f32.
-void queue_copy(const check::Tensor& from, const check::Tensor& to, cudaStream_t stream) {
+void queue_copy(const Tensor& from, const Tensor& to, cudaStream_t stream) {
   const auto queue = [&](auto type) {
     using Type = decltype(type);
     if (from.element == to.element) return queue_copy_as<Type, Type>(from, to, stream);
-    if (from.element == check::Element::f32) return queue_copy_as<check::F32, Type>(from, to, stream);
-    queue_copy_as<Type, check::F32>(from, to, stream);
+    if (from.element == ScalarType::f32) return queue_copy_as<F32, Type>(from, to, stream);
+    queue_copy_as<Type, F32>(from, to, stream);
   };
-  check::with_type(from.element == check::Element::f32 ? to.element : from.element, queue);
+  with_type(from.element == ScalarType::f32 ? to.element : from.element, queue);
 }
 
 }  // namespace convrig::devices::cuda

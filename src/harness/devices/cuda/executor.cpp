@@ -49,7 +49,7 @@ void GpuExecutor::download(void* to, const void* from, int64_t bytes) {
   require(cudaStreamSynchronize(stream_));
 }
 
-void GpuExecutor::fill(const check::Tensor& tensor, const check::Pattern& pattern) {
+void GpuExecutor::fill(const Tensor& tensor, const check::Pattern& pattern) {
   queue_fill(tensor, pattern, stream_);
   require(cudaGetLastError());
 }
@@ -59,7 +59,7 @@ void GpuExecutor::fill_terms(const check::TermFill& terms, const check::Pattern&
   require(cudaGetLastError());
 }
 
-void GpuExecutor::copy(const check::Tensor& from, const check::Tensor& to) {
+void GpuExecutor::copy(const Tensor& from, const Tensor& to) {
   queue_copy(from, to, stream_);
   require(cudaGetLastError());
 }

@@ -15,9 +15,9 @@ class GpuExecutor final : public check::Executor {
   void set_bytes(void* data, int64_t bytes, uint8_t value) override;
   void upload(void* to, const void* from, int64_t bytes) override;
   void download(void* to, const void* from, int64_t bytes) override;
-  void fill(const check::Tensor& tensor, const check::Pattern& pattern) override;
+  void fill(const Tensor& tensor, const check::Pattern& pattern) override;
   void fill_terms(const check::TermFill& terms, const check::Pattern& pattern) override;
-  void copy(const check::Tensor& from, const check::Tensor& to) override;
+  void copy(const Tensor& from, const Tensor& to) override;
   void contract(const check::Contraction& contraction, const check::Expected& expected) override;
   check::Findings inspect(const check::Inspection& inspection) override;
 

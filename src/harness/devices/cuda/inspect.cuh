@@ -43,7 +43,7 @@ __global__ void __launch_bounds__(kThreads)
 template <check::Rule kRule>
 __global__ void __launch_bounds__(kThreads) compare(check::Comparison comparison, check::Tally* total) {
   check::Tally tally;
-  check::with_type(comparison.element, [&](auto type) {
+  with_type(comparison.element, [&](auto type) {
     using Type = decltype(type);
     for (int64_t i = first_item(); i < comparison.expected.count; i += item_step()) {
       tally.add(comparison.expected.offsets != nullptr ? check::judge_at<Type, kRule, true>(comparison, i)
@@ -55,7 +55,7 @@ __global__ void __launch_bounds__(kThreads) compare(check::Comparison comparison
   combine<false>(tally.probed, &total->probed);
   combine<false>(tally.digest, &total->digest);
   // An excess is never negative, so the largest has the largest bits.
-  combine<true>(check::same_bits<uint64_t>(tally.excess), &total->excess);
+  combine<true>(same_bits<uint64_t>(tally.excess), &total->excess);
 }
 
 void queue_zone_scan(const Zones& zones, Answers* answers, cudaStream_t stream) {

@@ -25,9 +25,9 @@ struct Answers {
   check::Tally tallies[2];
 };
 
-void queue_fill(const check::Tensor& tensor, const check::Pattern& pattern, cudaStream_t stream);
+void queue_fill(const Tensor& tensor, const check::Pattern& pattern, cudaStream_t stream);
 void queue_fill_terms(const check::TermFill& terms, const check::Pattern& pattern, cudaStream_t stream);
-void queue_copy(const check::Tensor& from, const check::Tensor& to, cudaStream_t stream);
+void queue_copy(const Tensor& from, const Tensor& to, cudaStream_t stream);
 void queue_contraction(const check::Contraction& contraction, const check::Expected& expected, cudaStream_t stream);
 void queue_zone_scan(const Zones& zones, Answers* answers, cudaStream_t stream);
 void queue_comparison(const check::Comparison& comparison, check::Tally* tally, cudaStream_t stream);

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <system_error>
 
-namespace convrig::run {
+namespace convrig::runners::plugin {
 namespace {
 
 thread_local int own_slot = 0;
@@ -67,4 +67,4 @@ std::vector<ActivityBoard::Activity> ActivityBoard::activities() const {
   return found;
 }
 
-}  // namespace convrig::run
+}  // namespace convrig::runners::plugin

@@ -6,7 +6,7 @@
 
 #include "support/process/child.h"
 
-namespace convrig::run {
+namespace convrig::runners::plugin {
 
 /// A back end's kernel on one job's problem. Without a kernel, it is the back end's listing of them.
 struct Suspect {
@@ -58,4 +58,4 @@ class ActivityBoard {
   Slot* slots_;
 };
 
-}  // namespace convrig::run
+}  // namespace convrig::runners::plugin

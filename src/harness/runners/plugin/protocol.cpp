@@ -1,6 +1,6 @@
 #include "harness/runners/plugin/protocol.h"
 
-namespace convrig::run {
+namespace convrig::runners::plugin {
 
 Record message_of_type(std::string_view type) {
   Record message;
@@ -69,4 +69,4 @@ Setup setup_from(const Record& message) {
   return setup;
 }
 
-}  // namespace convrig::run
+}  // namespace convrig::runners::plugin

@@ -14,7 +14,7 @@
 //   supervisor: settings; then prepare (a Job) and run (its id), in the same order of jobs
 //   worker:     device, then setup or unavailable for each module, then ready; to each run: kernels, result..., done;
 //               and fatal, just before it exits
-namespace convrig::run {
+namespace convrig::runners::plugin {
 
 inline constexpr int kChannelDescriptor = 3;
 inline constexpr int kBoardDescriptor = 4;
@@ -22,7 +22,7 @@ inline constexpr int kBoardDescriptor = 4;
 struct WorkerSettings {
   devices::DeviceId device;
   std::vector<std::string> modules;  ///< Paths.
-  CudaLibraries libraries;
+  loader::CudaLibraries libraries;
   runners::Settings run;
 };
 
@@ -47,4 +47,4 @@ Job job_from(const Record& message);
 Record to_message(const Setup& setup);
 Setup setup_from(const Record& message);
 
-}  // namespace convrig::run
+}  // namespace convrig::runners::plugin

@@ -7,7 +7,7 @@
 #include "support/host.h"
 #include "support/process/interrupt.h"
 
-namespace convrig::run {
+namespace convrig::runners::plugin {
 namespace {
 
 using namespace std::chrono_literals;
@@ -153,4 +153,4 @@ std::variant<Record, Loss> WorkerProcess::receive() {
   return loss;
 }
 
-}  // namespace convrig::run
+}  // namespace convrig::runners::plugin

@@ -5,7 +5,7 @@
 #include "harness/runners/plugin/protocol.h"
 #include "support/process/channel.h"
 
-namespace convrig::run {
+namespace convrig::runners::plugin {
 
 /// How a worker was lost, and what it was doing.
 struct Loss {
@@ -58,4 +58,4 @@ class WorkerProcess {
   int unfinished_jobs_ = 0;
 };
 
-}  // namespace convrig::run
+}  // namespace convrig::runners::plugin

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace convrig::run {
+namespace convrig::runners::plugin {
 
 WorkerRunner::WorkerRunner(WorkerSettings settings, Messages& messages)
     : settings_(std::move(settings)), messages_(messages), introduction_(worker().introduction()) {}
@@ -115,4 +115,4 @@ std::vector<Result> WorkerRunner::unexplained(const Loss& loss) const {
   return results;
 }
 
-}  // namespace convrig::run
+}  // namespace convrig::runners::plugin

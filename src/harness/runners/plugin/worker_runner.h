@@ -5,7 +5,7 @@
 #include "harness/runners/plugin/worker_process.h"
 #include "support/messages.h"
 
-namespace convrig::run {
+namespace convrig::runners::plugin {
 
 /// Our own back ends and plug-ins on one device, in a worker process that is replaced when it crashes or hangs.
 class WorkerRunner final : public runners::Runner {
@@ -39,4 +39,4 @@ class WorkerRunner final : public runners::Runner {
   int64_t next_id_ = 1;
 };
 
-}  // namespace convrig::run
+}  // namespace convrig::runners::plugin

@@ -4,7 +4,7 @@
 
 #include "core/lowering.h"
 
-namespace convrig::runners::pytorch {
+namespace convrig::runners::python {
 namespace {
 
 // A transposed layer that ConvTranspose cannot state is run as the ordinary convolution that computes it.
@@ -25,7 +25,7 @@ void add_tensor(Record& request, const std::string& role, Record::Integers shape
 
 }  // namespace
 
-Layer::Layer(const Problem& problem) : lowered_(check::lowered(problem)), stated_(as_pytorch_states_it(problem)) {
+Layer::Layer(const Problem& problem) : lowered_(convrig::lowered(problem)), stated_(as_pytorch_states_it(problem)) {
   if (problem.dtype == Dtype::i8) throw Refusal("PyTorch's convolution layers have no i8");
   if (problem.groups > 1 && (problem.layout == Layout::gnhwc || problem.out_layout == Layout::gnhwc)) {
     throw Refusal("a PyTorch tensor cannot be in gnhwc; --layout replaces it");
@@ -71,13 +71,11 @@ Record Layer::request(std::string_view op) const {
   return request;
 }
 
-void Layer::add_offsets(Record& request, const check::Operands& operands, const char* block) const {
-  const auto offset = [&](check::Role role) -> int64_t {
-    return static_cast<const char*>(operands[role].data) - block;
-  };
-  request.add("input_offset", offset(stated_.transposed ? check::kY : check::kX));
-  request.add("weight_offset", offset(check::kW));
-  request.add("output_offset", offset(stated_.transposed ? check::kX : check::kY));
+void Layer::add_offsets(Record& request, const Operands& operands, const char* block) const {
+  const auto offset = [&](Role role) -> int64_t { return static_cast<const char*>(operands[role].data) - block; };
+  request.add("input_offset", offset(stated_.transposed ? kY : kX));
+  request.add("weight_offset", offset(kW));
+  request.add("output_offset", offset(stated_.transposed ? kX : kY));
 }
 
-}  // namespace convrig::runners::pytorch
+}  // namespace convrig::runners::python

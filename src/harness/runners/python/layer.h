@@ -3,7 +3,7 @@
 #include "core/operands.h"
 #include "support/record.h"
 
-namespace convrig::runners::pytorch {
+namespace convrig::runners::python {
 
 /// A problem in the terms of PyTorch's convolution operator.
 class Layer {
@@ -17,11 +17,11 @@ class Layer {
   /// A request for a worker, with the sizes and layouts.
   Record request(std::string_view op) const;
   /// Adds where the lowered problem's tensors lie in a block.
-  void add_offsets(Record& request, const check::Operands& operands, const char* block) const;
+  void add_offsets(Record& request, const Operands& operands, const char* block) const;
 
  private:
   Problem lowered_;
   Problem stated_;
 };
 
-}  // namespace convrig::runners::pytorch
+}  // namespace convrig::runners::python

@@ -6,7 +6,7 @@
 #include "harness/check/subject.h"
 #include "harness/runners/python/layer.h"
 
-namespace convrig::runners::pytorch {
+namespace convrig::runners::python {
 
 Pool::Pool(std::string kernel, std::vector<Worker> workers)
     : kernel_(std::move(kernel)), workers_(std::move(workers)) {}
@@ -59,4 +59,4 @@ bool Pool::advance(const std::vector<Problem>& problems) {
   return std::count(is_busy.begin(), is_busy.end(), true) > 0;
 }
 
-}  // namespace convrig::runners::pytorch
+}  // namespace convrig::runners::python

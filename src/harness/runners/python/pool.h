@@ -5,7 +5,7 @@
 #include "core/problem.h"
 #include "harness/runners/python/worker.h"
 
-namespace convrig::runners::pytorch {
+namespace convrig::runners::python {
 
 /// The workers of one kernel. PyTorch's first call on a shape spends far longer building plans on the host than it
 /// spends on the GPU, so several workers can make first calls at once. A problem then goes to the worker that has its
@@ -42,4 +42,4 @@ class Pool {
   std::vector<Prepared> prepared_;
 };
 
-}  // namespace convrig::runners::pytorch
+}  // namespace convrig::runners::python

@@ -12,7 +12,7 @@
 #include "support/host.h"
 #include "support/process/python.h"
 
-namespace convrig::runners::pytorch {
+namespace convrig::runners::python {
 namespace {
 
 // On ROCm a first call may compile and time every kernel that MIOpen has.
@@ -223,4 +223,4 @@ std::unique_ptr<Runner> make_runner(Platform platform, int index, const Settings
   return std::make_unique<TorchRunner>(platform, index, settings, options);
 }
 
-}  // namespace convrig::runners::pytorch
+}  // namespace convrig::runners::python

@@ -6,7 +6,7 @@
 #include "harness/runners/platform.h"
 #include "harness/runners/runner.h"
 
-namespace convrig::runners::pytorch {
+namespace convrig::runners::python {
 
 struct Options {
   std::string python;  ///< The value of --python.
@@ -20,4 +20,4 @@ struct Options {
 /// The layer as PyTorch itself runs it, on our data and judged by our reference.
 std::unique_ptr<Runner> make_runner(Platform platform, int index, const Settings& settings, const Options& options);
 
-}  // namespace convrig::runners::pytorch
+}  // namespace convrig::runners::python

@@ -11,7 +11,7 @@
 
 #include "support/error.h"
 
-namespace convrig::runners::pytorch {
+namespace convrig::runners::python {
 namespace {
 
 // Looked up by name, so that the program itself never depends on CUDA.
@@ -65,4 +65,4 @@ const char* describe_cuda_block(const void* data, Record& request) {
   return start;
 }
 
-}  // namespace convrig::runners::pytorch
+}  // namespace convrig::runners::python

@@ -7,7 +7,7 @@
 #include "support/record.h"
 
 // The checker's memory, made visible to a worker, so that no tensor is ever sent.
-namespace convrig::runners::pytorch {
+namespace convrig::runners::python {
 
 /// Allocates from one file in memory, which every worker has open.
 class SharedHostExecutor final : public check::HostExecutor {
@@ -33,4 +33,4 @@ class SharedHostExecutor final : public check::HostExecutor {
 /// The same for memory of the CUDA device that is current. Throws an Error where the driver will not share it.
 const char* describe_cuda_block(const void* data, Record& request);
 
-}  // namespace convrig::runners::pytorch
+}  // namespace convrig::runners::python

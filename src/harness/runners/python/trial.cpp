@@ -5,7 +5,7 @@
 #include "harness/check/checker.h"
 #include "harness/timing/race.h"
 
-namespace convrig::runners::pytorch {
+namespace convrig::runners::python {
 namespace {
 
 class LayerTrial {
@@ -56,7 +56,7 @@ class LayerTrial {
     kernel.result.kernel = pool.kernel();
     kernel.result.is_default = pool.kernel() == "default";
     noting_failure(kernel, [&] { kernel.worker = &pool.worker_for(problem); });
-    kernel.subject.launch = [this, &kernel](const check::Operands&, std::span<void* const>) {
+    kernel.subject.launch = [this, &kernel](const Operands&, std::span<void* const>) {
       kernel.result.ran_as = kernel.worker->ask(request("run")).text("ran_as");
     };
     entrants_.push_back({&kernel.subject, &kernel.result});
@@ -65,7 +65,7 @@ class LayerTrial {
   // Waits for what the checker has queued, since the worker has a queue of its own. The checker's idle threads would
   // spin on the cores that the worker is about to need.
   Record request(std::string_view op) const {
-    const void* data = stage_.operands()[check::kX].data;
+    const void* data = stage_.operands()[kX].data;
     char byte = 0;
     stage_.executor().download(&byte, data, 1);
     omp_pause_resource_all(omp_pause_hard);
@@ -84,7 +84,7 @@ class LayerTrial {
     const Record::Integers picoseconds = kernel.worker->ask(timed).integers("picoseconds").value();
     std::vector<double> samples_us(picoseconds.begin(), picoseconds.end());
     for (double& sample : samples_us) sample /= 1e6;
-    return measure::summarise(samples_us);
+    return timing::summarise(samples_us);
   }
 
   // The worker leaves the result of its last timed call in the output, so timing is one more check.
@@ -125,4 +125,4 @@ std::vector<Result> try_layer(const Bench& bench, const Problem& problem, const 
   return LayerTrial(bench, problem, layer, pools).run();
 }
 
-}  // namespace convrig::runners::pytorch
+}  // namespace convrig::runners::python

@@ -6,7 +6,7 @@
 #include "harness/runners/python/pool.h"
 #include "harness/runners/runner.h"
 
-namespace convrig::runners::pytorch {
+namespace convrig::runners::python {
 
 /// What every problem's trial on one device uses.
 struct Bench {
@@ -22,4 +22,4 @@ struct Bench {
 /// Checks and times each pool's kernel on the layer. Throws check::OutOfMemory if the tensors don't fit.
 std::vector<Result> try_layer(const Bench& bench, const Problem& problem, const Layer& layer, std::span<Pool> pools);
 
-}  // namespace convrig::runners::pytorch
+}  // namespace convrig::runners::python

@@ -8,7 +8,7 @@
 #include "harness/runners/runner.h"
 #include "support/process/interrupt.h"
 
-namespace convrig::runners::pytorch {
+namespace convrig::runners::python {
 namespace {
 
 using namespace std::chrono_literals;
@@ -104,4 +104,4 @@ std::optional<Record> Worker::receive(std::chrono::milliseconds patience) {
   throw check::KernelFailure(status, message.text("message"));
 }
 
-}  // namespace convrig::runners::pytorch
+}  // namespace convrig::runners::python

@@ -6,7 +6,7 @@
 #include "support/process/channel.h"
 #include "support/record.h"
 
-namespace convrig::runners::pytorch {
+namespace convrig::runners::python {
 
 /// One Python process with PyTorch in it. After a crash or a time-out, the next request starts another.
 /// A request that fails throws a check::KernelFailure, and any wait may throw Interrupted.
@@ -44,4 +44,4 @@ class Worker {
   process::Clock::time_point deadline_;
 };
 
-}  // namespace convrig::runners::pytorch
+}  // namespace convrig::runners::python

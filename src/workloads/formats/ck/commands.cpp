@@ -108,7 +108,7 @@ bool recognises_commands(std::string_view text) {
   return false;
 }
 
-void read_commands(Input& input, Reading& reading) {
+void read_commands(Input& input, ReadContext& reading) {
   ContinuedLines lines(input);
   while (auto line = lines.next()) {
     if (trim(*line).starts_with('#')) continue;
@@ -124,7 +124,7 @@ void read_commands(Input& input, Reading& reading) {
   }
 }
 
-void write_commands(const Workload& workload, Writing& writing) {
+void write_commands(const Workload& workload, WriteContext& writing) {
   const WriteOptions& options = writing.options();
   const Settings settings{
       .form = options.ck_form, .verify = options.ck_verify.value_or(Settings().verify), .time = options.ck_time};

@@ -6,7 +6,7 @@
 namespace convrig::formats::ck {
 
 bool recognises_commands(std::string_view text);
-void read_commands(Input& input, Reading& reading);
-void write_commands(const Workload& workload, Writing& writing);
+void read_commands(Input& input, ReadContext& reading);
+void write_commands(const Workload& workload, WriteContext& writing);
 
 }  // namespace convrig::formats::ck

@@ -80,7 +80,7 @@ bool recognises_json(std::string_view text) {
   return contains(text, R"("operation_type")") && contains(text, R"("profiler_args")");
 }
 
-void read_json(Input& input, Reading& reading) {
+void read_json(Input& input, ReadContext& reading) {
   json::for_each_item(input, [&](std::string_view configuration, int64_t line) {
     bool is_counted = false;
     try {
@@ -99,7 +99,7 @@ void read_json(Input& input, Reading& reading) {
   });
 }
 
-void write_json(const Workload& workload, Writing& writing) {
+void write_json(const Workload& workload, WriteContext& writing) {
   const WriteOptions& options = writing.options();
   const Settings settings{.form = options.ck_form,
                           .verify = options.ck_verify.value_or(0),

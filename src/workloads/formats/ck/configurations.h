@@ -6,7 +6,7 @@
 namespace convrig::formats::ck {
 
 bool recognises_json(std::string_view text);
-void read_json(Input& input, Reading& reading);
-void write_json(const Workload& workload, Writing& writing);
+void read_json(Input& input, ReadContext& reading);
+void write_json(const Workload& workload, WriteContext& writing);
 
 }  // namespace convrig::formats::ck

@@ -171,7 +171,7 @@ bool recognises_dataset(std::string_view text) {
   });
 }
 
-void read_dataset(Input& input, Reading& reading) {
+void read_dataset(Input& input, ReadContext& reading) {
   Columns columns;
   bool seems_to_hold_totals = false;
   bool warned_of_outputs = false;
@@ -211,7 +211,7 @@ void read_dataset(Input& input, Reading& reading) {
   }
 }
 
-void write_dataset(const Workload& workload, Writing& writing) {
+void write_dataset(const Workload& workload, WriteContext& writing) {
   for (const Entry& entry : workload) writing.drop_usage(entry);
   const Workload shapes = writing.restated(workload, [&](const Problem& problem) {
     Problem shape = with_two_axes_or_more(without_transposition(problem));

@@ -6,7 +6,7 @@
 namespace convrig::formats::ck {
 
 bool recognises_dataset(std::string_view text);
-void read_dataset(Input& input, Reading& reading);
-void write_dataset(const Workload& workload, Writing& writing);
+void read_dataset(Input& input, ReadContext& reading);
+void write_dataset(const Workload& workload, WriteContext& writing);
 
 }  // namespace convrig::formats::ck

@@ -194,7 +194,7 @@ void multiply_channels(Problem& problem) {
   }
 }
 
-Workload restated_for_profiler(const Workload& workload, Writing& writing) {
+Workload restated_for_profiler(const Workload& workload, WriteContext& writing) {
   const CkForm form = writing.options().ck_form;
   return writing.restated(workload, [&](const Problem& problem) {
     Problem stated = as_stated(problem, form);

@@ -54,6 +54,6 @@ void apply_codes(int64_t dtype, int64_t layout, Problem& problem, Messages& mess
 void multiply_channels(Problem& problem);
 
 /// The workload as ckProfiler will run it. Warns once of each combination that it does not dispatch.
-Workload restated_for_profiler(const Workload& workload, Writing& writing);
+Workload restated_for_profiler(const Workload& workload, WriteContext& writing);
 
 }  // namespace convrig::formats::ck

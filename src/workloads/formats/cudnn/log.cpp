@@ -30,7 +30,7 @@ struct Executions {
 
 class ApiLogReader {
  public:
-  ApiLogReader(Input& input, Reading& reading) : input_(input), reading_(reading) {}
+  ApiLogReader(Input& input, ReadContext& reading) : input_(input), reading_(reading) {}
 
   void read() {
     while (const auto line = input_.next_line()) {
@@ -144,7 +144,7 @@ class ApiLogReader {
   }
 
   Input& input_;
-  Reading& reading_;
+  ReadContext& reading_;
   Function function_ = Function::other;
   Block block_;
   int64_t line_ = 0;
@@ -157,6 +157,6 @@ class ApiLogReader {
 
 bool recognises(std::string_view text) { return contains(text, "I! CuDNN (v"); }
 
-void read(Input& input, Reading& reading) { ApiLogReader(input, reading).read(); }
+void read(Input& input, ReadContext& reading) { ApiLogReader(input, reading).read(); }
 
 }  // namespace convrig::formats::cudnn

@@ -117,7 +117,7 @@ DbKey parse_perf_key(std::string_view text) {
   return key;
 }
 
-void read_suffixes(std::string_view suffixes, Problem& problem, Reading& reading) {
+void read_suffixes(std::string_view suffixes, Problem& problem, ReadContext& reading) {
   for (const std::string_view suffix : split(suffixes, '_')) {
     if (suffix.starts_with('g')) problem.groups = parse_integer(suffix.substr(1), "the number of groups");
     if (suffix == "cxTF32" && problem.dtype == Dtype::f32) problem.dtype = Dtype::tf32;
@@ -183,7 +183,7 @@ bool recognises_db(std::string_view text) {
   });
 }
 
-void read_db(Input& input, Reading& reading) {
+void read_db(Input& input, ReadContext& reading) {
   while (const auto whole = input.next_line()) {
     const std::string_view line = trim(*whole);
     if (line.empty() || !is_digit(line[0]) || !reading.next_item()) continue;

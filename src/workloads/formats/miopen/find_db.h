@@ -6,6 +6,6 @@
 namespace convrig::formats::miopen {
 
 bool recognises_db(std::string_view text);
-void read_db(Input& input, Reading& reading);
+void read_db(Input& input, ReadContext& reading);
 
 }  // namespace convrig::formats::miopen

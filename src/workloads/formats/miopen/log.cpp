@@ -24,7 +24,7 @@ struct Tally {
 
 class LogReader {
  public:
-  LogReader(Input& input, Reading& reading) : input_(input), reading_(reading) {}
+  LogReader(Input& input, ReadContext& reading) : input_(input), reading_(reading) {}
 
   void read() {
     bool other_operations = false;
@@ -133,7 +133,7 @@ class LogReader {
 
   Input& input_;
   ContinuedLines lines_{input_};
-  Reading& reading_;
+  ReadContext& reading_;
   std::vector<Tally> tallies_;
   std::unordered_map<Problem, size_t, ProblemHash> positions_;
   std::unordered_map<std::string, std::vector<size_t>> remembered_;
@@ -157,6 +157,6 @@ bool recognises(std::string_view text) {
   return false;
 }
 
-void read(Input& input, Reading& reading) { LogReader(input, reading).read(); }
+void read(Input& input, ReadContext& reading) { LogReader(input, reading).read(); }
 
 }  // namespace convrig::formats::miopen

@@ -40,7 +40,7 @@ bool is_other_operation(std::string_view cell) {
                                 is_driver_flag(words[1]));
 }
 
-void add_command(const FoundCommand& found, const std::string& place, Reading& reading) {
+void add_command(const FoundCommand& found, const std::string& place, ReadContext& reading) {
   Command command = parse_command(found.text, found.tag == Tag::none ? Author::person : Author::library);
   for (const std::string& warning : command.warnings) reading.messages().warn(fmt::format("{}: {}", place, warning));
   const std::vector<Direction>& wanted = reading.options().only.empty() ? command.directions : reading.options().only;
@@ -71,7 +71,7 @@ bool recognises_shape_csv(std::string_view text) {
   return recognises(spaced);
 }
 
-void read_shape_csv(Input& input, Reading& reading) {
+void read_shape_csv(Input& input, ReadContext& reading) {
   CsvTable table(input, is_shape_header);
   while (table.next()) {
     bool counted_row = false;

@@ -68,7 +68,7 @@ std::vector<std::string> arguments_in(Style style, const Problem& problem) {
   return words;
 }
 
-void write_lines(const Workload& workload, Writing& writing, Style style, std::string_view program) {
+void write_lines(const Workload& workload, WriteContext& writing, Style style, std::string_view program) {
   const auto checked = [&](const Problem& problem) {
     arguments_in(style, problem);
     return as_the_driver_states_it(problem);
@@ -83,9 +83,11 @@ void write_lines(const Workload& workload, Writing& writing, Style style, std::s
 
 std::vector<std::string> driver_arguments(const Problem& problem) { return arguments_in(Style::log, problem); }
 
-void write(const Workload& workload, Writing& writing) { write_lines(workload, writing, Style::log, "MIOpenDriver "); }
+void write(const Workload& workload, WriteContext& writing) {
+  write_lines(workload, writing, Style::log, "MIOpenDriver ");
+}
 
-void write_shape_csv(const Workload& workload, Writing& writing) {
+void write_shape_csv(const Workload& workload, WriteContext& writing) {
   writing.text += "Shape\n";
   write_lines(workload, writing, Style::shape_cell, "");
 }

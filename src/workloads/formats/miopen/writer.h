@@ -11,7 +11,7 @@ namespace convrig::formats::miopen {
 /// Throws a Refusal for a problem that the driver cannot state.
 std::vector<std::string> driver_arguments(const Problem& problem);
 
-void write(const Workload& workload, Writing& writing);
-void write_shape_csv(const Workload& workload, Writing& writing);
+void write(const Workload& workload, WriteContext& writing);
+void write_shape_csv(const Workload& workload, WriteContext& writing);
 
 }  // namespace convrig::formats::miopen

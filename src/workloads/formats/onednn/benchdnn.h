@@ -8,8 +8,8 @@
 namespace convrig::formats::onednn {
 
 bool recognises_benchdnn(std::string_view text);
-void read_benchdnn(Input& input, Reading& reading);
-void write_benchdnn(const Workload& workload, Writing& writing);
+void read_benchdnn(Input& input, ReadContext& reading);
+void write_benchdnn(const Workload& workload, WriteContext& writing);
 
 /// A shell line that runs the problem: "benchdnn --conv --dir=FWD_D ...". Throws a Refusal if benchdnn cannot state it.
 std::string benchdnn_command(const Problem& problem);

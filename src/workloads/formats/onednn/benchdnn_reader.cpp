@@ -98,7 +98,7 @@ bool path_says_deconv(const fs::path& path) {
 
 class BatchReader {
  public:
-  BatchReader(const Input& input, Reading& reading)
+  BatchReader(const Input& input, ReadContext& reading)
       : reading_(reading),
         transposed_(reading.options().deconv || path_says_deconv(input.name())),
         by_name_alone_(transposed_ && !reading.options().deconv) {}
@@ -233,7 +233,7 @@ class BatchReader {
     }
   }
 
-  Reading& reading_;
+  ReadContext& reading_;
   BatchOptions options_;
   bool transposed_;
   bool by_name_alone_;
@@ -265,7 +265,7 @@ bool recognises_benchdnn(std::string_view text) {
   return false;
 }
 
-void read_benchdnn(Input& input, Reading& reading) {
+void read_benchdnn(Input& input, ReadContext& reading) {
   BatchReader reader(input, reading);
   reader.read(input);
   if (!reader.limit_passed().empty()) input.give_up(reader.limit_passed());

@@ -51,7 +51,7 @@ std::string benchdnn_command(const Problem& problem) {
                      arguments_for(as_benchdnn_states_it(problem)));
 }
 
-void write_benchdnn(const Workload& workload, Writing& writing) {
+void write_benchdnn(const Workload& workload, WriteContext& writing) {
   // One file is for one driver, so among ordinary layers a transposed one is written as its mirror.
   const auto is_transposed = [](const Entry& entry) { return entry.problem.transposed; };
   const bool deconv = !workload.empty() && std::all_of(workload.begin(), workload.end(), is_transposed);

@@ -120,7 +120,7 @@ bool recognises_log(std::string_view text) {
   });
 }
 
-void read_log(Input& input, Reading& reading) {
+void read_log(Input& input, ReadContext& reading) {
   CallTally tally;
   std::unordered_map<std::string, size_t> remembered;
   std::string key;

@@ -6,6 +6,6 @@
 namespace convrig::formats::onednn {
 
 bool recognises_log(std::string_view text);
-void read_log(Input& input, Reading& reading);
+void read_log(Input& input, ReadContext& reading);
 
 }  // namespace convrig::formats::onednn

@@ -31,7 +31,7 @@ void send_model(Input& input, const process::Descriptor socket) {
   }
 }
 
-void take_record(const Record& record, Input& input, Reading& reading) {
+void take_record(const Record& record, Input& input, ReadContext& reading) {
   if (record.find("error") != nullptr) return input.give_up(record.text("error"));
   if (record.find("warning") != nullptr) return reading.messages().warn(input.name() + ": " + record.text("warning"));
   if (!reading.next_item()) return;
@@ -51,7 +51,7 @@ bool recognises(std::string_view text) {
          contains("\x12\x1A\x22\x28\x32\x3A\x42\x72", text.substr(2, 1));
 }
 
-void read(Input& input, Reading& reading) {
+void read(Input& input, ReadContext& reading) {
   auto [our_end, its_input] = process::open_socket();
   auto [records, its_output] = process::Channel::open();
   process::Launch launch{.arguments = reading.options().dimensions,

@@ -6,6 +6,6 @@
 namespace convrig::formats::onnx {
 
 bool recognises(std::string_view text);
-void read(Input& input, Reading& reading);
+void read(Input& input, ReadContext& reading);
 
 }  // namespace convrig::formats::onnx

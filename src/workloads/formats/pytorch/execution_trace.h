@@ -7,7 +7,7 @@ namespace convrig::formats::pytorch {
 /// The nodes of an ExecutionTraceObserver's file. They have parents, and no times.
 class ExecutionTrace {
  public:
-  ExecutionTrace(const Input& input, Reading& reading) : input_(input), reading_(reading), calls_(input, reading) {}
+  ExecutionTrace(const Input& input, ReadContext& reading) : input_(input), reading_(reading), calls_(input, reading) {}
 
   void take_node(std::string_view json, int64_t line);
   void finish() &&;
@@ -24,7 +24,7 @@ class ExecutionTrace {
   Node* parent_of(const Node& node);
 
   const Input& input_;
-  Reading& reading_;
+  ReadContext& reading_;
   TracedCalls calls_;
   std::deque<Node> nodes_;
 };

@@ -7,7 +7,7 @@ namespace convrig::formats::pytorch {
 /// The events of torch.profiler's Chrome trace.
 class ProfilerTrace {
  public:
-  ProfilerTrace(const Input& input, Reading& reading) : input_(input), reading_(reading), calls_(input, reading) {}
+  ProfilerTrace(const Input& input, ReadContext& reading) : input_(input), reading_(reading), calls_(input, reading) {}
 
   void take_event(std::string_view json, int64_t line);
   /// An item of deviceProperties.
@@ -22,7 +22,7 @@ class ProfilerTrace {
   void take_op(const Event& event, int64_t line);
 
   const Input& input_;
-  Reading& reading_;
+  ReadContext& reading_;
   TracedCalls calls_;
   Timeline timeline_;
   std::string key_;

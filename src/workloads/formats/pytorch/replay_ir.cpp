@@ -31,7 +31,7 @@ NamedArguments replay_arguments(std::string_view replay_ir) {
 
 class ReplayReader {
  public:
-  ReplayReader(const Input& input, Reading& reading) : input_(input), reading_(reading) {}
+  ReplayReader(const Input& input, ReadContext& reading) : input_(input), reading_(reading) {}
 
   void take(std::string_view operation, int64_t line) {
     bool is_counted = false;
@@ -93,7 +93,7 @@ class ReplayReader {
   }
 
   const Input& input_;
-  Reading& reading_;
+  ReadContext& reading_;
   std::map<std::string, int64_t> others_;
   int64_t bias_only_ = 0;
   std::set<Level> forward_levels_;
@@ -106,7 +106,7 @@ bool recognises_replay_ir(std::string_view text) {
   return contains(text, R"("op_name")") && contains(text, R"("replay_ir")");
 }
 
-void read_replay_ir(Input& input, Reading& reading) {
+void read_replay_ir(Input& input, ReadContext& reading) {
   ReplayReader reader(input, reading);
   json::for_each_item(input, [&](std::string_view operation, int64_t line) { reader.take(operation, line); });
   reader.summarise();

@@ -6,6 +6,6 @@
 namespace convrig::formats::pytorch {
 
 bool recognises_replay_ir(std::string_view text);
-void read_replay_ir(Input& input, Reading& reading);
+void read_replay_ir(Input& input, ReadContext& reading);
 
 }  // namespace convrig::formats::pytorch

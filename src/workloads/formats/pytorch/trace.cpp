@@ -38,7 +38,7 @@ bool recognises_trace(std::string_view text) {
          (has("schemaVersion") && !contains(text, "CuDNN (v")) || (has("nodes") && (has("schema") || has("ctrl_deps")));
 }
 
-void read_trace(Input& input, Reading& reading) {
+void read_trace(Input& input, ReadContext& reading) {
   ProfilerTrace events(input, reading);
   ExecutionTrace nodes(input, reading);
   for (json::Stream stream(input); stream.find_document();) {

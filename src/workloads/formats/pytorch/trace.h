@@ -6,6 +6,6 @@
 namespace convrig::formats::pytorch {
 
 bool recognises_trace(std::string_view text);
-void read_trace(Input& input, Reading& reading);
+void read_trace(Input& input, ReadContext& reading);
 
 }  // namespace convrig::formats::pytorch

@@ -121,12 +121,12 @@ void TracedCalls::add_to_reading(std::deque<CountedOp>& ops, Gpu gpu, const std:
   }
 }
 
-void warn_of_missing_strides(const Input& input, Reading& reading) {
+void warn_of_missing_strides(const Input& input, ReadContext& reading) {
   reading.messages().warn(input.name() +
                           " has no strides, so its layouts are read as nchw; traces hold them from PyTorch 2.4 on");
 }
 
-void warn_of_unknown_gpu(const Input& input, Reading& reading) {
+void warn_of_unknown_gpu(const Input& input, ReadContext& reading) {
   reading.messages().warn(
       input.name() +
       " allows cuDNN TF32 but names no GPU, so float is read as f32; for Ampere or later, give --dtype tf32");

@@ -43,7 +43,7 @@ class TracedCalls {
     bool records_strides = false;  ///< Even so, an opaque tensor has none.
   };
 
-  TracedCalls(const Input& input, Reading& reading) : input_(input), reading_(reading) {}
+  TracedCalls(const Input& input, ReadContext& reading) : input_(input), reading_(reading) {}
 
   /// Nothing for an operation that needs `call_kind`.
   static std::optional<Kind> plain_kind(std::string_view op);
@@ -83,7 +83,7 @@ class TracedCalls {
   void require_arguments(const std::deque<CountedOp>& ops) const;
 
   const Input& input_;
-  Reading& reading_;
+  ReadContext& reading_;
   std::deque<Distinct> distinct_;
   std::unordered_map<std::string, Kind> kinds_;
   std::unordered_map<Problem, std::optional<bool>, ProblemHash> layers_;
@@ -93,7 +93,7 @@ class TracedCalls {
   bool warned_of_gpu_ = false;
 };
 
-void warn_of_missing_strides(const Input& input, Reading& reading);
-void warn_of_unknown_gpu(const Input& input, Reading& reading);
+void warn_of_missing_strides(const Input& input, ReadContext& reading);
+void warn_of_unknown_gpu(const Input& input, ReadContext& reading);
 
 }  // namespace convrig::formats::pytorch

@@ -31,18 +31,20 @@ struct Flaws {
   Spoil afterwards;
 };
 
-run::Launch kernel_with(const Flaws& flaws) {
+trial::Launch kernel_with(const Flaws& flaws) {
   return [flaws](const Operands& operands, void* workspace) {
     const auto& [x, w, y] = operands;
     for (int64_t position = 0; position < kPositions; ++position) {
       double sum = 0;
       double squares = 0;
       for (int64_t c = 0; c < w.elements(); ++c) {
-        const double term = load(x.data, x.element, c * kPositions + position) * double{load(w.data, w.element, c)};
+        const double term =
+            load_value(x.data, x.element, c * kPositions + position) * double{load_value(w.data, w.element, c)};
         sum += c == flaws.dropped_channel ? 0 : term;
         squares += term * term;
       }
-      store(y.data, y.element, position, static_cast<float>(sum * flaws.factor + flaws.excess * std::sqrt(squares)));
+      store_value(y.data, y.element, position,
+                  static_cast<float>(sum * flaws.factor + flaws.excess * std::sqrt(squares)));
     }
     if (flaws.afterwards) flaws.afterwards(operands, workspace);
   };
@@ -52,10 +54,10 @@ class Trial {
  public:
   Trial(const Problem& problem, Dtype runs_as, const std::vector<Flaws>& kernels)
       : stage(arena_, problem, true), results(kernels.size()) {
-    run::Form form{problem, ""};
+    trial::Form form{problem, ""};
     form.problem.dtype = runs_as;
     for (const Flaws& flaws : kernels)
-      subjects_.push_back(run::adapted(problem, form, kernel_with(flaws), kWorkspace, executor_));
+      subjects_.push_back(trial::adapted(problem, form, kernel_with(flaws), kWorkspace, executor_));
     for (size_t i = 0; i < kernels.size(); ++i) entrants_.push_back({&subjects_[i], &results[i]});
     admit(stage, entrants_);
     verify(stage, entrants_, false);

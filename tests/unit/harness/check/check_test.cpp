@@ -29,7 +29,7 @@ void expect_rounding_to_nearest_even(uint16_t largest_finite) {
   }
 }
 
-TEST(Element, NarrowTypesRoundToNearestEven) {
+TEST(ScalarType, NarrowTypesRoundToNearestEven) {
   expect_rounding_to_nearest_even<F16>(0x7BFF);
   expect_rounding_to_nearest_even<Bf16>(0x7F7F);
   EXPECT_EQ(F16::read(0x7BFF), 65504);
@@ -59,7 +59,7 @@ TEST(Excess, OfManyOutputsIsTheLargestOnesWhereverItLies) {
       std::vector<float> values(kOutputs, 1.5F);
       values[worst] = value;
       const Expected expected{sums.data(), squares.data(), nullptr, kOutputs};
-      const Comparison comparison{values.data(), Element::f32, expected, Rule::excess, 0, 0.25};
+      const Comparison comparison{values.data(), ScalarType::f32, expected, Rule::excess, 0, 0.25};
       const Tally tally = HostExecutor().inspect({.comparisons = {comparison}}).tallies[0];
       EXPECT_EQ(tally.excess, excess_of<F32>(value, 1, 4));
       EXPECT_EQ(tally.misses, 1U);
@@ -104,7 +104,7 @@ Result judged_on_a_sample(const std::function<void(float* x, float* y)>& spoil) 
   const Subject subject{.launch = [&](const Operands& operands, std::span<void* const>) {
     auto* y = static_cast<float*>(operands[kY].data);
     for (int i = 0; i < 300 * 300; ++i)
-      y[i] = load(operands[kX].data, Element::f32, i) * load(operands[kW].data, Element::f32, 0);
+      y[i] = load_value(operands[kX].data, ScalarType::f32, i) * load_value(operands[kW].data, ScalarType::f32, 0);
     spoil(static_cast<float*>(operands[kX].data), y);
   }};
   Result result;
@@ -138,9 +138,10 @@ Result judged_on_a_long_sum(int dropped, bool exhaustive) {
   const Subject subject{.launch = [&](const Operands& operands, std::span<void* const>) {
     double sum = 0.25;
     for (int i = 0; i < 40'000; ++i) {
-      if (i != dropped) sum += load(operands[kX].data, Element::f32, i) * load(operands[kY].data, Element::f32, i);
+      if (i != dropped)
+        sum += load_value(operands[kX].data, ScalarType::f32, i) * load_value(operands[kY].data, ScalarType::f32, i);
     }
-    store(operands[kW].data, Element::f32, 0, static_cast<float>(sum));
+    store_value(operands[kW].data, ScalarType::f32, 0, static_cast<float>(sum));
   }};
   Result result;
   const Entrant entrants[] = {{&subject, &result}};

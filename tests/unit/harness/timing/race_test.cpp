@@ -4,7 +4,7 @@
 
 #include "support/statistics.h"
 
-namespace convrig::measure {
+namespace convrig::timing {
 namespace {
 
 constexpr FinalHeat kHeat{.least_samples = 5, .most_samples = 15, .time_us = 1000, .patience_us = 50'000};
@@ -77,4 +77,4 @@ TEST(Race, AKernelThatFailsHasNoTime) {
 }
 
 }  // namespace
-}  // namespace convrig::measure
+}  // namespace convrig::timing

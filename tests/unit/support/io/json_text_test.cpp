@@ -8,7 +8,7 @@
 #include "problems.h"
 #include "support/record.h"
 
-namespace convrig::formats::json {
+namespace convrig::json {
 namespace {
 
 std::string pick_json(int depth) {
@@ -39,4 +39,4 @@ RC_GTEST_PROP(JsonExtent, FindsTheEndHoweverTheTextArrives, ()) {
 }
 
 }  // namespace
-}  // namespace convrig::formats::json
+}  // namespace convrig::json

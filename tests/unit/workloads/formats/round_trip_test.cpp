@@ -53,7 +53,7 @@ bool check_round_trip(const Format& format, const Entry& entry, const WriteOptio
   workload.add(entry);
   std::string said;
   Messages messages([&](const std::string& line) { said += line + '\n'; });
-  Writing writing(format.name, options, messages);
+  WriteContext writing(format.name, options, messages);
   format.write(workload, writing);
   RC_LOG() << format.name << ": " << entry.problem << '\n' << writing.text << '\n' << said;
   RC_ASSERT(writing.entries_written() + messages.left_out_count() == 1);
@@ -63,7 +63,7 @@ bool check_round_trip(const Format& format, const Entry& entry, const WriteOptio
   }
 
   Messages of_reading([](const std::string&) {});
-  Reading reading({.total_channels = options.total_channels}, of_reading);
+  ReadContext reading({.total_channels = options.total_channels}, of_reading);
   read_text("text", writing.text, reading);
   const Workload back = reading.take_workload();
   RC_ASSERT(back.size() == 1U && of_reading.left_out_count() == 0);
@@ -105,9 +105,9 @@ RC_GTEST_PROP(RoundTrip, OurOwnFormatsKeepAnyName, ()) {
   workload.add({.problem = pick_problem(), .name = join(pieces, "")});
   for (const std::string_view format : {"jsonl", "csv"}) {
     Messages messages([](const std::string&) {});
-    Writing writing(format, {}, messages);
+    WriteContext writing(format, {}, messages);
     writable_format(format).write(workload, writing);
-    Reading reading({}, messages);
+    ReadContext reading({}, messages);
     read_text("text", writing.text, reading);
     RC_ASSERT(reading.take_workload().entries().at(0).name == workload.entries()[0].name);
   }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace convrig::run {
+namespace convrig::runners::plugin {
 namespace {
 
 constexpr std::chrono::milliseconds kPollInterval{1};
@@ -39,4 +39,4 @@ void Backlog::try_job(int64_t id) {
   for (auto& preparation : pending.preparations) Preparation::release(std::move(preparation));
 }
 
-}  // namespace convrig::run
+}  // namespace convrig::runners::plugin

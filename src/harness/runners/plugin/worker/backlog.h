@@ -4,7 +4,7 @@
 
 #include "harness/runners/plugin/worker/preparation.h"
 
-namespace convrig::run {
+namespace convrig::runners::plugin {
 
 /// A job, from its announcement to its trial.
 struct Pending {
@@ -36,4 +36,4 @@ class Backlog {
   std::map<int64_t, std::vector<Result>> tried_;
 };
 
-}  // namespace convrig::run
+}  // namespace convrig::runners::plugin

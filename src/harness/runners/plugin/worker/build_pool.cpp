@@ -5,7 +5,7 @@
 
 #include <utility>
 
-namespace convrig::run {
+namespace convrig::runners::plugin {
 
 BuildPool::BuildPool(int threads, const std::function<void(int)>& on_start) : has_threads_(threads > 0) {
   for (int number = 1; number <= threads; ++number) {
@@ -37,4 +37,4 @@ void BuildPool::work() {
   }
 }
 
-}  // namespace convrig::run
+}  // namespace convrig::runners::plugin

@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-namespace convrig::run {
+namespace convrig::runners::plugin {
 
 /// Threads that build kernels while the device is busy with earlier ones. They yield to the main thread, and run until
 /// the process ends.
@@ -32,4 +32,4 @@ class BuildPool {
   std::multimap<int64_t, std::function<void()>> tasks_;
 };
 
-}  // namespace convrig::run
+}  // namespace convrig::runners::plugin

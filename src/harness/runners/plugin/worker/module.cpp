@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
-namespace convrig::run {
+namespace convrig::runners::plugin {
 namespace {
 
 // Leaves room in an ActivityBoard's slot for the adapter's suffix.
@@ -46,14 +46,14 @@ convrig_backend backend_in(void* library, const std::string& path) {
   return backend;
 }
 
-convrig_tensor tensor_for_module(const check::Tensor& tensor, Layout layout) {
+convrig_tensor tensor_for_module(const Tensor& tensor, Layout layout) {
   const int64_t* stride = tensor.stride;
   return {static_cast<convrig_layout>(layout),
           tensor.elements(),
-          stride[check::kGroup],
-          stride[check::kOuter],
-          stride[check::kChannel],
-          {stride[check::kDepth], stride[check::kHeight], stride[check::kWidth]}};
+          stride[kGroup],
+          stride[kOuter],
+          stride[kChannel],
+          {stride[kDepth], stride[kHeight], stride[kWidth]}};
 }
 
 struct Collector : convrig_listing {
@@ -74,7 +74,7 @@ struct Collector : convrig_listing {
 
 convrig_problem problem_for_module(const Problem& problem) {
   static_assert(static_cast<int>(Dtype::i8) - static_cast<int>(Dtype::f32) == CONVRIG_I8);
-  const check::Operands operands = check::operands_of(problem);
+  const Operands operands = operands_of(problem);
   convrig_problem out{
       .struct_size = sizeof out,
       .direction = static_cast<convrig_direction>(problem.dir),
@@ -84,11 +84,11 @@ convrig_problem problem_for_module(const Problem& problem) {
       .c = problem.c,
       .k = problem.k,
       .groups = problem.groups,
-      .x = tensor_for_module(operands[check::kX], problem.layout),
-      .w = tensor_for_module(operands[check::kW], problem.filter_layout),
-      .y = tensor_for_module(operands[check::kY], problem.out_layout)};
+      .x = tensor_for_module(operands[kX], problem.layout),
+      .w = tensor_for_module(operands[kW], problem.filter_layout),
+      .y = tensor_for_module(operands[kY], problem.out_layout)};
   size_t i = 0;
-  for (const Axis& axis : check::three_axes(problem)) {
+  for (const Axis& axis : three_axes(problem)) {
     out.input[i] = axis.input;
     out.output[i] = problem.output(axis);
     out.filter[i] = axis.filter;
@@ -100,7 +100,8 @@ convrig_problem problem_for_module(const Problem& problem) {
   return out;
 }
 
-Module::Module(const std::string& path, devices::DeviceId id, devices::Device& device, const CudaLibraries& libraries)
+Module::Module(const std::string& path, devices::DeviceId id, devices::Device& device,
+               const loader::CudaLibraries& libraries)
     : stream_(device.stream()) {
   void* library = library_at(path);
   backend_ = backend_in(library, path);
@@ -157,12 +158,12 @@ Module::Kernel Module::build(const std::shared_ptr<const Listing>& listing, size
   return {listing, {built.handle, release}, static_cast<int64_t>(std::min(built.workspace, kBeyondAnyMemory))};
 }
 
-void Module::launch(const Kernel& kernel, const check::Operands& operands, void* workspace) const {
-  const convrig_buffers buffers{
-      sizeof buffers, operands[check::kX].data, operands[check::kW].data, operands[check::kY].data, workspace, stream_};
+void Module::launch(const Kernel& kernel, const Operands& operands, void* workspace) const {
+  const convrig_buffers buffers{sizeof buffers,    operands[kX].data, operands[kW].data,
+                                operands[kY].data, workspace,         stream_};
   convrig_text why;
   why.text[0] = '\0';
   require_ok(backend_.launch(state_, kernel.handle.get(), &kernel.listing->problem, &buffers, &why), why);
 }
 
-}  // namespace convrig::run
+}  // namespace convrig::runners::plugin

@@ -9,7 +9,7 @@
 #include "harness/devices/device.h"
 #include "runtime/loader/cuda_libraries.h"
 
-namespace convrig::run {
+namespace convrig::runners::plugin {
 
 /// The module is sound, but for another kind of device.
 class WrongDevice : public Error {
@@ -43,7 +43,8 @@ class Module {
   };
 
   /// Throws an Error that says why the module cannot serve this device.
-  Module(const std::string& path, devices::DeviceId id, devices::Device& device, const CudaLibraries& libraries);
+  Module(const std::string& path, devices::DeviceId id, devices::Device& device,
+         const loader::CudaLibraries& libraries);
   Module(const Module&) = delete;
   ~Module();
 
@@ -56,7 +57,7 @@ class Module {
   /// The problem must be lowered.
   std::shared_ptr<const Listing> list(const Problem& problem, bool exhaustive) const;
   Kernel build(const std::shared_ptr<const Listing>& listing, size_t position) const;
-  void launch(const Kernel& kernel, const check::Operands& operands, void* workspace) const;
+  void launch(const Kernel& kernel, const Operands& operands, void* workspace) const;
 
  private:
   convrig_backend backend_{};
@@ -66,4 +67,4 @@ class Module {
   Setup setup_;
 };
 
-}  // namespace convrig::run
+}  // namespace convrig::runners::plugin

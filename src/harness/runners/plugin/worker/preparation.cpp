@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-namespace convrig::run {
+namespace convrig::runners::plugin {
 namespace {
 
 // "eng0" in the form "f32 nhwc" is "eng0@f32+nhwc": one word, which no shell splits.
-std::string name_in(const Form& form, const std::string& offered) {
+std::string name_in(const trial::Form& form, const std::string& offered) {
   std::string suffix = form.label;
   std::replace(suffix.begin(), suffix.end(), ' ', '+');
   return form.label.empty() ? offered : offered + '@' + suffix;
@@ -29,7 +29,7 @@ bool would_be_chosen(const Candidate& candidate) {
 
 Preparation::Preparation(const Module& module, Job job, const Problem& problem, const runners::Settings& settings,
                          ActivityBoard& board)
-    : module_(module), job_(std::move(job)), settings_(settings), board_(board), tiers_(tiers_of(problem)) {
+    : module_(module), job_(std::move(job)), settings_(settings), board_(board), tiers_(trial::tiers_of(problem)) {
   if (!module.takes_conversions()) tiers_ = {{tiers_.front().front()}};
   if (const Result* blamed = blame_on(job_, module.setup().backend, "")) {
     refusal_.emplace(blamed->status, blamed->message);
@@ -74,7 +74,7 @@ bool Preparation::is_wanted(const std::string& kernel) const {
   return !by_name() || is_chosen(settings_, kernel);
 }
 
-void Preparation::list(const Form& form) {
+void Preparation::list(const trial::Form& form) {
   // A kernel that is asked for by name may be one that only an exhaustive listing has.
   const bool by_pattern = settings_.kernel.find_first_of("*?[") != std::string::npos;
   std::shared_ptr<const Module::Listing> listing;
@@ -106,7 +106,7 @@ void Preparation::try_next_tier() {
   const size_t first = candidates_.size();
   if (any_taken()) return conclude();
   while (candidates_.size() == first && next_tier_ < tiers_.size()) {
-    for (const Form& form : tiers_[next_tier_++]) list(form);
+    for (const trial::Form& form : tiers_[next_tier_++]) list(form);
   }
   if (candidates_.size() > first) return build_from(first);
   if (last_resorts_.empty()) return conclude();
@@ -174,4 +174,4 @@ void Preparation::conclude() {
   std::exchange(done_, {}).set_value();
 }
 
-}  // namespace convrig::run
+}  // namespace convrig::runners::plugin

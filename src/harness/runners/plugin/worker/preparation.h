@@ -8,12 +8,12 @@
 #include "harness/runners/plugin/worker/module.h"
 #include "harness/trial/adapter.h"
 
-namespace convrig::run {
+namespace convrig::runners::plugin {
 
 /// One kernel that a back end offered.
 struct Candidate {
   const Module* module;
-  Form form;
+  trial::Form form;
   std::shared_ptr<const Module::Listing> listing;
   size_t position = 0;
   Result result;
@@ -39,7 +39,7 @@ class Preparation {
 
  private:
   void try_next_tier();
-  void list(const Form& form);
+  void list(const trial::Form& form);
   bool by_name() const { return settings_.kernel != "all" && settings_.kernel != "default"; }
   bool is_wanted(const std::string& kernel) const;
   void build_from(size_t first);
@@ -53,7 +53,7 @@ class Preparation {
   ActivityBoard& board_;
   BuildPool* pool_ = nullptr;
 
-  std::vector<std::vector<Form>> tiers_;
+  std::vector<std::vector<trial::Form>> tiers_;
   size_t next_tier_ = 0;
   std::deque<Candidate> candidates_;
   std::deque<Candidate> last_resorts_;
@@ -64,4 +64,4 @@ class Preparation {
   std::future<void> finished_ = done_.get_future();
 };
 
-}  // namespace convrig::run
+}  // namespace convrig::runners::plugin

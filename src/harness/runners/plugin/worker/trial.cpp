@@ -7,7 +7,7 @@
 #include "harness/check/host/rounding.h"
 #include "harness/timing/race.h"
 
-namespace convrig::run {
+namespace convrig::runners::plugin {
 namespace {
 
 // A built kernel, as the checker and the race use it. It refers to itself, so it stays where it is made.
@@ -15,10 +15,10 @@ class Competitor {
  public:
   Competitor(const Bench& bench, int64_t job, const check::Stage& stage, Candidate& candidate)
       : bench_(bench), stage_(stage), candidate_(candidate), suspect_{job, result().backend, result().kernel} {
-    const auto launch = [&candidate](const check::Operands& operands, void* workspace) {
+    const auto launch = [&candidate](const Operands& operands, void* workspace) {
       candidate.module->launch(*candidate.kernel, operands, workspace);
     };
-    subject_ = adapted(stage.problem(), candidate.form, launch, candidate.kernel->workspace, stage.executor());
+    subject_ = trial::adapted(stage.problem(), candidate.form, launch, candidate.kernel->workspace, stage.executor());
     subject_.watch = [this](const std::function<void()>& once) {
       attend([&] { checked_runs_us_.push_back(bench_.device.run_once(once)); });
       if (checked_runs_us_.size() == 2) second_run_disturbed_ = bench_.device.conditions().disturbed;
@@ -31,9 +31,9 @@ class Competitor {
   check::Entrant entrant() const { return {&subject_, &result()}; }
   bool may_race() const { return result().status == Status::ok && result().verdict != Verdict::wrong; }
 
-  measure::Contender contender() {
+  timing::Contender contender() {
     estimate_us_ = *std::min_element(checked_runs_us_.begin(), checked_runs_us_.end());
-    measure::Contender contender{[this](measure::Heat heat) { return try_sample(heat); }};
+    timing::Contender contender{[this](timing::Heat heat) { return try_sample(heat); }};
     contender.always_final = result().is_default;
     // The second checked run was on real data, with everything loaded.
     if (bench_.settings.cache == CacheMode::warm && checked_runs_us_.size() >= 2 && !second_run_disturbed_) {
@@ -48,7 +48,7 @@ class Competitor {
   }
 
   // May throw a KernelFailure.
-  measure::Sample sample(measure::Heat heat) {
+  timing::Sample sample(timing::Heat heat) {
     double time_us = 0;
     attend([&] {
       if (!stopwatch_ || heat != heat_) stopwatch_ = stopwatch_for(heat_ = heat);
@@ -73,17 +73,17 @@ class Competitor {
       throw check::KernelFailure(Status::error, "it left the floating-point rounding mode changed");
   }
 
-  devices::Stopwatch stopwatch_for(measure::Heat heat) const {
+  devices::Stopwatch stopwatch_for(timing::Heat heat) const {
     const devices::Pace pace = bench_.device.pace();
     return bench_.device.stopwatch(
         {[this, scratch = stage_.scratch_of(subject_)] { subject_.launch(stage_.operands(), scratch); },
          candidate_.module->may_be_captured(), bench_.settings.cache, estimate_us_,
-         heat == measure::Heat::racing ? pace.racing_sample_us : pace.final_sample_us,
+         heat == timing::Heat::racing ? pace.racing_sample_us : pace.final_sample_us,
          candidate_.module->uses_openmp()});
   }
 
-  std::optional<measure::Sample> try_sample(measure::Heat heat) {
-    std::optional<measure::Sample> taken;
+  std::optional<timing::Sample> try_sample(timing::Heat heat) {
+    std::optional<timing::Sample> taken;
     check::noting_failure(result(), [&] { taken = sample(heat); });
     return taken;
   }
@@ -96,16 +96,16 @@ class Competitor {
   std::vector<double> checked_runs_us_;
   bool second_run_disturbed_ = false;
   double estimate_us_ = 0;
-  measure::Heat heat_ = measure::Heat::racing;
+  timing::Heat heat_ = timing::Heat::racing;
   devices::Stopwatch stopwatch_;
 };
 
 // Returns the winner, if any is left.
 Competitor* race_once(const Bench& bench, const std::vector<Competitor*>& field) {
-  std::vector<measure::Contender> contenders(field.size());
+  std::vector<timing::Contender> contenders(field.size());
   std::transform(field.begin(), field.end(), contenders.begin(), [](Competitor* one) { return one->contender(); });
   const devices::Pace pace = bench.device.pace();
-  measure::race(contenders, {pace.least_final_samples, pace.most_final_samples, pace.final_us, pace.patience_us});
+  timing::race(contenders, {pace.least_final_samples, pace.most_final_samples, pace.final_us, pace.patience_us});
 
   Competitor* winner = nullptr;
   for (size_t i = 0; i < field.size(); ++i) {
@@ -122,7 +122,7 @@ void race_one_backend(const Bench& bench, check::Stage& stage, std::vector<Compe
     Competitor* winner = race_once(bench, field);
     if (winner == nullptr || !bench.settings.verify) return;
     check::verify_again(
-        stage, winner->entrant(), [&] { winner->sample(measure::Heat::final); }, bench.settings.exhaustive);
+        stage, winner->entrant(), [&] { winner->sample(timing::Heat::final); }, bench.settings.exhaustive);
     if (winner->may_race()) return;
     winner->result().timing.reset();
   }
@@ -151,4 +151,4 @@ void hold_trial(const Bench& bench, int64_t job, const Problem& problem, const s
   for (const auto& [module, field] : fields) race_one_backend(bench, stage, field);
 }
 
-}  // namespace convrig::run
+}  // namespace convrig::runners::plugin

@@ -3,7 +3,7 @@
 #include "harness/check/arena.h"
 #include "harness/runners/plugin/worker/preparation.h"
 
-namespace convrig::run {
+namespace convrig::runners::plugin {
 
 /// What stays the same from one trial to the next.
 struct Bench {
@@ -19,4 +19,4 @@ struct Bench {
 /// Throws check::OutOfMemory if the problem does not fit.
 void hold_trial(const Bench& bench, int64_t job, const Problem& problem, const std::vector<Candidate*>& candidates);
 
-}  // namespace convrig::run
+}  // namespace convrig::runners::plugin

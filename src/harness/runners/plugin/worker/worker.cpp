@@ -12,7 +12,7 @@
 #include "support/host.h"
 #include "support/process/channel.h"
 
-namespace convrig::run {
+namespace convrig::runners::plugin {
 namespace {
 
 // More threads than this only wait for one another in the driver.
@@ -37,7 +37,7 @@ class Worker {
     device.add_text("type", "device");
     device.add("count", int64_t{device_->count()});
     send(device);
-    for (const std::string& path : settings_.modules) load(path);
+    for (const std::string& path : settings_.modules) load_value(path);
     send(message_of_type("ready"));
   }
 
@@ -68,7 +68,7 @@ class Worker {
  private:
   void send(const Record& message) { channel_.send(to_json(message)); }
 
-  void load(const std::string& path) {
+  void load_value(const std::string& path) {
     try {
       const ActivityBoard::Scope scope(board_, {0, path, ""});
       if (!std::filesystem::exists(path)) {
@@ -89,7 +89,7 @@ class Worker {
   void prepare(const Job& job) {
     Pending& pending = backlog_.add(job.id);
     try {
-      pending.problem = check::lowered(job.problem);
+      pending.problem = lowered(job.problem);
       check::Stage::require_room(pending.problem, arena_.capacity(), arena_.executor().allowance().guard_bytes);
     } catch (const Refusal& refusal) {
       pending.obstacle.emplace(Status::unsupported, refusal.what());
@@ -210,4 +210,4 @@ void be_worker() {
   std::quick_exit(0);  // Builder threads may still be running, so static objects must not be destroyed.
 }
 
-}  // namespace convrig::run
+}  // namespace convrig::runners::plugin

@@ -1,8 +1,8 @@
 #pragma once
 
-namespace convrig::run {
+namespace convrig::runners::plugin {
 
 /// Serves one device for the supervisor that started this process, until that one hangs up.
 [[noreturn]] void be_worker();
 
-}  // namespace convrig::run
+}  // namespace convrig::runners::plugin

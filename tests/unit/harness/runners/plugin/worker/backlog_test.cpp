@@ -4,7 +4,7 @@
 
 #include <latch>
 
-namespace convrig::run {
+namespace convrig::runners::plugin {
 namespace {
 
 using testing::ElementsAre;
@@ -60,4 +60,4 @@ TEST_F(BacklogTest, TriesLaterJobsWhileOneIsBuilt) { EXPECT_THAT(order_of_trials
 TEST_F(BacklogTest, KeepsTheOrderWhenToldTo) { EXPECT_THAT(order_of_trials(false, 1), ElementsAre(1, 2, 3, 4)); }
 
 }  // namespace
-}  // namespace convrig::run
+}  // namespace convrig::runners::plugin

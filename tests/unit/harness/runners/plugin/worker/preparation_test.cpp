@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <gtest/gtest.h>
 
-namespace convrig::run {
+namespace convrig::runners::plugin {
 namespace {
 
 std::vector<std::string> outcome_of(Preparation& preparation) {
@@ -44,4 +44,4 @@ TEST(Preparation, BuilderThreadsGiveWhatOneThreadDoesAndHandAllBack) {
 }
 
 }  // namespace
-}  // namespace convrig::run
+}  // namespace convrig::runners::plugin
