@@ -120,7 +120,7 @@ def test_what_ck_recorded_on_a_gpu_is_found_too():
     images = recorded("conv_test_set_2d_dataset.n32_dense.csv")
     sizes = ",".join({"{}x{}".format(*problem["input"]) for problem in images if problem["c"] == 3})
     assert set(tally(images)) <= set(
-        tally(captured("--model", "all", "--batch-size", 32, "--input-size", sizes, status=None))
+        tally(captured("--model", "all", "--batch-size", 32, "--input-size", sizes, status=3))
     )
 
 

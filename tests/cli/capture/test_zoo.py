@@ -83,7 +83,7 @@ def test_a_small_input_fails_where_it_does_in_torchvision(name):
     model = torchvision_model(name).to_empty(device="cpu")
     outcomes = set()
     for height in (2, 6, 14, 15, 16, 17, 20, 21, 28, 29, 31, 32, 62, 63, 74, 75):
-        ours = convrig("convert", name, "--batch-size", 1, "--input-size", f"{height}x96", status=None)
+        ours = convrig("convert", name, "--batch-size", 1, "--input-size", f"{height}x96", status=(0, 2))
         with Convolutions(model) as seen, torch.no_grad():
             try:
                 model(torch.zeros(1, 3, height, 96))

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no chromium on the PATH")
 
 
 def page_of(tmp_path, *result_rows):
-    convrig("report", saved(tmp_path / "r.jsonl", *result_rows), "-o", tmp_path / "r.html", status=None)
+    convrig("report", saved(tmp_path / "r.jsonl", *result_rows), "-o", tmp_path / "r.html", status=(0, 1))
     return tmp_path / "r.html"
 
 

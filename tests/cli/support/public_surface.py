@@ -39,7 +39,7 @@ def surface(kernel_store, model_store):
     """Lists of names, each of which may only grow. A flag that takes a value ends in "="."""
 
     def columns(*arguments):
-        return next(csv.reader(convrig(*arguments, status=None).stdout.splitlines()))
+        return next(csv.reader(convrig(*arguments, status=(0, 1)).stdout.splitlines()))
 
     with tempfile.TemporaryDirectory() as folder:
         # The views are those of the version that made a store, so this one makes one.

@@ -23,7 +23,7 @@ RECORD_KEYS = {
 
 
 def convrig(*arguments, status=0, stdin=None, env=None, cwd=None):
-    """Runs the program, and asserts its exit status unless that is None."""
+    """Runs the program, and asserts that it exits with `status`, or with one of a tuple of them."""
     done = subprocess.run(
         [PROGRAM, *map(str, arguments)],
         input=stdin or "",
@@ -33,7 +33,8 @@ def convrig(*arguments, status=0, stdin=None, env=None, cwd=None):
         cwd=cwd,
         timeout=900,
     )
-    assert status is None or done.returncode == status, f"exit {done.returncode}\n{done.stderr}"
+    accepted = status if isinstance(status, tuple) else (status,)
+    assert status is None or done.returncode in accepted, f"exit {done.returncode}\n{done.stderr}"
     return done
 
 
