@@ -3,8 +3,8 @@
 #include <iostream>
 
 #include "core/problem_record.h"
-#include "harness/check/host/executor.h"
-#include "harness/check/stage.h"
+#include "harness/check/host/ops.h"
+#include "harness/check/test_buffers.h"
 
 int main() {
   using namespace convrig;

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "harness/check/executor.h"
+#include "harness/check/device_ops.h"
 
 namespace convrig::check {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/check/stage.h"
+#include "harness/check/test_buffers.h"
 
 namespace convrig::check {
 

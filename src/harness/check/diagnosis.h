@@ -4,7 +4,7 @@
 #include <string>
 
 #include "core/operands.h"
-#include "harness/check/executor.h"
+#include "harness/check/device_ops.h"
 
 namespace convrig::check {
 

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <cmath>
 
-#include "harness/check/host/executor.h"
+#include "harness/check/host/ops.h"
 #include "harness/check/host/simd.h"
 #include "harness/devices/device.h"
 #include "harness/devices/run_queue.h"

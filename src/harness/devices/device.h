@@ -7,8 +7,8 @@
 #include <string>
 
 #include "core/result.h"
-#include "harness/check/executor.h"
-#include "harness/devices/ceilings.h"
+#include "harness/check/device_ops.h"
+#include "harness/devices/roofline.h"
 
 namespace convrig::devices {
 

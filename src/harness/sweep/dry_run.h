@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/sweep/lanes.h"
+#include "harness/sweep/device_runners.h"
 
 namespace convrig::sweep {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "harness/runners/platform.h"
-#include "harness/sweep/lanes.h"
+#include "harness/sweep/device_runners.h"
 
 namespace convrig::sweep {
 

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "harness/sweep/conditions.h"
-#include "harness/sweep/ledger.h"
+#include "harness/sweep/work_queue.h"
 #include "support/process/interrupt.h"
 
 namespace convrig::sweep {

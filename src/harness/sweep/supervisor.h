@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "harness/sweep/lanes.h"
+#include "harness/sweep/device_runners.h"
 #include "results/store/store.h"
 
 namespace convrig::sweep {

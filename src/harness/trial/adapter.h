@@ -1,7 +1,7 @@
 #pragma once
 
-#include "harness/check/executor.h"
-#include "harness/check/subject.h"
+#include "harness/check/device_ops.h"
+#include "harness/check/kernel.h"
 
 // Fills in what a back end lacks: convert, run, convert back.
 namespace convrig::trial {

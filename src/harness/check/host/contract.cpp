@@ -1,6 +1,6 @@
 #include <omp.h>
 
-#include "harness/check/host/executor.h"
+#include "harness/check/host/ops.h"
 #include "harness/check/host/simd.h"
 
 namespace convrig::check {

@@ -1,4 +1,4 @@
-#include "harness/check/host/executor.h"
+#include "harness/check/host/ops.h"
 #include "harness/check/host/parallel.h"
 #include "harness/check/host/simd.h"
 

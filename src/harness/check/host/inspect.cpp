@@ -2,7 +2,7 @@
 #include <mutex>
 #include <optional>
 
-#include "harness/check/host/executor.h"
+#include "harness/check/host/ops.h"
 #include "harness/check/host/parallel.h"
 #include "harness/check/host/simd.h"
 

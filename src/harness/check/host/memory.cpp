@@ -1,7 +1,7 @@
 #include <omp.h>
 #include <sys/mman.h>
 
-#include "harness/check/host/executor.h"
+#include "harness/check/host/ops.h"
 #include "harness/check/host/parallel.h"
 #include "support/host.h"
 

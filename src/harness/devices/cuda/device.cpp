@@ -4,9 +4,9 @@
 #include <filesystem>
 
 #include "harness/devices/cuda/entry.h"
-#include "harness/devices/cuda/executor.h"
 #include "harness/devices/cuda/kernels.h"
-#include "harness/devices/cuda/stopwatch.h"
+#include "harness/devices/cuda/ops.h"
+#include "harness/devices/cuda/timer.h"
 
 namespace convrig::devices::cuda {
 namespace {

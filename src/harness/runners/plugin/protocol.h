@@ -4,7 +4,7 @@
 
 #include "core/setup.h"
 #include "harness/devices/device.h"
-#include "harness/runners/plugin/activity.h"
+#include "harness/runners/plugin/watchdog.h"
 #include "harness/runners/runner.h"
 #include "runtime/loader/cuda_libraries.h"
 

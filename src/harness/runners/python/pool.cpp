@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "harness/check/subject.h"
+#include "harness/check/kernel.h"
 #include "harness/runners/python/layer.h"
 
 namespace convrig::runners::python {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "harness/check/subject.h"
+#include "harness/check/kernel.h"
 #include "harness/runners/python/shared_memory.h"
 #include "harness/runners/python/trial.h"
 #include "support/hash.h"

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "harness/check/host/executor.h"
+#include "harness/check/host/ops.h"
 #include "support/process/child.h"
 #include "support/record.h"
 

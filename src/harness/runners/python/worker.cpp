@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "harness/check/subject.h"
+#include "harness/check/kernel.h"
 #include "harness/runners/runner.h"
 #include "support/process/interrupt.h"
 

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "harness/check/host/executor.h"
+#include "harness/check/host/ops.h"
 
 namespace convrig::check {
 namespace {

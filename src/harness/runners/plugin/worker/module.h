@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "core/setup.h"
-#include "harness/check/subject.h"
+#include "harness/check/kernel.h"
 #include "harness/devices/device.h"
 #include "runtime/loader/cuda_libraries.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "harness/check/arena.h"
-#include "harness/runners/plugin/worker/preparation.h"
+#include "harness/runners/plugin/worker/build_task.h"
 
 namespace convrig::runners::plugin {
 

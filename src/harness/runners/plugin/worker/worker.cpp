@@ -6,9 +6,9 @@
 
 #include <algorithm>
 
-#include "harness/check/stage.h"
-#include "harness/runners/plugin/worker/backlog.h"
+#include "harness/check/test_buffers.h"
 #include "harness/runners/plugin/worker/trial.h"
+#include "harness/runners/plugin/worker/trial_queue.h"
 #include "support/host.h"
 #include "support/process/channel.h"
 

@@ -1,14 +1,15 @@
+#include "harness/check/checker.h"
+
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
 #include <numeric>
 
-#include "harness/check/checker.h"
 #include "harness/check/coverage_order.h"
-#include "harness/check/host/executor.h"
+#include "harness/check/host/ops.h"
 #include "harness/check/verdict.h"
-#include "harness/devices/ceilings.h"
+#include "harness/devices/roofline.h"
 #include "problems.h"
 
 namespace convrig::check {

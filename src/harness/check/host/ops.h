@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/check/executor.h"
+#include "harness/check/device_ops.h"
 
 namespace convrig::check {
 

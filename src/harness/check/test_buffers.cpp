@@ -1,4 +1,4 @@
-#include "harness/check/stage.h"
+#include "harness/check/test_buffers.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "harness/devices/cuda/stopwatch.h"
+#include "harness/devices/cuda/timer.h"
 
 #include <algorithm>
 #include <cmath>

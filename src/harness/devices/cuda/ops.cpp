@@ -1,4 +1,4 @@
-#include "harness/devices/cuda/executor.h"
+#include "harness/devices/cuda/ops.h"
 
 #include "harness/check/arena.h"
 #include "harness/devices/cuda/kernels.h"

@@ -1,4 +1,4 @@
-#include "harness/sweep/ledger.h"
+#include "harness/sweep/work_queue.h"
 
 #include <algorithm>
 #include <set>

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "harness/runners/plugin/worker/preparation.h"
+#include "harness/runners/plugin/worker/build_task.h"
 
 namespace convrig::runners::plugin {
 

@@ -1,4 +1,4 @@
-#include "harness/runners/plugin/activity.h"
+#include "harness/runners/plugin/watchdog.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

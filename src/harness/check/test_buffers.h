@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "harness/check/arena.h"
+#include "harness/check/kernel.h"
 #include "harness/check/reference_plan.h"
-#include "harness/check/subject.h"
 
 namespace convrig::check {
 

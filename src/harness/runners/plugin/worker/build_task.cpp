@@ -1,4 +1,4 @@
-#include "harness/runners/plugin/worker/preparation.h"
+#include "harness/runners/plugin/worker/build_task.h"
 
 #include <algorithm>
 

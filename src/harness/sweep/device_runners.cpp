@@ -1,4 +1,4 @@
-#include "harness/sweep/lanes.h"
+#include "harness/sweep/device_runners.h"
 
 #include <algorithm>
 #include <filesystem>

@@ -1,4 +1,4 @@
-#include "harness/devices/ceilings.h"
+#include "harness/devices/roofline.h"
 
 #include <algorithm>
 #include <chrono>

@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "harness/check/checker.h"
-#include "harness/check/host/executor.h"
+#include "harness/check/host/ops.h"
 #include "harness/trial/adapter.h"
 #include "problems.h"
 

@@ -1,4 +1,4 @@
-#include "harness/runners/plugin/worker/backlog.h"
+#include "harness/runners/plugin/worker/trial_queue.h"
 
 #include <algorithm>
 
