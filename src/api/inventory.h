@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "harness/sweep/lanes.h"
+#include "harness/sweep/device_runners.h"
 
 namespace convrig::api {
 

@@ -47,7 +47,7 @@ class Run final : public Command {
  private:
   void sweep(const Workload& workload, Messages& messages) const {
     const std::unique_ptr<store::Store> store = store_.open();
-    std::vector<sweep::LanePlan> lanes = sweep::plan_lanes(request_, messages);
+    std::vector<sweep::DevicePlan> devices = sweep::plan_devices(request_, messages);
     process::catch_interrupts();
     std::optional<report::LiveOutput> output;
     const auto begin = [&](const sweep::SweepStart& start) {
@@ -55,7 +55,7 @@ class Run final : public Command {
       output.emplace(format_, report::TableLayout{workload.entries(), start.backends()}, messages);
     };
     const auto show = [&](const Outcome& outcome, bool is_new) { output->add(outcome, is_new); };
-    sweep::supervise({workload, std::move(lanes), request_.settings, store.get(), begin, show}, messages);
+    sweep::supervise({workload, std::move(devices), request_.settings, store.get(), begin, show}, messages);
     if (output) output->finish();
   }
 

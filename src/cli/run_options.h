@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "harness/sweep/lanes.h"
+#include "harness/sweep/device_runners.h"
 
 namespace convrig::cli {
 

@@ -8,20 +8,20 @@
 
 int main() {
   using namespace convrig;
-  check::HostExecutor executor;
-  check::Arena arena(executor);
+  check::HostOps ops;
+  check::Arena arena(ops);
   const auto write = [](double value) { std::cout.write(reinterpret_cast<const char*>(&value), sizeof value); };
   for (std::string line; std::getline(std::cin, line);) {
-    check::Stage stage(arena, lowered(problem_from_record(record_from_json(line))), true);
-    stage.reserve_scratch({});
-    stage.set_reals();
-    const check::Expected expected = stage
+    check::TestBuffers buffers(arena, lowered(problem_from_record(record_from_json(line))), true);
+    buffers.reserve_scratch({});
+    buffers.set_reals();
+    const check::Expected expected = buffers
                                          .examine(
                                              {}, [] {}, check::Rule::excess)
                                          .comparison.expected;
     for (const Role role : {kX, kW, kY}) {
-      const Tensor& tensor = stage.operands()[role];
-      const bool is_result = role == result_role(stage.problem().dir);
+      const Tensor& tensor = buffers.operands()[role];
+      const bool is_result = role == result_role(buffers.problem().dir);
       for (int64_t i = 0; i < tensor.elements(); ++i)
         write(is_result ? expected.sums[i] : load_value(tensor.data, tensor.element, i));
     }

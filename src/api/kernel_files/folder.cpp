@@ -83,7 +83,7 @@ void write_folder(const Workload& workload, sweep::Request request, const std::f
     for (const std::string& line : start.describe("")) messages.say(line);
   };
   const auto show = [&](const Outcome& outcome, bool /*is_new*/) { write_winner(outcome, folder, messages); };
-  sweep::supervise({taken, sweep::plan_lanes(request, messages), request.settings, nullptr, begin, show}, messages);
+  sweep::supervise({taken, sweep::plan_devices(request, messages), request.settings, nullptr, begin, show}, messages);
 }
 
 }  // namespace convrig::kernel_files

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "harness/sweep/lanes.h"
+#include "harness/sweep/device_runners.h"
 
 namespace convrig::kernel_files {
 

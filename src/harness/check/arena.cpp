@@ -7,13 +7,13 @@
 
 namespace convrig::check {
 
-Arena::Arena(Executor& executor) : executor_(executor) {
+Arena::Arena(DeviceOps& ops) : ops_(ops) {
   // Where a GPU's tensors lie moves short kernels' times by some percent. Blocks that are taken before any library's
   // memory, and seldom have to grow, lie alike from run to run.
-  const int64_t wanted = executor.allowance().first_block_bytes;
+  const int64_t wanted = ops.allowance().first_block_bytes;
   if (wanted == 0) return;
-  const int64_t bytes = std::min(wanted, executor.free_bytes() / 32);
-  for (Block* block : {&main_, &scratch_}) *block = {executor.allocate(bytes), bytes};
+  const int64_t bytes = std::min(wanted, ops.free_bytes() / 32);
+  for (Block* block : {&main_, &scratch_}) *block = {ops.allocate(bytes), bytes};
 }
 
 int64_t Arena::capacity() {
@@ -21,7 +21,7 @@ int64_t Arena::capacity() {
   const auto now = std::chrono::steady_clock::now();
   if (capacity_ == 0 || now - capacity_asked_ > std::chrono::seconds(1)) {
     // Libraries need some memory of their own.
-    capacity_ = (executor_.free_bytes() + main_.bytes + scratch_.bytes) / 16 * 15;
+    capacity_ = (ops_.free_bytes() + main_.bytes + scratch_.bytes) / 16 * 15;
     capacity_asked_ = now;
   }
   return capacity_;
@@ -40,8 +40,8 @@ char* Arena::at_least(Block& block, int64_t bytes) {
   if (bytes > block.bytes) {
     block = {};
     // With room to grow, while that is a small part of the device.
-    const int64_t size = std::max(bytes, std::min(2 * bytes, executor_.free_bytes() / 8));
-    block = {executor_.allocate(size), size};
+    const int64_t size = std::max(bytes, std::min(2 * bytes, ops_.free_bytes() / 8));
+    block = {ops_.allocate(size), size};
   }
   return block.memory.get();
 }

@@ -10,9 +10,9 @@ namespace convrig::check {
 /// GPU and first touches are slow on a CPU.
 class Arena {
  public:
-  explicit Arena(Executor& executor);
+  explicit Arena(DeviceOps& ops);
 
-  Executor& executor() const { return executor_; }
+  DeviceOps& ops() const { return ops_; }
   /// How many bytes the two blocks could have together.
   int64_t capacity();
   /// The block for a problem's tensors and its reference. Both blocks' contents are lost. Throws OutOfMemory.
@@ -30,7 +30,7 @@ class Arena {
 
   char* at_least(Block& block, int64_t bytes);
 
-  Executor& executor_;
+  DeviceOps& ops_;
   Block main_;
   Block scratch_;
   int64_t capacity_ = 0;

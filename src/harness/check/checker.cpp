@@ -12,13 +12,13 @@ namespace convrig::check {
 namespace {
 
 // Sums up to this long, which is most but those of bwd_weight, are covered whatever that costs.
-constexpr int64_t kShortSum = 8 * Stage::kSparseTerms;
+constexpr int64_t kShortSum = 8 * TestBuffers::kSparseTerms;
 // Of longer ones, at least the two ends and the last borders are.
 constexpr int64_t kLeastSparseRounds = 2;
 
-// What is known of an entrant so far.
-struct Dossier : Entrant {
-  std::function<void()> run;  // How to run it, if not by its subject's launch.
+// What is known of a candidate so far.
+struct CandidateState : Candidate {
+  std::function<void()> run;  // How to run it, if not by its kernel's launch.
   bool matches_on_integers = false;
   std::string imprecision;  // Set if its error is beyond any verdict's limit, for use if no round shows a wrong index.
 
@@ -30,61 +30,60 @@ void condemn(Result& result, std::string why) {
   result.message = std::move(why);
 }
 
-void launch(const Stage& stage, const Subject& subject) {
-  const std::vector<void*> scratch = stage.scratch_of(subject);
-  const auto once = [&] { subject.launch(stage.operands(), scratch); };
-  subject.watch ? subject.watch(once) : once();
+void launch(const TestBuffers& buffers, const Kernel& kernel) {
+  const std::vector<void*> scratch = buffers.scratch_of(kernel);
+  const auto once = [&] { kernel.launch(buffers.operands(), scratch); };
+  kernel.watch ? kernel.watch(once) : once();
 }
 
 // Nothing if the kernel failed or misbehaved; its result then says so.
-std::optional<Evidence> examine(Stage& stage, const Dossier& dossier, Rule rule, double limit = 0) {
-  const std::function<void()> by_subject = [&] { launch(stage, *dossier.subject); };
-  std::optional<Evidence> evidence;
-  noting_failure(*dossier.result, [&] {
-    evidence = stage.examine(*dossier.subject, dossier.run ? dossier.run : by_subject, rule, limit);
-  });
-  if (!evidence || evidence->misconduct.empty()) return evidence;
-  condemn(*dossier.result, evidence->misconduct);
+std::optional<CheckResult> examine(TestBuffers& buffers, const CandidateState& state, Rule rule, double limit = 0) {
+  const std::function<void()> by_launch = [&] { launch(buffers, *state.kernel); };
+  std::optional<CheckResult> checked;
+  noting_failure(*state.result,
+                 [&] { checked = buffers.examine(*state.kernel, state.run ? state.run : by_launch, rule, limit); });
+  if (!checked || checked->memory_fault.empty()) return checked;
+  condemn(*state.result, checked->memory_fault);
   return std::nullopt;
 }
 
-std::string where(const Stage& stage, const Evidence& evidence) {
-  return diagnose(stage.executor(), stage.problem(), stage.result(), evidence.comparison);
+std::string where(const TestBuffers& buffers, const CheckResult& checked) {
+  return diagnose(buffers.ops(), buffers.problem(), buffers.result(), checked.comparison);
 }
 
-double widest_limit(const Stage& stage, const Dossier& dossier) {
-  const Dtype dtype = dossier.subject->sums_integers_as_floats ? Dtype::f32 : stage.problem().dtype;
-  return std::max(exact_limit(dtype, stage.terms()), close_limit(dtype));
+double widest_limit(const TestBuffers& buffers, const CandidateState& state) {
+  const Dtype dtype = state.kernel->sums_integers_as_floats ? Dtype::f32 : buffers.problem().dtype;
+  return std::max(exact_limit(dtype, buffers.terms()), close_limit(dtype));
 }
 
-std::string beyond_limit(const Stage& stage, const Evidence& evidence) {
-  return fmt::format("{} (on real values; excess {:.2g}, limit {:.2g})", where(stage, evidence), evidence.tally.excess,
-                     evidence.comparison.limit);
+std::string beyond_limit(const TestBuffers& buffers, const CheckResult& checked) {
+  return fmt::format("{} (on real values; excess {:.2g}, limit {:.2g})", where(buffers, checked), checked.tally.excess,
+                     checked.comparison.limit);
 }
 
-void on_integers(Stage& stage, Dossier& dossier) {
-  const auto evidence = examine(stage, dossier, Rule::rounded);
-  if (!evidence) return;
-  dossier.matches_on_integers = evidence->tally.misses == 0;
-  dossier.result->digest = fmt::format("{:016x}", evidence->tally.digest);
+void on_integers(TestBuffers& buffers, CandidateState& state) {
+  const auto checked = examine(buffers, state, Rule::rounded);
+  if (!checked) return;
+  state.matches_on_integers = checked->tally.misses == 0;
+  state.result->digest = fmt::format("{:016x}", checked->tally.digest);
   // No product is above 4, so this is at least the error that the limit allows any sum.
-  const double allowed = widest_limit(stage, dossier) * 4 * std::sqrt(static_cast<double>(stage.terms()));
-  if (evidence->tally.excess > allowed) condemn(*dossier.result, "wrong values: " + where(stage, *evidence));
+  const double allowed = widest_limit(buffers, state) * 4 * std::sqrt(static_cast<double>(buffers.terms()));
+  if (checked->tally.excess > allowed) condemn(*state.result, "wrong values: " + where(buffers, *checked));
 }
 
-void on_reals(Stage& stage, Dossier& dossier) {
-  const auto evidence = examine(stage, dossier, Rule::excess, widest_limit(stage, dossier));
-  if (!evidence) return;
-  const double excess = evidence->tally.excess;
-  dossier.result->max_error = excess;
-  if (evidence->tally.misses > 0) {
+void on_reals(TestBuffers& buffers, CandidateState& state) {
+  const auto checked = examine(buffers, state, Rule::excess, widest_limit(buffers, state));
+  if (!checked) return;
+  const double excess = checked->tally.excess;
+  state.result->max_error = excess;
+  if (checked->tally.misses > 0) {
     // Integer arithmetic cannot be imprecise.
-    const bool is_integer = evidence->comparison.limit == 0;
-    dossier.imprecision = (is_integer ? "wrong values: " : "too imprecise: ") + beyond_limit(stage, *evidence);
+    const bool is_integer = checked->comparison.limit == 0;
+    state.imprecision = (is_integer ? "wrong values: " : "too imprecise: ") + beyond_limit(buffers, *checked);
   }
   // A verdict of `close` stands only if the sparse rounds agree.
-  const bool exact = dossier.matches_on_integers && excess <= exact_limit(stage.problem().dtype, stage.terms());
-  dossier.result->verdict = exact ? Verdict::exact : Verdict::close;
+  const bool exact = state.matches_on_integers && excess <= exact_limit(buffers.problem().dtype, buffers.terms());
+  state.result->verdict = exact ? Verdict::exact : Verdict::close;
 }
 
 void add_coverage(Result& result, const std::string& note) {
@@ -92,78 +91,78 @@ void add_coverage(Result& result, const std::string& note) {
 }
 
 // Whether the error that real values showed, and that its verdict allows, could reach 0.5 in a sum of so many signs.
-bool may_miss_by_imprecision(const Dossier& dossier, size_t terms) {
+bool may_miss_by_imprecision(const CandidateState& state, size_t terms) {
   constexpr double kLeastErrorToDoubt = 0.125;
-  const double error = dossier.result->max_error.value_or(0) * std::sqrt(static_cast<double>(terms));
-  return terms > 1 && dossier.imprecision.empty() && error >= kLeastErrorToDoubt;
+  const double error = state.result->max_error.value_or(0) * std::sqrt(static_cast<double>(terms));
+  return terms > 1 && state.imprecision.empty() && error >= kLeastErrorToDoubt;
 }
 
 // A wrong index errs by 1 however few terms are alive, while imprecision halves with each quartering of them.
-void on_live_terms(Stage& stage, const std::vector<Dossier*>& doubted, std::span<const int64_t> terms) {
-  stage.set_sparse({terms.begin(), terms.end()}, 1);
-  std::vector<Dossier*> undecided;
-  for (Dossier* dossier : doubted) {
-    const auto evidence = examine(stage, *dossier, Rule::near);
-    if (!evidence || evidence->tally.misses == 0) continue;
+void on_live_terms(TestBuffers& buffers, const std::vector<CandidateState*>& doubted, std::span<const int64_t> terms) {
+  buffers.set_sparse({terms.begin(), terms.end()}, 1);
+  std::vector<CandidateState*> undecided;
+  for (CandidateState* state : doubted) {
+    const auto checked = examine(buffers, *state, Rule::near);
+    if (!checked || checked->tally.misses == 0) continue;
     // That would shrink with the terms too, but rounding does not do it.
-    if (const auto factor = common_factor(stage.executor(), stage.result(), evidence->comparison.expected)) {
-      condemn(*dossier->result,
-              fmt::format("wrong values: {:.4g} times the right ones in {}", *factor, where(stage, *evidence)));
-    } else if (may_miss_by_imprecision(*dossier, terms.size())) {
-      undecided.push_back(dossier);
+    if (const auto factor = common_factor(buffers.ops(), buffers.result(), checked->comparison.expected)) {
+      condemn(*state->result,
+              fmt::format("wrong values: {:.4g} times the right ones in {}", *factor, where(buffers, *checked)));
+    } else if (may_miss_by_imprecision(*state, terms.size())) {
+      undecided.push_back(state);
     } else {
-      condemn(*dossier->result, "wrong values: " + where(stage, *evidence));
+      condemn(*state->result, "wrong values: " + where(buffers, *checked));
     }
   }
   const size_t quarter = (terms.size() + 3) / 4;
   for (size_t first = 0; first < terms.size() && !undecided.empty(); first += quarter) {
-    on_live_terms(stage, undecided, terms.subspan(first, std::min(quarter, terms.size() - first)));
-    std::erase_if(undecided, [](const Dossier* dossier) { return !dossier->in_play(); });
+    on_live_terms(buffers, undecided, terms.subspan(first, std::min(quarter, terms.size() - first)));
+    std::erase_if(undecided, [](const CandidateState* state) { return !state->in_play(); });
   }
 }
 
 // Tells a wrong index from mere imprecision.
-void on_sparse_integers(Stage& stage, std::vector<Dossier*> doubted, double seconds_each) {
+void on_sparse_integers(TestBuffers& buffers, std::vector<CandidateState*> doubted, double seconds_each) {
   const std::chrono::duration<double> allowed(seconds_each * static_cast<double>(doubted.size()));
   const auto start = std::chrono::steady_clock::now();
-  CoverageOrder order(stage.term_box());
+  CoverageOrder order(buffers.term_box());
   for (int64_t round = 0; !doubted.empty() && order.dealt() < order.total(); ++round) {
     if (order.total() > kShortSum && round >= kLeastSparseRounds &&
         std::chrono::steady_clock::now() - start > allowed) {
       const std::string note =
           fmt::format("indexing checked on {} of each sum's terms, {}", percentage(order.dealt(), order.total()),
                       order.borders_done() ? "with both ends and all borders" : "ends and borders first");
-      for (const Dossier* dossier : doubted) add_coverage(*dossier->result, note);
+      for (const CandidateState* state : doubted) add_coverage(*state->result, note);
       return;
     }
-    on_live_terms(stage, doubted, order.take(Stage::kSparseTerms));
-    std::erase_if(doubted, [](const Dossier* dossier) { return !dossier->in_play(); });
+    on_live_terms(buffers, doubted, order.take(TestBuffers::kSparseTerms));
+    std::erase_if(doubted, [](const CandidateState* state) { return !state->in_play(); });
   }
 }
 
 // TF32's operands err by up to 2^-11, which real values show unless the outputs are few.
-bool may_use_tf32(const Stage& stage, const Dossier& dossier) {
+bool may_use_tf32(const TestBuffers& buffers, const CandidateState& state) {
   constexpr double kFarBelowTf32 = 2e-5;
   constexpr int64_t kEnoughOutputs = 64;
-  const int64_t outputs = stage.result().elements();
-  return stage.problem().dtype == Dtype::f32 && (dossier.result->max_error > kFarBelowTf32 || outputs < kEnoughOutputs);
+  const int64_t outputs = buffers.result().elements();
+  return buffers.problem().dtype == Dtype::f32 && (state.result->max_error > kFarBelowTf32 || outputs < kEnoughOutputs);
 }
 
-void probe_for_tf32(Stage& stage, const std::vector<Dossier*>& suspects) {
+void probe_for_tf32(TestBuffers& buffers, const std::vector<CandidateState*>& suspects) {
   if (suspects.empty()) return;
-  stage.set_sparse(CoverageOrder(stage.term_box()).take(Stage::kSparseTerms), kProbeSize);
-  for (const Dossier* dossier : suspects) {
-    const auto evidence = examine(stage, *dossier, Rule::probe);
-    if (evidence && 10 * evidence->tally.misses > 9 * evidence->tally.probed) {
-      condemn(*dossier->result, "TF32 on f32, or a type as coarse: low bits are lost in " + where(stage, *evidence));
+  buffers.set_sparse(CoverageOrder(buffers.term_box()).take(TestBuffers::kSparseTerms), kProbeSize);
+  for (const CandidateState* state : suspects) {
+    const auto checked = examine(buffers, *state, Rule::probe);
+    if (checked && 10 * checked->tally.misses > 9 * checked->tally.probed) {
+      condemn(*state->result, "TF32 on f32, or a type as coarse: low bits are lost in " + where(buffers, *checked));
     }
   }
 }
 
 // An i8 result is exact or of no use, but the fault of an f32 kernel that is only close is ours for having tried it.
-void decline_if_close_on_integers(const Dossier& dossier) {
-  Result& result = *dossier.result;
-  if (!dossier.subject->sums_integers_as_floats || result.verdict != Verdict::close) return;
+void decline_if_close_on_integers(const CandidateState& state) {
+  Result& result = *state.result;
+  if (!state.kernel->sums_integers_as_floats || result.verdict != Verdict::close) return;
   result.status = Status::unsupported;
   result.message = "this f32 kernel is not exact, so it cannot stand in for an i8 one";
   result.verdict = Verdict::unchecked;
@@ -172,75 +171,76 @@ void decline_if_close_on_integers(const Dossier& dossier) {
 }
 
 template <typename Test>
-std::vector<Dossier*> in_play(std::vector<Dossier>& dossiers, const Test& test) {
-  std::vector<Dossier*> found;
-  for (Dossier& dossier : dossiers) {
-    if (dossier.in_play() && test(dossier)) found.push_back(&dossier);
+std::vector<CandidateState*> in_play(std::vector<CandidateState>& states, const Test& test) {
+  std::vector<CandidateState*> found;
+  for (CandidateState& state : states) {
+    if (state.in_play() && test(state)) found.push_back(&state);
   }
   return found;
 }
 
 }  // namespace
 
-void admit(Stage& stage, std::span<const Entrant> entrants) {
-  std::vector<const Subject*> subjects;
-  for (const Entrant& entrant : entrants) subjects.push_back(entrant.subject);
-  const std::vector<std::string> reasons = stage.reserve_scratch(subjects);
-  for (size_t i = 0; i < entrants.size(); ++i) {
+void admit(TestBuffers& buffers, std::span<const Candidate> candidates) {
+  std::vector<const Kernel*> kernels;
+  for (const Candidate& candidate : candidates) kernels.push_back(candidate.kernel);
+  const std::vector<std::string> reasons = buffers.reserve_scratch(kernels);
+  for (size_t i = 0; i < candidates.size(); ++i) {
     if (reasons[i].empty()) continue;
-    entrants[i].result->status = Status::out_of_memory;
-    entrants[i].result->message = reasons[i];
+    candidates[i].result->status = Status::out_of_memory;
+    candidates[i].result->message = reasons[i];
   }
 }
 
-void verify(Stage& stage, std::span<const Entrant> entrants, bool exhaustive) {
-  std::vector<Dossier> dossiers;
-  for (const Entrant& entrant : entrants) dossiers.push_back({entrant});
-  const auto all = [](const Dossier&) { return true; };
+void verify(TestBuffers& buffers, std::span<const Candidate> candidates, bool exhaustive) {
+  std::vector<CandidateState> states;
+  for (const Candidate& candidate : candidates) states.push_back({candidate});
+  const auto all = [](const CandidateState&) { return true; };
 
-  stage.set_integers();
-  for (Dossier* dossier : in_play(dossiers, all)) on_integers(stage, *dossier);
-  stage.set_reals();
-  for (Dossier* dossier : in_play(dossiers, all)) {
-    add_coverage(*dossier->result, stage.coverage());
-    on_reals(stage, *dossier);
+  buffers.set_integers();
+  for (CandidateState* state : in_play(states, all)) on_integers(buffers, *state);
+  buffers.set_reals();
+  for (CandidateState* state : in_play(states, all)) {
+    add_coverage(*state->result, buffers.coverage());
+    on_reals(buffers, *state);
   }
 
-  const auto doubted = in_play(dossiers, [](const Dossier& d) { return d.result->verdict == Verdict::close; });
-  on_sparse_integers(stage, doubted, exhaustive ? HUGE_VAL : stage.executor().allowance().sparse_seconds);
-  const auto suspects = in_play(dossiers, [&](const Dossier& d) { return may_use_tf32(stage, d); });
-  probe_for_tf32(stage, suspects);
-  for (const Dossier* dossier : in_play(dossiers, [](const Dossier& d) { return !d.imprecision.empty(); })) {
-    condemn(*dossier->result, dossier->imprecision);
+  const auto doubted = in_play(states, [](const CandidateState& d) { return d.result->verdict == Verdict::close; });
+  on_sparse_integers(buffers, doubted, exhaustive ? HUGE_VAL : buffers.ops().allowance().sparse_seconds);
+  const auto suspects = in_play(states, [&](const CandidateState& d) { return may_use_tf32(buffers, d); });
+  probe_for_tf32(buffers, suspects);
+  for (const CandidateState* state : in_play(states, [](const CandidateState& d) { return !d.imprecision.empty(); })) {
+    condemn(*state->result, state->imprecision);
   }
-  for (const Dossier* dossier : doubted) decline_if_close_on_integers(*dossier);
-  if (!doubted.empty() || !suspects.empty()) stage.set_reals();
+  for (const CandidateState* state : doubted) decline_if_close_on_integers(*state);
+  if (!doubted.empty() || !suspects.empty()) buffers.set_reals();
 }
 
-void run_unchecked(Stage& stage, std::span<const Entrant> entrants) {
-  stage.set_reals();
-  for (const Entrant& entrant : entrants) {
-    if (entrant.result->status == Status::ok) noting_failure(*entrant.result, [&] { launch(stage, *entrant.subject); });
+void run_unchecked(TestBuffers& buffers, std::span<const Candidate> candidates) {
+  buffers.set_reals();
+  for (const Candidate& candidate : candidates) {
+    if (candidate.result->status == Status::ok)
+      noting_failure(*candidate.result, [&] { launch(buffers, *candidate.kernel); });
   }
 }
 
-void verify_again(Stage& stage, const Entrant& entrant, const std::function<void()>& run, bool exhaustive) {
-  Dossier dossier{entrant, run};
-  Result& result = *entrant.result;
+void verify_again(TestBuffers& buffers, const Candidate& candidate, const std::function<void()>& run, bool exhaustive) {
+  CandidateState state{candidate, run};
+  Result& result = *candidate.result;
   const bool was_exact = result.verdict == Verdict::exact;
-  stage.restore();
-  if (const auto evidence = examine(stage, dossier, Rule::excess, widest_limit(stage, dossier))) {
-    result.max_error = std::max(result.max_error.value_or(0), evidence->tally.excess);
-    if (evidence->tally.excess > exact_limit(stage.problem().dtype, stage.terms())) result.verdict = Verdict::close;
-    if (evidence->tally.misses > 0) condemn(result, "wrong values: " + beyond_limit(stage, *evidence));
+  buffers.restore();
+  if (const auto checked = examine(buffers, state, Rule::excess, widest_limit(buffers, state))) {
+    result.max_error = std::max(result.max_error.value_or(0), checked->tally.excess);
+    if (checked->tally.excess > exact_limit(buffers.problem().dtype, buffers.terms())) result.verdict = Verdict::close;
+    if (checked->tally.misses > 0) condemn(result, "wrong values: " + beyond_limit(buffers, *checked));
   }
   // Real values cannot tell a dropped term from imprecision, and the winner is worth a long look.
-  if (dossier.in_play() && result.verdict == Verdict::close) {
-    result.coverage = stage.coverage();
-    on_sparse_integers(stage, {&dossier}, exhaustive ? HUGE_VAL : stage.executor().allowance().winner_sparse_seconds);
-    if (dossier.in_play() && may_use_tf32(stage, dossier)) probe_for_tf32(stage, {&dossier});
-    decline_if_close_on_integers(dossier);
-    stage.set_reals();
+  if (state.in_play() && result.verdict == Verdict::close) {
+    result.coverage = buffers.coverage();
+    on_sparse_integers(buffers, {&state}, exhaustive ? HUGE_VAL : buffers.ops().allowance().winner_sparse_seconds);
+    if (state.in_play() && may_use_tf32(buffers, state)) probe_for_tf32(buffers, {&state});
+    decline_if_close_on_integers(state);
+    buffers.set_reals();
   }
   if (was_exact && result.verdict == Verdict::wrong)
     result.message += "; it passed at first, and did this after its timing runs";

@@ -30,27 +30,27 @@ bool CoverageOrder::on_a_border(int64_t index) const {
 }
 
 void CoverageOrder::skip_to_rest() {
-  if (stage_ != Stage::rest) visited_ = 0;
-  stage_ = Stage::rest;
+  if (phase_ != Phase::rest) visited_ = 0;
+  phase_ = Phase::rest;
 }
 
 std::vector<int64_t> CoverageOrder::take(int64_t count) {
   std::vector<int64_t> indices;
   while (std::ssize(indices) < count) {
-    if (visited_ == (stage_ == Stage::ends ? std::min(total_, 2 * kEndLength) : total_)) {
-      if (stage_ == Stage::rest) break;
-      stage_ = stage_ == Stage::ends ? Stage::borders : Stage::rest;
+    if (visited_ == (phase_ == Phase::ends ? std::min(total_, 2 * kEndLength) : total_)) {
+      if (phase_ == Phase::rest) break;
+      phase_ = phase_ == Phase::ends ? Phase::borders : Phase::rest;
       visited_ = 0;
       continue;
     }
     const int64_t step = visited_++;
-    if (stage_ == Stage::ends) {
+    if (phase_ == Phase::ends) {
       indices.push_back(step % 2 == 0 ? total_ - 1 - step / 2 : step / 2);
       continue;
     }
-    if (stage_ == Stage::rest) position_ = (position_ + leap_) % total_;
-    const int64_t index = stage_ == Stage::rest ? position_ : total_ - 1 - step;
-    if (!at_an_end(index) && on_a_border(index) == (stage_ == Stage::borders)) indices.push_back(index);
+    if (phase_ == Phase::rest) position_ = (position_ + leap_) % total_;
+    const int64_t index = phase_ == Phase::rest ? position_ : total_ - 1 - step;
+    if (!at_an_end(index) && on_a_border(index) == (phase_ == Phase::borders)) indices.push_back(index);
   }
   dealt_ += std::ssize(indices);
   std::sort(indices.begin(), indices.end());

@@ -14,7 +14,7 @@ class CoverageOrder {
 
   int64_t total() const { return total_; }
   int64_t dealt() const { return dealt_; }
-  bool borders_done() const { return stage_ == Stage::rest || dealt_ == total_; }
+  bool borders_done() const { return phase_ == Phase::rest || dealt_ == total_; }
 
   /// Up to `count` more, in ascending order.
   std::vector<int64_t> take(int64_t count);
@@ -22,7 +22,7 @@ class CoverageOrder {
   void skip_to_rest();
 
  private:
-  enum class Stage { ends, borders, rest };
+  enum class Phase { ends, borders, rest };
 
   bool at_an_end(int64_t index) const;
   bool on_a_border(int64_t index) const;
@@ -30,7 +30,7 @@ class CoverageOrder {
   std::array<int64_t, 4> sizes_;
   int64_t total_;
   int64_t leap_;
-  Stage stage_ = Stage::ends;
+  Phase phase_ = Phase::ends;
   int64_t visited_ = 0;
   int64_t position_ = 0;
   int64_t dealt_ = 0;

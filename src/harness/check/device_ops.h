@@ -47,9 +47,9 @@ struct Allowance {
 };
 
 /// What the checker needs done in a device's memory. Operations run in order, and may only be queued when they return.
-class Executor {
+class DeviceOps {
  public:
-  virtual ~Executor() = default;
+  virtual ~DeviceOps() = default;
 
   virtual Allowance allowance() const = 0;
   /// How many more bytes could be allocated.

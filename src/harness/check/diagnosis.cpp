@@ -85,10 +85,10 @@ class MissMap {
 };
 
 template <typename T>
-std::vector<T> downloaded(Executor& executor, const T* data, int64_t first, int64_t count) {
+std::vector<T> downloaded(DeviceOps& ops, const T* data, int64_t first, int64_t count) {
   if (data == nullptr) return {};
   std::vector<T> values(static_cast<size_t>(count));
-  executor.download(values.data(), data + first, count * static_cast<int64_t>(sizeof(T)));
+  ops.download(values.data(), data + first, count * static_cast<int64_t>(sizeof(T)));
   return values;
 }
 
@@ -105,16 +105,16 @@ bool is_miss(const Comparison& comparison, const char* result, int64_t i, double
 
 }  // namespace
 
-std::string diagnose(Executor& executor, const Problem& problem, const Tensor& result, const Comparison& comparison) {
+std::string diagnose(DeviceOps& ops, const Problem& problem, const Tensor& result, const Comparison& comparison) {
   constexpr int64_t kChunk = 1 << 20;
   const Expected& expected = comparison.expected;
-  const auto values = downloaded(executor, static_cast<const char*>(result.data), 0, result.bytes());
+  const auto values = downloaded(ops, static_cast<const char*>(result.data), 0, result.bytes());
   MissMap map(problem, result);
   for (int64_t first = 0; first < expected.count; first += kChunk) {
     const int64_t count = std::min(kChunk, expected.count - first);
-    const auto sums = downloaded(executor, expected.sums, first, count);
-    const auto squares = downloaded(executor, expected.squares, first, count);
-    const auto offsets = downloaded(executor, expected.offsets, first, count);
+    const auto sums = downloaded(ops, expected.sums, first, count);
+    const auto squares = downloaded(ops, expected.squares, first, count);
+    const auto offsets = downloaded(ops, expected.offsets, first, count);
     for (size_t i = 0; i < static_cast<size_t>(count); ++i) {
       const int64_t offset = offsets.empty() ? first + static_cast<int64_t>(i) : offsets[i];
       const auto sum = sums.empty() ? std::nullopt : std::optional(sums[i]);
@@ -126,15 +126,15 @@ std::string diagnose(Executor& executor, const Problem& problem, const Tensor& r
   return map.describe(expected.count);
 }
 
-std::optional<double> common_factor(Executor& executor, const Tensor& result, const Expected& expected) {
+std::optional<double> common_factor(DeviceOps& ops, const Tensor& result, const Expected& expected) {
   constexpr int64_t kMostOutputs = 1 << 16;
   constexpr int kLeastOutputs = 16;
   constexpr double kNearlyAll = 0.9;
   const int64_t count = std::min(kMostOutputs, expected.count);
-  const auto sums = downloaded(executor, expected.sums, 0, count);
-  const auto offsets = downloaded(executor, expected.offsets, 0, count);
+  const auto sums = downloaded(ops, expected.sums, 0, count);
+  const auto offsets = downloaded(ops, expected.offsets, 0, count);
   const int64_t bytes = offsets.empty() ? size_of(result.element) * count : result.bytes();
-  const auto values = downloaded(executor, static_cast<const char*>(result.data), 0, bytes);
+  const auto values = downloaded(ops, static_cast<const char*>(result.data), 0, bytes);
   double sum_squares = 0;
   double error_squares = 0;
   double products = 0;

@@ -31,7 +31,7 @@ void noting_failure(Result& result, const Work& work) {
 }
 
 /// A kernel, as the checker sees it.
-struct Subject {
+struct Kernel {
   /// The sizes in bytes of the scratch buffers that it needs, at most four. Each gets guard zones of its own.
   std::vector<int64_t> scratch;
   /// Computes the result from the inputs, or queues that work. May throw a KernelFailure.

@@ -59,23 +59,23 @@ uint32_t share_to_keep(Dtype dtype, int64_t terms) {
 
 }  // namespace
 
-void Stage::require_room(const Problem& problem, int64_t capacity, int64_t guard_bytes) {
+void TestBuffers::require_room(const Problem& problem, int64_t capacity, int64_t guard_bytes) {
   const int64_t needed = tensor_bytes(operands_of(problem), guard_bytes);
   if (needed > capacity) throw OutOfMemory(no_room("the problem's tensors need", needed, capacity));
 }
 
-Stage::Stage(Arena& arena, const Problem& problem, bool with_reference)
+TestBuffers::TestBuffers(Arena& arena, const Problem& problem, bool with_reference)
     : arena_(arena),
       problem_(problem),
       with_reference_(with_reference),
-      guard_bytes_(arena.executor().allowance().guard_bytes),
+      guard_bytes_(arena.ops().allowance().guard_bytes),
       operands_(operands_of(problem)) {
   const int64_t capacity = arena.capacity();
   require_room(problem, capacity, guard_bytes_);
   if (with_reference) {
     // Most of what is left is for the kernels' workspaces.
     const int64_t room = (capacity - tensor_bytes(operands_, guard_bytes_)) / 4;
-    plan_ = plan_reference(problem, executor().allowance().reference_flops, room / kReferenceBytes);
+    plan_ = plan_reference(problem, ops().allowance().reference_flops, room / kReferenceBytes);
     coverage_ = plan_.coverage;
   }
   keep_ = share_to_keep(problem.dtype, terms());
@@ -88,7 +88,7 @@ Stage::Stage(Arena& arena, const Problem& problem, bool with_reference)
   place(arena.main_block(needed));
 }
 
-int64_t Stage::place(char* block) {
+int64_t TestBuffers::place(char* block) {
   Layouter layouter(guard_bytes_);
   const auto next = [&](int64_t bytes) -> void* {
     const int64_t offset = layouter.next(bytes);
@@ -105,12 +105,12 @@ int64_t Stage::place(char* block) {
   return layouter.end();
 }
 
-std::array<int64_t, 4> Stage::term_box() const {
+std::array<int64_t, 4> TestBuffers::term_box() const {
   const Tensor b = b_by_term(problem_.dir, operands_);
   return {b.size[kChannel], b.size[kDepth], b.size[kHeight], b.size[kWidth]};
 }
 
-int64_t Stage::terms() const {
+int64_t TestBuffers::terms() const {
   const auto box = term_box();
   if (plan_.parts.empty()) return box[0] * box[1] * box[2] * box[3];
   int64_t longest = 1;
@@ -118,12 +118,12 @@ int64_t Stage::terms() const {
   return longest;
 }
 
-std::vector<std::string> Stage::reserve_scratch(std::span<const Subject* const> subjects) {
+std::vector<std::string> TestBuffers::reserve_scratch(std::span<const Kernel* const> kernels) {
   const int64_t capacity = arena_.scratch_capacity();
   int64_t largest = 1;
   std::vector<std::string> reasons;
-  for (const Subject* subject : subjects) {
-    const int64_t needed = guarded_bytes(subject->scratch, guard_bytes_);
+  for (const Kernel* kernel : kernels) {
+    const int64_t needed = guarded_bytes(kernel->scratch, guard_bytes_);
     reasons.push_back(needed > capacity ? no_room("the kernel's workspace needs", needed, capacity) : "");
     if (needed <= capacity) largest = std::max(largest, needed);
   }
@@ -131,27 +131,27 @@ std::vector<std::string> Stage::reserve_scratch(std::span<const Subject* const> 
   return reasons;
 }
 
-std::vector<void*> Stage::scratch_of(const Subject& subject) const {
+std::vector<void*> TestBuffers::scratch_of(const Kernel& kernel) const {
   Layouter layouter(guard_bytes_);
   std::vector<void*> buffers;
-  buffers.reserve(subject.scratch.size());
-  for (const int64_t bytes : subject.scratch) buffers.push_back(scratch_ + layouter.next(bytes));
+  buffers.reserve(kernel.scratch.size());
+  for (const int64_t bytes : kernel.scratch) buffers.push_back(scratch_ + layouter.next(bytes));
   return buffers;
 }
 
-void Stage::set_integers() {
+void TestBuffers::set_integers() {
   data_ = Data::integers;
   poison_ = kIntegerPoison;
   restore();
 }
 
-void Stage::set_reals() {
+void TestBuffers::set_reals() {
   data_ = Data::reals;
   poison_ = kRealPoison;
   restore();
 }
 
-void Stage::set_sparse(const std::vector<int64_t>& terms, float size) {
+void TestBuffers::set_sparse(const std::vector<int64_t>& terms, float size) {
   if (data_ != Data::sparse || size != sparse_size_) {
     data_ = Data::sparse;
     poison_ = kSparsePoison;
@@ -160,24 +160,24 @@ void Stage::set_sparse(const std::vector<int64_t>& terms, float size) {
     return restore();
   }
   const TermFill earlier{b_by_term(problem_.dir, operands_), device_terms_, std::ssize(live_terms_)};
-  executor().fill_terms(earlier, {.size = 0});
+  ops().fill_terms(earlier, {.size = 0});
   set_live_terms(terms);
   seal();
 }
 
-void Stage::restore() {
+void TestBuffers::restore() {
   fill_inputs();
   seal();
 }
 
-void Stage::set_live_terms(const std::vector<int64_t>& terms) {
+void TestBuffers::set_live_terms(const std::vector<int64_t>& terms) {
   live_terms_ = terms;
-  executor().upload(device_terms_, terms.data(), 8 * std::ssize(terms));
-  executor().fill_terms({b_by_term(problem_.dir, operands_), device_terms_, std::ssize(terms)},
-                        {.seed = scramble(0xB), .size = sparse_size_});
+  ops().upload(device_terms_, terms.data(), 8 * std::ssize(terms));
+  ops().fill_terms({b_by_term(problem_.dir, operands_), device_terms_, std::ssize(terms)},
+                   {.seed = scramble(0xB), .size = sparse_size_});
 }
 
-void Stage::fill_inputs() {
+void TestBuffers::fill_inputs() {
   using Kind = Pattern::Kind;
   const Kind of_reals = problem_.dtype == Dtype::i8 ? Kind::bytes : Kind::reals;
   const Kind kind = data_ == Data::integers ? Kind::integers : data_ == Data::reals ? of_reals : Kind::signs;
@@ -186,27 +186,27 @@ void Stage::fill_inputs() {
     set_guards(tensor.data, tensor.bytes(), guard_byte());
     const bool is_b = role == b_role(problem_.dir);
     if (is_b && data_ == Data::sparse) {
-      executor().set_bytes(tensor.data, tensor.bytes(), 0);
+      ops().set_bytes(tensor.data, tensor.bytes(), 0);
       set_live_terms(live_terms_);
     } else {
       const uint32_t seed = scramble(1 + static_cast<uint32_t>(role) + kRoles * static_cast<uint32_t>(data_));
-      executor().fill(tensor, {kind, seed, sparse_size_, is_b ? keep_ : Pattern::kKeepAll});
+      ops().fill(tensor, {kind, seed, sparse_size_, is_b ? keep_ : Pattern::kKeepAll});
     }
   }
 }
 
 // Takes the inputs as they now are: their reference and their checksums.
-void Stage::seal() {
+void TestBuffers::seal() {
   if (!with_reference_) return;
   if (data_ != Data::reals || of_reals_.checksums.empty()) compute_reference();
-  checksums_ = executor().inspect({.inputs = inspection_of({}).inputs}).checksums;
+  checksums_ = ops().inspect({.inputs = inspection_of({}).inputs}).checksums;
 }
 
-void Stage::compute_reference() {
+void TestBuffers::compute_reference() {
   const Expected& target = reference().expected;
-  if (!plan_.rows.empty()) executor().upload(device_rows_, plan_.rows.data(), 8 * std::ssize(plan_.rows));
-  executor().set_bytes(target.sums, 8 * target.count, 0);
-  if (target.squares != nullptr) executor().set_bytes(target.squares, 4 * target.count, 0);
+  if (!plan_.rows.empty()) ops().upload(device_rows_, plan_.rows.data(), 8 * std::ssize(plan_.rows));
+  ops().set_bytes(target.sums, 8 * target.count, 0);
+  if (target.squares != nullptr) ops().set_bytes(target.squares, 4 * target.count, 0);
   const int64_t* rows = plan_.rows.empty() ? nullptr : device_rows_;
   for (Contraction part : plan_.parts) {
     part.a.data = operands_[a_role(problem_.dir)].data;
@@ -218,74 +218,74 @@ void Stage::compute_reference() {
       part.term_list = device_terms_;
       part.terms = std::ssize(live_terms_);
     }
-    executor().contract(part, target);
+    ops().contract(part, target);
   }
   reference().checksums = checksums_of(target);
 }
 
-std::vector<uint64_t> Stage::checksums_of(const Expected& expected) const {
+std::vector<uint64_t> TestBuffers::checksums_of(const Expected& expected) const {
   Inspection inspection{.inputs = {{reinterpret_cast<const char*>(expected.sums), 8 * expected.count}}};
   if (expected.squares != nullptr)
     inspection.inputs.push_back({reinterpret_cast<const char*>(expected.squares), 4 * expected.count});
-  std::vector<uint64_t> checksums = executor().inspect(inspection).checksums;
+  std::vector<uint64_t> checksums = ops().inspect(inspection).checksums;
   if (expected.offsets != nullptr) {
     const Span offsets{reinterpret_cast<const char*>(expected.offsets), 8 * expected.count};
-    checksums.push_back(executor().inspect({.inputs = {offsets}}).checksums.front());
+    checksums.push_back(ops().inspect({.inputs = {offsets}}).checksums.front());
   }
   return checksums;
 }
 
 // Nothing near a kernel that trespassed can be trusted, and the next one must not be blamed for it.
-void Stage::start_afresh() {
+void TestBuffers::start_afresh() {
   of_reals_.checksums.clear();
   restore();
 }
 
-uint8_t Stage::guard_byte() const { return data_ == Data::reals ? kRealGuard : poison_; }
+uint8_t TestBuffers::guard_byte() const { return data_ == Data::reals ? kRealGuard : poison_; }
 
-void Stage::set_guards(void* data, int64_t bytes, uint8_t value) {
-  executor().set_bytes(static_cast<char*>(data) - guard_bytes_, guard_bytes_, value);
-  executor().set_bytes(static_cast<char*>(data) + bytes, guard_bytes_, value);
+void TestBuffers::set_guards(void* data, int64_t bytes, uint8_t value) {
+  ops().set_bytes(static_cast<char*>(data) - guard_bytes_, guard_bytes_, value);
+  ops().set_bytes(static_cast<char*>(data) + bytes, guard_bytes_, value);
 }
 
-void Stage::poison_outputs(const Subject& subject) {
+void TestBuffers::poison_outputs(const Kernel& kernel) {
   const auto poison = [&](void* data, int64_t bytes) {
-    executor().set_bytes(data, bytes, poison_);
+    ops().set_bytes(data, bytes, poison_);
     set_guards(data, bytes, guard_byte());
   };
   const Tensor& result = operands_[result_role(problem_.dir)];
   poison(result.data, result.bytes());
-  const std::vector<void*> scratch = scratch_of(subject);
-  for (size_t i = 0; i < scratch.size(); ++i) poison(scratch[i], subject.scratch[i]);
+  const std::vector<void*> scratch = scratch_of(kernel);
+  for (size_t i = 0; i < scratch.size(); ++i) poison(scratch[i], kernel.scratch[i]);
 }
 
-Inspection Stage::inspection_of(const Subject& subject) const {
+Inspection TestBuffers::inspection_of(const Kernel& kernel) const {
   Inspection inspection{.guard_byte = guard_byte()};
   const auto guard = [&](const void* data, int64_t bytes) {
     inspection.guards.push_back({static_cast<const char*>(data) - guard_bytes_, guard_bytes_});
     inspection.guards.push_back({static_cast<const char*>(data) + bytes, guard_bytes_});
   };
   for (const Tensor& tensor : operands_) guard(tensor.data, tensor.bytes());
-  const std::vector<void*> scratch = scratch_of(subject);
-  for (size_t i = 0; i < scratch.size(); ++i) guard(scratch[i], subject.scratch[i]);
+  const std::vector<void*> scratch = scratch_of(kernel);
+  for (size_t i = 0; i < scratch.size(); ++i) guard(scratch[i], kernel.scratch[i]);
   for (const Role role : {a_role(problem_.dir), b_role(problem_.dir)}) {
     inspection.inputs.push_back({static_cast<const char*>(operands_[role].data), operands_[role].bytes()});
   }
   return inspection;
 }
 
-bool Stage::changed_input_copies(const Subject& subject) const {
-  if (subject.input_copies.empty()) return false;
-  const std::vector<void*> scratch = scratch_of(subject);
+bool TestBuffers::changed_input_copies(const Kernel& kernel) const {
+  if (kernel.input_copies.empty()) return false;
+  const std::vector<void*> scratch = scratch_of(kernel);
   Inspection copies;
-  for (const size_t i : subject.input_copies)
-    copies.inputs.push_back({static_cast<const char*>(scratch[i]), subject.scratch[i]});
-  const std::vector<uint64_t> as_left = executor().inspect(copies).checksums;
-  subject.copy_inputs(operands_, scratch);
-  return executor().inspect(copies).checksums != as_left;
+  for (const size_t i : kernel.input_copies)
+    copies.inputs.push_back({static_cast<const char*>(scratch[i]), kernel.scratch[i]});
+  const std::vector<uint64_t> as_left = ops().inspect(copies).checksums;
+  kernel.copy_inputs(operands_, scratch);
+  return ops().inspect(copies).checksums != as_left;
 }
 
-std::string Stage::trespass_in(const Subject& subject, const Findings& findings) const {
+std::string TestBuffers::stray_write_in(const Kernel& kernel, const Findings& findings) const {
   const auto name_of = [&](size_t buffer) -> std::string {
     if (buffer >= kRoles) return "its workspace";
     return buffer == result_role(problem_.dir) ? "the output" : buffer == kW ? "the filter" : "an input";
@@ -295,22 +295,22 @@ std::string Stage::trespass_in(const Subject& subject, const Findings& findings)
     return fmt::format("write {} {}: it changed the guard zone there", i % 2 == 0 ? "before" : "after", name_of(i / 2));
   }
   if (findings.checksums == checksums_)
-    return changed_input_copies(subject) ? "changed input: it wrote to the converted copy that it was given" : "";
+    return changed_input_copies(kernel) ? "changed input: it wrote to the converted copy that it was given" : "";
   const Role changed = findings.checksums[0] != checksums_[0] ? a_role(problem_.dir) : b_role(problem_.dir);
   return fmt::format("changed input: it wrote to {}", "xwy"[changed]);
 }
 
 // Arithmetic on a GPU drops a NaN's payload, so poison that went through a sum cannot be told by its bits. It can be
 // told by running again with zeros in its place: first in the result and the scratch, then around the inputs.
-std::string_view Stage::source_of_nans(const Subject& subject, const std::function<void()>& run) {
+std::string_view TestBuffers::source_of_nans(const Kernel& kernel, const std::function<void()>& run) {
   const Tensor& result = operands_[result_role(problem_.dir)];
-  const std::vector<void*> scratch = scratch_of(subject);
+  const std::vector<void*> scratch = scratch_of(kernel);
   const auto gives_numbers = [&] {
-    executor().set_bytes(result.data, result.bytes(), 0);
-    for (size_t i = 0; i < scratch.size(); ++i) executor().set_bytes(scratch[i], subject.scratch[i], 0);
+    ops().set_bytes(result.data, result.bytes(), 0);
+    for (size_t i = 0; i < scratch.size(); ++i) ops().set_bytes(scratch[i], kernel.scratch[i], 0);
     run();
     const Comparison finite{result.data, result.element, {.count = result.elements()}, Rule::written, poison_};
-    return executor().inspect({.comparisons = {finite}}).tallies.front().misses == 0;
+    return ops().inspect({.comparisons = {finite}}).tallies.front().misses == 0;
   };
   if (gives_numbers()) return kUnwritten;
   for (const Role role : {a_role(problem_.dir), b_role(problem_.dir)})
@@ -319,21 +319,21 @@ std::string_view Stage::source_of_nans(const Subject& subject, const std::functi
 }
 
 // The integer poison of an i32 is -1, which a wrong sum may well be. Such a sum stays the same under another poison.
-std::string_view Stage::source_of_minus_ones(const Subject& subject, const std::function<void()>& run,
-                                             uint64_t digest) {
+std::string_view TestBuffers::source_of_minus_ones(const Kernel& kernel, const std::function<void()>& run,
+                                                   uint64_t digest) {
   const Tensor& result = operands_[result_role(problem_.dir)];
-  executor().set_bytes(result.data, result.bytes(), kRealPoison);
-  executor().set_bytes(scratch_, guarded_bytes(subject.scratch, guard_bytes_), kRealPoison);
+  ops().set_bytes(result.data, result.bytes(), kRealPoison);
+  ops().set_bytes(scratch_, guarded_bytes(kernel.scratch, guard_bytes_), kRealPoison);
   run();
   const Comparison all{result.data, result.element, {.count = result.elements()}, Rule::written, kRealPoison};
-  return executor().inspect({.comparisons = {all}}).tallies.front().digest == digest ? "wrong values: " : kUnwritten;
+  return ops().inspect({.comparisons = {all}}).tallies.front().digest == digest ? "wrong values: " : kUnwritten;
 }
 
-Evidence Stage::examine(const Subject& subject, const std::function<void()>& run, Rule rule, double limit) {
+CheckResult TestBuffers::examine(const Kernel& kernel, const std::function<void()>& run, Rule rule, double limit) {
   const Tensor& result = operands_[result_role(problem_.dir)];
-  Evidence evidence{.comparison = {result.data, result.element, reference().expected, rule, poison_, limit}};
-  Inspection inspection = inspection_of(subject);
-  inspection.comparisons.push_back(evidence.comparison);
+  CheckResult checked{.comparison = {result.data, result.element, reference().expected, rule, poison_, limit}};
+  Inspection inspection = inspection_of(kernel);
+  inspection.comparisons.push_back(checked.comparison);
   // What a sample leaves out must at least have been written.
   if (!plan_.rows.empty()) {
     inspection.comparisons.push_back(
@@ -341,47 +341,47 @@ Evidence Stage::examine(const Subject& subject, const std::function<void()>& run
   }
   Findings findings;
   const auto finds_reference_damaged = [&] {
-    poison_outputs(subject);
+    poison_outputs(kernel);
     run();
-    findings = executor().inspect(inspection);
-    evidence.misconduct = trespass_in(subject, findings);
-    return evidence.misconduct.empty() && findings.tallies.front().misses > 0 &&
+    findings = ops().inspect(inspection);
+    checked.memory_fault = stray_write_in(kernel, findings);
+    return checked.memory_fault.empty() && findings.tallies.front().misses > 0 &&
            checksums_of(reference().expected) != reference().checksums;
   };
   // The first damage may be from any kernel that ran since the reference was made.
   if (finds_reference_damaged()) {
     start_afresh();
     if (finds_reference_damaged())
-      evidence.misconduct = "write far outside its buffers: it changed convrig's reference";
+      checked.memory_fault = "write far outside its buffers: it changed convrig's reference";
   }
-  evidence.tally = findings.tallies.front();
-  evidence.tally.digest = findings.tallies.back().digest;
-  if (!evidence.misconduct.empty()) {
+  checked.tally = findings.tallies.front();
+  checked.tally.digest = findings.tallies.back().digest;
+  if (!checked.memory_fault.empty()) {
     start_afresh();
-    return evidence;
+    return checked;
   }
-  for (size_t i = 0; i < findings.tallies.size() && evidence.misconduct.empty(); ++i) {
+  for (size_t i = 0; i < findings.tallies.size() && checked.memory_fault.empty(); ++i) {
     const Tally& tally = findings.tallies[i];
     const Comparison& comparison = inspection.comparisons[i];
     const bool rounded = comparison.rule == Rule::rounded;
     const bool has_minus_ones = tally.unwritten > 0 && rounded && result.element == ScalarType::i32;
     if (tally.unwritten > 0 && !has_minus_ones) {
-      evidence.misconduct = std::string(kUnwritten) + diagnose(executor(), problem_, result, comparison);
+      checked.memory_fault = std::string(kUnwritten) + diagnose(ops(), problem_, result, comparison);
     } else if (has_minus_ones || (rounded && std::isinf(tally.excess))) {
-      const std::string where = diagnose(executor(), problem_, result, comparison);
-      evidence.misconduct = "wrong values: " + where;
+      const std::string where = diagnose(ops(), problem_, result, comparison);
+      checked.memory_fault = "wrong values: " + where;
       Result of_rerun;
       noting_failure(of_rerun, [&] {
         const std::string_view source =
-            has_minus_ones ? source_of_minus_ones(subject, run, evidence.tally.digest) : source_of_nans(subject, run);
-        evidence.misconduct = std::string(source) + where;
+            has_minus_ones ? source_of_minus_ones(kernel, run, checked.tally.digest) : source_of_nans(kernel, run);
+        checked.memory_fault = std::string(source) + where;
       });
       start_afresh();
     } else if (comparison.rule == Rule::written && tally.misses > 0) {
-      evidence.misconduct = "wrong values: " + diagnose(executor(), problem_, result, comparison);
+      checked.memory_fault = "wrong values: " + diagnose(ops(), problem_, result, comparison);
     }
   }
-  return evidence;
+  return checked;
 }
 
 }  // namespace convrig::check

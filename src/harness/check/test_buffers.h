@@ -9,28 +9,28 @@
 namespace convrig::check {
 
 /// What one run of a kernel left behind.
-struct Evidence {
+struct CheckResult {
   /// Set if it wrote where it must not, or left an output unwritten. The kind comes first, then a colon.
-  std::string misconduct;
+  std::string memory_fault;
   Comparison comparison;
   Tally tally;
 };
 
 /// One lowered problem's buffers on a device, between guard zones, and the reference's answers for the data in them.
-class Stage {
+class TestBuffers {
  public:
   /// The most terms that set_sparse takes.
   static constexpr int64_t kSparseTerms = 1000;
 
   /// Throws OutOfMemory before it allocates anything, if the problem is too large.
-  Stage(Arena& arena, const Problem& problem, bool with_reference);
+  TestBuffers(Arena& arena, const Problem& problem, bool with_reference);
   /// Throws OutOfMemory if the tensors alone need more than `capacity`.
   static void require_room(const Problem& problem, int64_t capacity, int64_t guard_bytes);
 
   const Problem& problem() const { return problem_; }
   const Operands& operands() const { return operands_; }
   const Tensor& result() const { return operands_[result_role(problem_.dir)]; }
-  Executor& executor() const { return arena_.executor(); }
+  DeviceOps& ops() const { return arena_.ops(); }
   /// The length of the longest sum.
   int64_t terms() const;
   /// The sizes of the box whose indices set_sparse takes.
@@ -38,10 +38,10 @@ class Stage {
   /// What the check leaves out on any data; empty if nothing.
   const std::string& coverage() const { return coverage_; }
 
-  /// Makes room for the scratch buffers of each subject that fits; for each other, says why not. Call it once.
-  std::vector<std::string> reserve_scratch(std::span<const Subject* const> subjects);
-  /// Where the subject's scratch buffers are.
-  std::vector<void*> scratch_of(const Subject& subject) const;
+  /// Makes room for the scratch buffers of each kernel that fits; for each other, says why not. Call it once.
+  std::vector<std::string> reserve_scratch(std::span<const Kernel* const> kernels);
+  /// Where the kernel's scratch buffers are.
+  std::vector<void*> scratch_of(const Kernel& kernel) const;
 
   /// Each of these puts one kind of data in the inputs, and chooses a new poison.
   void set_integers();
@@ -50,8 +50,8 @@ class Stage {
   void set_sparse(const std::vector<int64_t>& terms, float size);
 
   /// Poisons the result and the scratch buffers, calls `run`, and looks at what happened. `run` is to launch the
-  /// subject on operands() and scratch_of().
-  Evidence examine(const Subject& subject, const std::function<void()>& run, Rule rule, double limit = 0);
+  /// kernel on operands() and scratch_of().
+  CheckResult examine(const Kernel& kernel, const std::function<void()>& run, Rule rule, double limit = 0);
   /// Puts the data back, after kernels have run without being examined.
   void restore();
 
@@ -72,12 +72,12 @@ class Stage {
   void start_afresh();
   uint8_t guard_byte() const;
   void set_guards(void* data, int64_t bytes, uint8_t value);
-  void poison_outputs(const Subject& subject);
-  Inspection inspection_of(const Subject& subject) const;
-  std::string trespass_in(const Subject& subject, const Findings& findings) const;
-  bool changed_input_copies(const Subject& subject) const;
-  std::string_view source_of_nans(const Subject& subject, const std::function<void()>& run);
-  std::string_view source_of_minus_ones(const Subject& subject, const std::function<void()>& run, uint64_t digest);
+  void poison_outputs(const Kernel& kernel);
+  Inspection inspection_of(const Kernel& kernel) const;
+  std::string stray_write_in(const Kernel& kernel, const Findings& findings) const;
+  bool changed_input_copies(const Kernel& kernel) const;
+  std::string_view source_of_nans(const Kernel& kernel, const std::function<void()>& run);
+  std::string_view source_of_minus_ones(const Kernel& kernel, const std::function<void()>& run, uint64_t digest);
   Reference& reference() { return data_ == Data::reals ? of_reals_ : of_integers_; }
 
   Arena& arena_;

@@ -109,15 +109,15 @@ class Cpu final : public Device {
     }
     return {{"threads", std::to_string(omp_get_max_threads())}, {"instructions", join(found, " ")}};
   }
-  check::Executor& executor() override { return executor_; }
+  check::DeviceOps& ops() override { return ops_; }
 
   double run_once(const std::function<void()>& launch) override { return time_of(launch); }
 
-  Stopwatch stopwatch(Timed timed) override {
+  Sampler sampler(Timed timed) override {
     const bool cold = timed.cache == CacheMode::cold;
     const double calls = cold ? 1 : std::clamp(std::floor(timed.sample_us / timed.estimate_us), 1.0, 100.0);
     // Another kernel may have run in between, and the caches hold what that one needed.
-    const bool warm_up = !cold && timed.estimate_us < pace().long_call_us;
+    const bool warm_up = !cold && timed.estimate_us < policy().long_call_us;
     return [this, cold, calls, warm_up, timed = std::move(timed)] {
       if (cold) flush_caches();
       if (warm_up) timed.launch();
@@ -131,7 +131,7 @@ class Cpu final : public Device {
 
   Conditions conditions() const override { return conditions_; }
 
-  Pace pace() const override {
+  SamplingPolicy policy() const override {
     return {.racing_sample_us = 50,
             .final_sample_us = 100,
             .least_final_samples = 5,
@@ -143,7 +143,7 @@ class Cpu final : public Device {
             .patience_us = 100'000};
   }
 
-  Ceilings measure_ceilings() override {
+  Roofline measure_roofline() override {
     const double f32 = check::with_vector_bytes([](auto bytes) {
       constexpr int64_t kRounds = 20'000;
       constexpr int64_t kLanes = bytes() / sizeof(float);
@@ -155,15 +155,15 @@ class Cpu final : public Device {
     });
     // What each extension's instructions multiply per cycle, over f32's.
     const bool vnni = host_cpu_has("avx512_vnni") || host_cpu_has("avx_vnni") || host_cpu_has("asimddp");
-    Ceilings ceilings;
-    ceilings.peak(Dtype::f32) = ceilings.peak(Dtype::tf32) = f32;
-    ceilings.peak(Dtype::bf16) = f32 * (host_cpu_has("amx_bf16") ? 16 : host_cpu_has("avx512_bf16") ? 2 : 1);
-    ceilings.peak(Dtype::f16) = f32 * (host_cpu_has("amx_fp16") ? 16 : host_cpu_has("avx512_fp16") ? 2 : 1);
-    ceilings.peak(Dtype::i8) = f32 * (host_cpu_has("amx_int8") ? 32 : vnni ? 4 : 2);
-    for (const int64_t size : caches_) ceilings.caches.push_back({size, read_gbps(size / 4)});
-    ceilings.memory_gbps = read_gbps(flush_bytes());
+    Roofline roofline;
+    roofline.peak(Dtype::f32) = roofline.peak(Dtype::tf32) = f32;
+    roofline.peak(Dtype::bf16) = f32 * (host_cpu_has("amx_bf16") ? 16 : host_cpu_has("avx512_bf16") ? 2 : 1);
+    roofline.peak(Dtype::f16) = f32 * (host_cpu_has("amx_fp16") ? 16 : host_cpu_has("avx512_fp16") ? 2 : 1);
+    roofline.peak(Dtype::i8) = f32 * (host_cpu_has("amx_int8") ? 32 : vnni ? 4 : 2);
+    for (const int64_t size : caches_) roofline.caches.push_back({size, read_gbps(size / 4)});
+    roofline.memory_gbps = read_gbps(flush_bytes());
     flush_memory_.reset();
-    return ceilings;
+    return roofline;
   }
 
  private:
@@ -181,8 +181,8 @@ class Cpu final : public Device {
 
   const uint64_t* flush_words() {
     if (!flush_memory_) {
-      flush_memory_ = executor_.allocate(flush_bytes());
-      executor_.set_bytes(flush_memory_.get(), flush_bytes(), 1);
+      flush_memory_ = ops_.allocate(flush_bytes());
+      ops_.set_bytes(flush_memory_.get(), flush_bytes(), 1);
     }
     return reinterpret_cast<const uint64_t*>(flush_memory_.get());
   }
@@ -200,7 +200,7 @@ class Cpu final : public Device {
   // By reading, which leaves no dirty lines for the kernel to pay for.
   void flush_caches() { read_gbps(flush_bytes(), 1); }
 
-  check::HostExecutor executor_;
+  check::HostOps ops_;
   std::vector<int64_t> caches_ = cache_sizes();
   check::Memory flush_memory_;
   RunQueueWatch run_queue_;

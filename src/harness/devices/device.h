@@ -42,10 +42,10 @@ struct Conditions {
 };
 
 /// Takes one sample: the microseconds of one call. Whatever it runs has finished when it returns.
-using Stopwatch = std::function<double()>;
+using Sampler = std::function<double()>;
 
 /// How long to sample on a device.
-struct Pace {
+struct SamplingPolicy {
   double racing_sample_us = 0;
   double final_sample_us = 0;
   int least_final_samples = 0;
@@ -70,7 +70,7 @@ class Device {
   virtual std::map<std::string, std::string> details() const = 0;
   /// How many devices of its kind the machine has.
   virtual int count() const { return 1; }
-  virtual check::Executor& executor() = 0;
+  virtual check::DeviceOps& ops() = 0;
 
   /// The queue on which kernels are launched, if the device has one.
   virtual void* stream() { return nullptr; }
@@ -79,11 +79,11 @@ class Device {
 
   /// Runs `launch` to its end, and returns roughly how many microseconds that took.
   virtual double run_once(const std::function<void()>& launch) = 0;
-  virtual Stopwatch stopwatch(Timed timed) = 0;
+  virtual Sampler sampler(Timed timed) = 0;
   /// Of the latest time from either of those.
   virtual Conditions conditions() const { return {}; }
-  virtual Pace pace() const = 0;
-  virtual Ceilings measure_ceilings() = 0;
+  virtual SamplingPolicy policy() const = 0;
+  virtual Roofline measure_roofline() = 0;
 };
 
 /// Throws an Error that says why the device cannot be used.

@@ -12,44 +12,44 @@ namespace convrig::devices {
 namespace {
 
 // Raise it when the method of measuring changes.
-constexpr int kCeilingsVersion = 2;
+constexpr int kRooflineVersion = 2;
 
 // Other work on the machine lowers what is measured, so it is measured again this often and the highest is kept.
 constexpr std::chrono::hours kTrustedFor{1};
 
 std::string identity_of(const Device& device) {
-  std::string identity = fmt::format("{} {}", kCeilingsVersion, device.name());
+  std::string identity = fmt::format("{} {}", kRooflineVersion, device.name());
   for (const auto& [key, value] : device.details()) identity += fmt::format(", {} {}", key, value);
   return identity;
 }
 
-Record record_of(const Ceilings& ceilings, const std::string& identity) {
+Record record_of(const Roofline& roofline, const std::string& identity) {
   Record record;
   record.add_text("device", identity);
-  for (size_t i = 0; i < ceilings.tflops.size(); ++i) {
-    record.add(fmt::format("{}_tflops", kNames<Dtype>[i]), ceilings.tflops[i]);
+  for (size_t i = 0; i < roofline.tflops.size(); ++i) {
+    record.add(fmt::format("{}_tflops", kNames<Dtype>[i]), roofline.tflops[i]);
   }
-  for (size_t i = 0; i < ceilings.caches.size(); ++i) {
-    record.add(fmt::format("cache{}_bytes", i), ceilings.caches[i].bytes);
-    record.add(fmt::format("cache{}_gbps", i), ceilings.caches[i].gbps);
+  for (size_t i = 0; i < roofline.caches.size(); ++i) {
+    record.add(fmt::format("cache{}_bytes", i), roofline.caches[i].bytes);
+    record.add(fmt::format("cache{}_gbps", i), roofline.caches[i].gbps);
   }
-  record.add("memory_gbps", ceilings.memory_gbps);
+  record.add("memory_gbps", roofline.memory_gbps);
   return record;
 }
 
-std::optional<Ceilings> stored_ceilings(const std::filesystem::path& path, const std::string& identity) {
+std::optional<Roofline> stored_roofline(const std::filesystem::path& path, const std::string& identity) {
   try {
     const Record record = record_from_json(small_file_text(path));
-    Ceilings ceilings{.memory_gbps = record.real("memory_gbps").value_or(0)};
-    for (size_t i = 0; i < ceilings.tflops.size(); ++i) {
-      ceilings.tflops[i] = record.real(fmt::format("{}_tflops", kNames<Dtype>[i])).value_or(0);
+    Roofline roofline{.memory_gbps = record.real("memory_gbps").value_or(0)};
+    for (size_t i = 0; i < roofline.tflops.size(); ++i) {
+      roofline.tflops[i] = record.real(fmt::format("{}_tflops", kNames<Dtype>[i])).value_or(0);
     }
-    while (const auto gbps = record.real(fmt::format("cache{}_gbps", ceilings.caches.size()))) {
+    while (const auto gbps = record.real(fmt::format("cache{}_gbps", roofline.caches.size()))) {
       if (*gbps <= 0) return std::nullopt;
-      ceilings.caches.push_back(
-          {record.integer(fmt::format("cache{}_bytes", ceilings.caches.size())).value_or(0), *gbps});
+      roofline.caches.push_back(
+          {record.integer(fmt::format("cache{}_bytes", roofline.caches.size())).value_or(0), *gbps});
     }
-    return record.text("device") == identity && ceilings.memory_gbps > 0 ? std::optional(ceilings) : std::nullopt;
+    return record.text("device") == identity && roofline.memory_gbps > 0 ? std::optional(roofline) : std::nullopt;
   } catch (const Refusal&) {
     return std::nullopt;
   }
@@ -61,16 +61,16 @@ bool is_recent(const std::filesystem::path& path) {
   return written > std::filesystem::file_time_type::clock::now() - kTrustedFor;
 }
 
-void raise_to(const Ceilings& earlier, Ceilings& ceilings) {
-  for (size_t i = 0; i < ceilings.tflops.size(); ++i) {
-    ceilings.tflops[i] = std::max(ceilings.tflops[i], earlier.tflops[i]);
+void raise_to(const Roofline& earlier, Roofline& roofline) {
+  for (size_t i = 0; i < roofline.tflops.size(); ++i) {
+    roofline.tflops[i] = std::max(roofline.tflops[i], earlier.tflops[i]);
   }
-  for (Ceilings::Level& level : ceilings.caches) {
-    for (const Ceilings::Level& same : earlier.caches) {
+  for (Roofline::Level& level : roofline.caches) {
+    for (const Roofline::Level& same : earlier.caches) {
       if (same.bytes == level.bytes) level.gbps = std::max(level.gbps, same.gbps);
     }
   }
-  ceilings.memory_gbps = std::max(ceilings.memory_gbps, earlier.memory_gbps);
+  roofline.memory_gbps = std::max(roofline.memory_gbps, earlier.memory_gbps);
 }
 
 // The share of an axis's products that have an input, not padding, as a factor.
@@ -87,23 +87,23 @@ double share_of_real_products(const Axis& axis, int64_t outputs) {
 
 }  // namespace
 
-Ceilings ceilings_of(Device& device) {
+Roofline roofline_of(Device& device) {
   const std::string identity = identity_of(device);
   const auto path = cache_folder() / fmt::format("ceilings-{:016x}.json", std::hash<std::string>{}(identity));
-  const std::optional<Ceilings> stored = stored_ceilings(path, identity);
+  const std::optional<Roofline> stored = stored_roofline(path, identity);
   if (stored && is_recent(path)) return *stored;
-  Ceilings ceilings = device.measure_ceilings();
-  if (stored) raise_to(*stored, ceilings);
+  Roofline roofline = device.measure_roofline();
+  if (stored) raise_to(*stored, roofline);
   try {
     std::filesystem::create_directories(path.parent_path());
-    write_output(path, to_json(record_of(ceilings, identity)) + '\n');
+    write_output(path, to_json(record_of(roofline, identity)) + '\n');
   } catch (const std::runtime_error&) {
-    return ceilings;  // Without a writable cache, they are measured in every run.
+    return roofline;  // Without a writable cache, it is measured in every run.
   }
-  return ceilings;
+  return roofline;
 }
 
-double floor_us(const Problem& problem, const Ceilings& ceilings, bool cold) {
+double floor_us(const Problem& problem, const Roofline& roofline, bool cold) {
   double operations = flops(problem);
   double share_read = 1;
   for (const Axis& axis : problem.axes) {
@@ -117,11 +117,11 @@ double floor_us(const Problem& problem, const Ceilings& ceilings, bool cold) {
     moved -= (1 - share_read) * static_cast<double>(operands_of(problem)[kX].bytes());
   }
 
-  const auto holder = std::find_if(ceilings.caches.begin(), ceilings.caches.end(), [&](const Ceilings::Level& level) {
+  const auto holder = std::find_if(roofline.caches.begin(), roofline.caches.end(), [&](const Roofline::Level& level) {
     return moved <= static_cast<double>(level.bytes);
   });
-  const double gbps = cold || holder == ceilings.caches.end() ? ceilings.memory_gbps : holder->gbps;
-  const double peak = ceilings.tflops[static_cast<size_t>(problem.dtype)];
+  const double gbps = cold || holder == roofline.caches.end() ? roofline.memory_gbps : holder->gbps;
+  const double peak = roofline.tflops[static_cast<size_t>(problem.dtype)];
   return std::max(peak > 0 ? operations / peak / 1e6 : 0, moved / gbps / 1e3);
 }
 

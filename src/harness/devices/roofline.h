@@ -9,7 +9,7 @@ namespace convrig::devices {
 class Device;
 
 /// The most that a device can do.
-struct Ceilings {
+struct Roofline {
   struct Level {
     int64_t bytes;  ///< How much it holds.
     double gbps;
@@ -22,12 +22,12 @@ struct Ceilings {
   double& peak(Dtype dtype) { return tflops[static_cast<size_t>(dtype)]; }
 };
 
-/// The highest ceilings measured on the device, kept in convrig's cache folder. Unless those are recent, it measures.
-Ceilings ceilings_of(Device& device);
+/// The highest roofline measured on the device, kept in convrig's cache folder. Unless that is recent, it measures.
+Roofline roofline_of(Device& device);
 
 /// The roofline time of a lowered problem: the longer of its arithmetic at the peak, and its bytes at the bandwidth of
 /// the level that holds them. Products with padding, and inputs that a stride skips, are left out, since a kernel need
 /// not spend time on them.
-double floor_us(const Problem& problem, const Ceilings& ceilings, bool cold);
+double floor_us(const Problem& problem, const Roofline& roofline, bool cold);
 
 }  // namespace convrig::devices

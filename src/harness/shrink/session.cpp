@@ -21,7 +21,7 @@ std::vector<Outcome> outcomes_of(const Workload& workload, const std::vector<Out
   std::unordered_multimap<Problem, const Outcome*, ProblemHash> known;
   for (const Outcome& outcome : recorded) known.emplace(outcome.entry.problem, &outcome);
   std::vector<Outcome> outcomes;
-  sweep::Lane lane;
+  sweep::DeviceRunners runners;
   for (const Entry& entry : workload) {
     Outcome& outcome = outcomes.emplace_back(Outcome{entry});
     for (auto [one, end] = known.equal_range(entry.problem); one != end; ++one) {
@@ -29,8 +29,8 @@ std::vector<Outcome> outcomes_of(const Workload& workload, const std::vector<Out
                    [&](const Result& result) { return is_asked_for(result, request); });
     }
     if (known.contains(entry.problem)) continue;
-    if (lane.empty()) lane = sweep::open_lane(request, messages);
-    for (const auto& runner : lane) {
+    if (runners.empty()) runners = sweep::open_runners(request, messages);
+    for (const auto& runner : runners) {
       for (Result& result : runner->run(entry.problem)) outcome.results.push_back(std::move(result));
     }
   }
@@ -67,8 +67,8 @@ std::optional<report::BugReport> shrink_alone(const Failure& failure, const swee
                                               Messages& messages) {
   const sweep::Request alone = request_for(failure.result, request);
   // A worker for plug-ins comes before an outside program's runner.
-  const sweep::Lane lane = sweep::open_lane(alone, messages);
-  auto bug = shrink_failure(failure, *lane.back(), messages);
+  const sweep::DeviceRunners runners = sweep::open_runners(alone, messages);
+  auto bug = shrink_failure(failure, *runners.back(), messages);
   if (!bug) return bug;
   bug->run_options = as_run_options(alone);
   report::name_failures({{.problem = bug->smallest}, {bug->result}}, messages);

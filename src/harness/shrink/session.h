@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "harness/sweep/lanes.h"
+#include "harness/sweep/device_runners.h"
 #include "results/report/bug_report.h"
 
 namespace convrig::shrink {

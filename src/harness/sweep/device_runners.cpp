@@ -57,17 +57,17 @@ std::unique_ptr<runners::plugin::WorkerRunner> open_worker(const Request& reques
 }
 
 std::unique_ptr<runners::Runner> open_outside(const Request& request, const std::string& backend, DeviceName device,
-                                              int lanes, Messages& messages) {
+                                              int devices, Messages& messages) {
   if (backend == "ck") return amd::make_ck_runner(amd::card_at(device.index), request.settings, request.amd);
   if (backend == "miopen") return amd::make_miopen_runner(amd::card_at(device.index), request.settings, request.amd);
   return runners::python::make_runner(device.platform, device.index, request.settings,
-                                      {request.python, request.torch_workers, request.problems / lanes, lanes,
+                                      {request.python, request.torch_workers, request.problems / devices, devices,
                                        [&messages](const std::string& text) { messages.warn(text); }});
 }
 
-void require_known_backends(const Request& request, const Lane& lane) {
+void require_known_backends(const Request& request, const DeviceRunners& runners) {
   std::vector<std::string> opened;
-  for (const auto& runner : lane) {
+  for (const auto& runner : runners) {
     for (const Setup& setup : runner->setups()) {
       if (names(opened, setup.backend)) {
         throw Error("two back ends are called {}; give each plug-in a name of its own", in_quotes(setup.backend));
@@ -81,26 +81,26 @@ void require_known_backends(const Request& request, const Lane& lane) {
   }
 }
 
-Lane open_on(const Request& request, DeviceName device, int lanes, Messages& messages) {
-  Lane lane;
+DeviceRunners open_on(const Request& request, DeviceName device, int devices, Messages& messages) {
+  DeviceRunners runners;
   const auto is_module = [](const std::string& backend) { return !is_outside_backend(backend); };
   if (request.backends.empty() || !request.plugins.empty() ||
       std::any_of(request.backends.begin(), request.backends.end(), is_module)) {
     if (device.platform == Platform::hip)
       throw Error("plug-ins run on the CPU or an NVIDIA GPU, not on {}", device.text());
-    lane.push_back(
+    runners.push_back(
         open_worker(request, {device.platform == Platform::cpu ? Kind::cpu : Kind::cuda, device.index}, messages));
   }
   for (auto backend = request.backends.begin(); backend != request.backends.end(); ++backend) {
     if (is_module(*backend) || std::find(request.backends.begin(), backend, *backend) != backend) continue;
-    lane.push_back(open_outside(request, *backend, device, lanes, messages));
+    runners.push_back(open_outside(request, *backend, device, devices, messages));
   }
-  require_known_backends(request, lane);
-  return lane;
+  require_known_backends(request, runners);
+  return runners;
 }
 
 // For a GPU that convrig chose by itself. The CPU stands in if a plug-in is for that, or if the GPU cannot be used.
-Lane open_gpu_or_cpu(const Request& on_gpu, const Request& request, DeviceName gpu, Messages& messages) {
+DeviceRunners open_gpu_or_cpu(const Request& on_gpu, const Request& request, DeviceName gpu, Messages& messages) {
   try {
     return open_on(on_gpu, gpu, 1, messages);
   } catch (const OtherDevice&) {
@@ -108,19 +108,19 @@ Lane open_gpu_or_cpu(const Request& on_gpu, const Request& request, DeviceName g
   } catch (const Error& error) {
     if (!request.cudnn_path.empty()) throw;
     // First, since a mistake that has nothing to do with the GPU fails here too.
-    Lane lane = open_on(request, {}, 1, messages);
+    DeviceRunners runners = open_on(request, {}, 1, messages);
     messages.warn(fmt::format("this machine's GPU cannot be used, so these are CPU times: {}", error.what()));
-    return lane;
+    return runners;
   }
 }
 
 }  // namespace
 
-std::vector<LanePlan> plan_lanes(const Request& request, Messages& messages) {
+std::vector<DevicePlan> plan_devices(const Request& request, Messages& messages) {
   const Placement placement = place(request, messages);
   Request placed = request;
   placed.backends = placement.backends;
-  std::vector<LanePlan> plans;
+  std::vector<DevicePlan> plans;
   for (const DeviceName& device : placement.devices) {
     const auto sharers = static_cast<int>(std::count(placement.devices.begin(), placement.devices.end(), device));
     if (sharers > 1)
@@ -133,7 +133,9 @@ std::vector<LanePlan> plan_lanes(const Request& request, Messages& messages) {
   return plans;
 }
 
-Lane open_lane(const Request& request, Messages& messages) { return plan_lanes(request, messages).front().open(); }
+DeviceRunners open_runners(const Request& request, Messages& messages) {
+  return plan_devices(request, messages).front().open();
+}
 
 std::string describe(const Setup& setup) {
   const auto detail = [&](const char* key, fmt::format_string<const std::string&> text) {

@@ -26,21 +26,21 @@ struct Request {
 inline constexpr std::pair<std::string_view, devices::Kind> kModules[] = {
     {"onednn", devices::Kind::cpu}, {"cudnn", devices::Kind::cuda}, {"native", devices::Kind::cuda}};
 
-/// Runners that take turns at each problem.
-using Lane = std::vector<std::unique_ptr<runners::Runner>>;
+/// One device's runners, which take turns at each problem.
+using DeviceRunners = std::vector<std::unique_ptr<runners::Runner>>;
 
-/// A lane that is yet to be opened, by the thread that will use it.
-struct LanePlan {
+/// A device that is yet to be opened, by the thread that will use it.
+struct DevicePlan {
   std::string device;
-  int sharers = 1;  ///< How many lanes are on that device.
+  int sharers = 1;  ///< How many times --device names it.
   /// Starts the runners. Throws an Error that names the cure if one of them cannot work.
-  std::function<Lane()> open;
+  std::function<DeviceRunners()> open;
 };
 
-/// A lane for each device that the request calls for. Both arguments must outlive the plans. Throws an Error.
-std::vector<LanePlan> plan_lanes(const Request& request, Messages& messages);
+/// A plan for each device that the request calls for. Both arguments must outlive the plans. Throws an Error.
+std::vector<DevicePlan> plan_devices(const Request& request, Messages& messages);
 /// Opens the first of those.
-Lane open_lane(const Request& request, Messages& messages);
+DeviceRunners open_runners(const Request& request, Messages& messages);
 
 /// "NVIDIA H100 (driver 580.1): cudnn with cuDNN 9.19.0 (/usr/lib/libcudnn.so.9)".
 std::string describe(const Setup& setup);

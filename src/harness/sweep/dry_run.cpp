@@ -11,10 +11,10 @@ std::string dry_run(const Workload& workload, Request request, Messages& message
     throw Error("--dry-run prints the commands of --backend ck or miopen; the other back ends have none");
   }
   request.amd.dry_run = true;
-  const Lane lane = open_lane(request, messages);
+  const DeviceRunners runners = open_runners(request, messages);
   std::string text;
   for (const Entry& entry : workload) {
-    for (const auto& runner : lane) {
+    for (const auto& runner : runners) {
       try {
         for (const std::string& line : dynamic_cast<runners::amd::ProgramRunner&>(*runner).commands(entry.problem)) {
           text += line + '\n';

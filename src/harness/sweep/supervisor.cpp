@@ -12,38 +12,38 @@ namespace convrig::sweep {
 namespace {
 
 // A runner, with its setups as the store knows them.
-struct Member {
+struct KeyedRunner {
   std::unique_ptr<runners::Runner> runner;
   std::vector<Setup> setups;
 };
-using Team = std::vector<Member>;
+using KeyedRunners = std::vector<KeyedRunner>;
 
-std::vector<Setup> setups_of(const Team& team) {
+std::vector<Setup> setups_of(const KeyedRunners& runners) {
   std::vector<Setup> setups;
-  for (const Member& member : team) setups.insert(setups.end(), member.setups.begin(), member.setups.end());
+  for (const KeyedRunner& keyed : runners) setups.insert(setups.end(), keyed.setups.begin(), keyed.setups.end());
   return setups;
 }
 
-std::vector<std::string> missing_backends(const Claim& claim, const Member& member) {
+std::vector<std::string> missing_backends(const WorkItem& item, const KeyedRunner& keyed) {
   std::vector<std::string> backends;
-  for (const Setup& setup : member.setups) {
-    if (!claim.has(setup)) backends.push_back(setup.backend);
+  for (const Setup& setup : keyed.setups) {
+    if (!item.has(setup)) backends.push_back(setup.backend);
   }
   return backends;
 }
 
-void announce(const Team& team, const Claim& claim) {
-  for (const Member& member : team) {
-    const std::vector<std::string> backends = missing_backends(claim, member);
-    if (!backends.empty()) member.runner->announce(claim.entry->problem, backends);
+void announce(const KeyedRunners& runners, const WorkItem& item) {
+  for (const KeyedRunner& keyed : runners) {
+    const std::vector<std::string> backends = missing_backends(item, keyed);
+    if (!backends.empty()) keyed.runner->announce(item.entry->problem, backends);
   }
 }
 
-std::vector<Result> measure_missing(const Team& team, const Claim& claim) {
+std::vector<Result> measure_missing(const KeyedRunners& runners, const WorkItem& item) {
   std::vector<Result> results;
-  for (const Member& member : team) {
-    if (missing_backends(claim, member).empty()) continue;
-    for (const Result& result : member.runner->run(claim.entry->problem)) {
+  for (const KeyedRunner& keyed : runners) {
+    if (missing_backends(item, keyed).empty()) continue;
+    for (const Result& result : keyed.runner->run(item.entry->problem)) {
       // Rounded as the store rounds it, so that a resumed run prints the same figures.
       results.push_back(result_from_record(to_record(result)));
     }
@@ -57,24 +57,24 @@ class Supervisor {
   Supervisor(const Sweep& sweep, Messages& messages)
       : sweep_(sweep),
         messages_(messages),
-        teams_(sweep.lanes.size()),
-        working_(sweep.lanes.size()),
-        opened_(std::ssize(sweep.lanes)) {}
+        runners_(sweep.devices.size()),
+        working_(sweep.devices.size()),
+        opened_(std::ssize(sweep.devices)) {}
 
   void run() {
-    // A child process lives no longer than the thread that started it, so each lane stays on one thread.
+    // A child process lives no longer than the thread that started it, so each device stays on one thread.
     std::vector<std::jthread> threads;
-    for (size_t i = 0; i < teams_.size(); ++i) threads.emplace_back([this, i] { serve(i); });
+    for (size_t i = 0; i < runners_.size(); ++i) threads.emplace_back([this, i] { serve(i); });
     opened_.wait();
     try {
       if (!failure_ && process::interrupted() == 0) begin();
     } catch (...) {
       failure_ = std::current_exception();
-      ledger_.reset();
+      queue_.reset();
     }
     begun_.count_down();
     threads.clear();
-    if (ledger_) ledger_->close();
+    if (queue_) queue_->close();
     if (failure_ && process::interrupted() == 0) std::rethrow_exception(failure_);
   }
 
@@ -82,61 +82,61 @@ class Supervisor {
   void begin() {
     std::vector<Setup> stored_as;
     SweepStart start;
-    for (const Team* team : teams_) {
-      if (team == nullptr) continue;
-      for (const Member& member : *team) {
-        for (Setup& setup : member.runner->setups()) start.setups.push_back(std::move(setup));
-        stored_as.insert(stored_as.end(), member.setups.begin(), member.setups.end());
+    for (const KeyedRunners* runners : runners_) {
+      if (runners == nullptr) continue;
+      for (const KeyedRunner& keyed : *runners) {
+        for (Setup& setup : keyed.runner->setups()) start.setups.push_back(std::move(setup));
+        stored_as.insert(stored_as.end(), keyed.setups.begin(), keyed.setups.end());
       }
     }
-    ledger_.emplace(sweep_.workload, stored_as, working_, sweep_.store, sweep_.show);
-    start.stored = ledger_->was_stored();
+    queue_.emplace(sweep_.workload, stored_as, working_, sweep_.store, sweep_.show);
+    start.stored = queue_->was_stored();
     sweep_.begin(start);
-    ledger_->start();
+    queue_->start();
   }
 
-  Team open(const LanePlan& plan) const {
-    Team team;
+  KeyedRunners open(const DevicePlan& plan) const {
+    KeyedRunners runners;
     for (auto& runner : plan.open()) {
       std::vector<Setup> setups = runner->setups();
       if (sweep_.store != nullptr) {
         for (Setup& setup : setups) add_conditions(setup, sweep_.settings, plan.sharers);
       }
-      team.push_back({std::move(runner), std::move(setups)});
+      runners.push_back({std::move(runner), std::move(setups)});
     }
-    return team;
+    return runners;
   }
 
   void serve(size_t number) {
-    const LanePlan& plan = sweep_.lanes[number];
-    Team team;
-    if (survives(plan.device, [&] { team = open(plan); })) teams_[number] = &team;
+    const DevicePlan& plan = sweep_.devices[number];
+    KeyedRunners runners;
+    if (survives(plan.device, [&] { runners = open(plan); })) runners_[number] = &runners;
     opened_.count_down();
     begun_.wait();
-    if (team.empty() || !ledger_) return;
-    std::deque<Claim> held;
-    if (!survives(plan.device, [&] { work(team, held); })) ledger_->give_back(held);
-    if (process::interrupted() != 0) ledger_->stop();
+    if (runners.empty() || !queue_) return;
+    std::deque<WorkItem> held;
+    if (!survives(plan.device, [&] { work(runners, held); })) queue_->give_back(held);
+    if (process::interrupted() != 0) queue_->stop();
   }
 
-  void work(const Team& team, std::deque<Claim>& held) {
-    const std::vector<Setup> setups = setups_of(team);
+  void work(const KeyedRunners& runners, std::deque<WorkItem>& held) {
+    const std::vector<Setup> setups = setups_of(runners);
     size_t lookahead = 0;
-    for (const Member& member : team) lookahead = std::max(lookahead, member.runner->lookahead());
+    for (const KeyedRunner& keyed : runners) lookahead = std::max(lookahead, keyed.runner->lookahead());
     while (process::interrupted() == 0) {
       const size_t announced = held.size();
-      ledger_->claim(held, 1 + lookahead);
-      if (held.empty() || ledger_->is_stopped()) return;
-      for (size_t i = announced; i < held.size(); ++i) announce(team, held[i]);
-      const std::vector<Result> results = measure_missing(team, held.front());
+      queue_->take(held, 1 + lookahead);
+      if (held.empty() || queue_->is_stopped()) return;
+      for (size_t i = announced; i < held.size(); ++i) announce(runners, held[i]);
+      const std::vector<Result> results = measure_missing(runners, held.front());
       // Whoever signalled us may have signalled the runner's processes too, and that is no kernel's failure.
       if (process::interrupted() != 0) return;
       try {
-        ledger_->finish(held.front(), setups, results);
+        queue_->finish(held.front(), setups, results);
       } catch (...) {
         const std::lock_guard lock(mutex_);
         if (!failure_) failure_ = std::current_exception();
-        ledger_->stop();
+        queue_->stop();
         return;
       }
       held.pop_front();
@@ -163,11 +163,11 @@ class Supervisor {
 
   const Sweep& sweep_;
   Messages& messages_;
-  std::vector<const Team*> teams_;  // Each is its own thread's; null if it could not be opened.
+  std::vector<const KeyedRunners*> runners_;  // Each is its own thread's; null if it could not be opened.
   std::mutex mutex_;
   size_t working_;
   std::exception_ptr failure_;
-  std::optional<Ledger> ledger_;
+  std::optional<WorkQueue> queue_;
   std::latch opened_;
   std::latch begun_{1};
 };
@@ -188,8 +188,8 @@ std::vector<std::string> SweepStart::describe(const std::string& store) const {
   std::vector<std::string> lines;
   for (auto line = each.begin(); line != each.end(); ++line) {
     if (std::find(each.begin(), line, *line) != line) continue;
-    const auto lanes = std::count(line, each.end(), *line);
-    lines.push_back(lanes > 1 ? fmt::format("{} x {}", lanes, *line) : *line);
+    const auto copies = std::count(line, each.end(), *line);
+    lines.push_back(copies > 1 ? fmt::format("{} x {}", copies, *line) : *line);
   }
   if (const int64_t reused = std::count(stored.begin(), stored.end(), true); reused > 0) {
     lines.push_back(

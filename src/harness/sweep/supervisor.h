@@ -7,9 +7,9 @@
 
 namespace convrig::sweep {
 
-/// What is known once the lanes are open.
+/// What is known once the devices are open.
 struct SweepStart {
-  std::vector<Setup> setups;  ///< Of every lane.
+  std::vector<Setup> setups;  ///< Of every device.
   std::vector<bool> stored;   ///< For each problem, whether the store leaves nothing to run.
 
   std::vector<std::string> backends() const;
@@ -19,7 +19,7 @@ struct SweepStart {
 
 struct Sweep {
   const Workload& workload;
-  std::vector<LanePlan> lanes;
+  std::vector<DevicePlan> devices;
   runners::Settings settings;
   store::Store* store = nullptr;
   std::function<void(const SweepStart&)> begin;
@@ -28,9 +28,9 @@ struct Sweep {
   std::function<void(const Outcome&, bool is_new)> show;
 };
 
-/// Runs each problem that the store lacks on whichever lane is free. It stops early if the process is interrupted. A
-/// lane that fails leaves its problems to the others; the failure of the last one, or of the store, is thrown. In every
-/// case, all that was finished has been shown.
+/// Runs each problem that the store lacks on whichever device is free. It stops early if the process is interrupted. A
+/// device that fails leaves its problems to the others; the failure of the last one, or of the store, is thrown. In
+/// every case, all that was finished has been shown.
 void supervise(const Sweep& sweep, Messages& messages);
 
 }  // namespace convrig::sweep

@@ -5,12 +5,13 @@
 
 namespace convrig::sweep {
 
-bool Claim::has(const Setup& setup) const {
+bool WorkItem::has(const Setup& setup) const {
   return std::any_of(stored.begin(), stored.end(), [&](const Result& row) { return row.backend == setup.backend; });
 }
 
-Ledger::Ledger(const Workload& workload, std::vector<Setup> setups, size_t lanes, store::Store* store, Show show)
-    : workload_(workload), lanes_(lanes), store_(store), show_(std::move(show)) {
+WorkQueue::WorkQueue(const Workload& workload, std::vector<Setup> setups, size_t devices, store::Store* store,
+                     Show show)
+    : workload_(workload), devices_(devices), store_(store), show_(std::move(show)) {
   for (Setup& setup : setups) {
     const auto is_same = [&](const Setup& other) {
       return std::tie(setup.backend, setup.device, setup.library, setup.details) ==
@@ -29,16 +30,16 @@ Ledger::Ledger(const Workload& workload, std::vector<Setup> setups, size_t lanes
   unfinished_ = queue_.size();
 }
 
-void Ledger::start() {
+void WorkQueue::start() {
   const std::lock_guard lock(mutex_);
   show_ready(false);
 }
 
-void Ledger::claim(std::deque<Claim>& held, size_t wanted) {
+void WorkQueue::take(std::deque<WorkItem>& held, size_t wanted) {
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [&] { return !held.empty() || !queue_.empty() || unfinished_ == 0 || is_stopped_; });
-  // Near the end, a lane that looked far ahead would leave the others idle.
-  const auto fair_share = [&] { return lanes_ == 1 ? wanted : std::min(wanted, 1 + queue_.size() / (2 * lanes_)); };
+  // Near the end, a device that looked far ahead would leave the others idle.
+  const auto fair_share = [&] { return devices_ == 1 ? wanted : std::min(wanted, 1 + queue_.size() / (2 * devices_)); };
   while (!is_stopped_ && !queue_.empty() && held.size() < fair_share()) {
     const Entry& entry = workload_.entries()[queue_.front()];
     held.push_back({queue_.front(), &entry});
@@ -47,42 +48,42 @@ void Ledger::claim(std::deque<Claim>& held, size_t wanted) {
   }
 }
 
-void Ledger::finish(const Claim& claim, std::span<const Setup> setups, const std::vector<Result>& results) {
+void WorkQueue::finish(const WorkItem& item, std::span<const Setup> setups, const std::vector<Result>& results) {
   const std::lock_guard lock(mutex_);
-  if (store_ != nullptr) store_->put(*claim.entry, setups, results);
-  std::vector<Result>& all = finished_[claim.position];
+  if (store_ != nullptr) store_->put(*item.entry, setups, results);
+  std::vector<Result>& all = finished_[item.position];
   for (const std::string& backend : backends_) {
     const auto is_its = [&](const Result& result) { return result.backend == backend; };
-    std::copy_if(claim.stored.begin(), claim.stored.end(), std::back_inserter(all), is_its);
+    std::copy_if(item.stored.begin(), item.stored.end(), std::back_inserter(all), is_its);
     std::copy_if(results.begin(), results.end(), std::back_inserter(all), is_its);
   }
   if (--unfinished_ == 0) changed_.notify_all();
   show_ready(false);
 }
 
-void Ledger::give_back(const std::deque<Claim>& claims) {
+void WorkQueue::give_back(const std::deque<WorkItem>& items) {
   const std::lock_guard lock(mutex_);
-  for (auto claim = claims.rbegin(); claim != claims.rend(); ++claim) queue_.push_front(claim->position);
+  for (auto item = items.rbegin(); item != items.rend(); ++item) queue_.push_front(item->position);
   changed_.notify_all();
 }
 
-void Ledger::stop() {
+void WorkQueue::stop() {
   const std::lock_guard lock(mutex_);
   is_stopped_ = true;
   changed_.notify_all();
 }
 
-bool Ledger::is_stopped() {
+bool WorkQueue::is_stopped() {
   const std::lock_guard lock(mutex_);
   return is_stopped_;
 }
 
-void Ledger::close() {
+void WorkQueue::close() {
   const std::lock_guard lock(mutex_);
   show_ready(true);
 }
 
-std::vector<Result> Ledger::stored_results(const Problem& problem) const {
+std::vector<Result> WorkQueue::stored_results(const Problem& problem) const {
   std::vector<Result> results;
   for (const std::string& backend : backends_) {
     std::optional<std::vector<Result>> found;
@@ -94,7 +95,7 @@ std::vector<Result> Ledger::stored_results(const Problem& problem) const {
   return results;
 }
 
-size_t Ledger::stored_backends(const Problem& problem) const {
+size_t WorkQueue::stored_backends(const Problem& problem) const {
   std::set<std::string_view> stored;
   for (const Setup& setup : setups_) {
     if (store_ != nullptr && store_->has(problem, setup)) stored.insert(setup.backend);
@@ -102,7 +103,7 @@ size_t Ledger::stored_backends(const Problem& problem) const {
   return stored.size();
 }
 
-void Ledger::show_ready(bool past_gaps) {
+void WorkQueue::show_ready(bool past_gaps) {
   while (shown_ < workload_.size()) {
     const Entry& entry = workload_.entries()[shown_];
     auto finished = finished_.extract(shown_);

@@ -9,8 +9,8 @@
 
 namespace convrig::sweep {
 
-/// A problem that a lane has taken, with the results that the store already had for it.
-struct Claim {
+/// A problem that a device has taken, with the results that the store already had for it.
+struct WorkItem {
   size_t position = 0;
   const Entry* entry = nullptr;
   std::vector<Result> stored;
@@ -18,27 +18,27 @@ struct Claim {
   bool has(const Setup& setup) const;
 };
 
-/// The one queue that all lanes take problems from, and the place where they hand in results. Thread-safe.
-class Ledger {
+/// The one queue that all devices take problems from, and the place where they hand in results. Thread-safe.
+class WorkQueue {
  public:
   /// Gets the outcomes in the workload's order, each once it is in the store, and one at a time.
   using Show = std::function<void(const Outcome& outcome, bool is_new)>;
 
-  /// `setups` are those of all lanes: a result from any of them will do. `store` may be null.
-  Ledger(const Workload& workload, std::vector<Setup> setups, size_t lanes, store::Store* store, Show show);
+  /// `setups` are those of all devices: a result from any of them will do. `store` may be null.
+  WorkQueue(const Workload& workload, std::vector<Setup> setups, size_t devices, store::Store* store, Show show);
 
   /// For each problem, whether the store had all that was asked for.
   const std::vector<bool>& was_stored() const { return was_stored_; }
   /// Shows what was stored, as far as the first problem that was not.
   void start();
 
-  /// Adds to a lane's claims, up to `wanted`. With none to add and none held, it waits for as long as another lane
+  /// Adds to a device's items, up to `wanted`. With none to add and none held, it waits for as long as another device
   /// could still give some back.
-  void claim(std::deque<Claim>& held, size_t wanted);
+  void take(std::deque<WorkItem>& held, size_t wanted);
   /// Commits the new results, and shows all that is now complete.
-  void finish(const Claim& claim, std::span<const Setup> setups, const std::vector<Result>& results);
-  /// From a lane that can do no more.
-  void give_back(const std::deque<Claim>& claims);
+  void finish(const WorkItem& item, std::span<const Setup> setups, const std::vector<Result>& results);
+  /// From a device that can do no more.
+  void give_back(const std::deque<WorkItem>& items);
   /// No more is handed out.
   void stop();
   bool is_stopped();
@@ -54,7 +54,7 @@ class Ledger {
   const Workload& workload_;
   std::vector<Setup> setups_;
   std::vector<std::string> backends_;
-  size_t lanes_;
+  size_t devices_;
   store::Store* store_;
   Show show_;
 

@@ -19,8 +19,8 @@ constexpr size_t kMostRetakes = 100;
 // A race needs only one good sample of a kernel, and has many kernels.
 constexpr double kRacingShareOfPatience = 0.2;
 
-struct Lane {
-  Contender* contender;
+struct SampleSet {
+  Candidate* candidate;
   std::vector<Sample> samples;
   size_t turns = 0;
   double lost_us = 0;
@@ -52,10 +52,10 @@ struct Lane {
     return timing;
   }
 
-  void take_turn(Heat heat, double patience_us) {
+  void take_turn(SamplingPhase phase, double patience_us) {
     ++turns;
     while (!failed) {
-      const auto sample = contender->sample(heat);
+      const auto sample = candidate->sample(phase);
       failed = !sample;
       if (failed) return;
       samples.push_back(*sample);
@@ -66,40 +66,40 @@ struct Lane {
   }
 };
 
-// Returns the lanes that were never ruled out. Long calls are steady, so it stops once the leader's have taken
+// Returns those that were never ruled out. Long calls are steady, so it stops once the leader's have taken
 // `time_us`.
-std::vector<Lane*> eliminate(std::vector<Lane*> lanes, double time_us, double patience_us) {
-  for (size_t round = 0; round < std::size(kMargins) && lanes.size() > 1; ++round) {
-    for (Lane* lane : lanes) {
-      if (lane->turns <= round) lane->take_turn(Heat::racing, patience_us);
+std::vector<SampleSet*> eliminate(std::vector<SampleSet*> sets, double time_us, double patience_us) {
+  for (size_t round = 0; round < std::size(kMargins) && sets.size() > 1; ++round) {
+    for (SampleSet* set : sets) {
+      if (set->turns <= round) set->take_turn(SamplingPhase::racing, patience_us);
     }
-    std::erase_if(lanes, [](const Lane* lane) { return lane->failed; });
+    std::erase_if(sets, [](const SampleSet* set) { return set->failed; });
     double leader = std::numeric_limits<double>::infinity();
-    for (const Lane* lane : lanes) leader = std::min(leader, lane->best());
-    std::erase_if(lanes, [&](const Lane* lane) { return lane->best() > leader * kMargins[round]; });
+    for (const SampleSet* set : sets) leader = std::min(leader, set->best());
+    std::erase_if(sets, [&](const SampleSet* set) { return set->best() > leader * kMargins[round]; });
     if (leader * static_cast<double>(round + 1) >= time_us) break;
   }
-  return lanes;
+  return sets;
 }
 
 // In turns, so that a drift of the machine's speed is shared.
-void measure_afresh(const std::vector<Lane*>& lanes, const FinalHeat& heat) {
-  for (Lane* lane : lanes) *lane = {.contender = lane->contender, .failed = lane->failed, .measured_afresh = true};
-  for (int round = 0; round < heat.most_samples; ++round) {
-    for (Lane* lane : lanes) {
-      if (round < heat.least_samples || (!lane->failed && round * lane->best() < heat.time_us)) {
-        lane->take_turn(Heat::final, heat.patience_us);
+void measure_afresh(const std::vector<SampleSet*>& sets, const StoppingCriterion& criterion) {
+  for (SampleSet* set : sets) *set = {.candidate = set->candidate, .failed = set->failed, .measured_afresh = true};
+  for (int round = 0; round < criterion.most_samples; ++round) {
+    for (SampleSet* set : sets) {
+      if (round < criterion.least_samples || (!set->failed && round * set->best() < criterion.time_us)) {
+        set->take_turn(SamplingPhase::final, criterion.patience_us);
       }
     }
   }
 }
 
-Lane* fastest_of(const std::vector<Lane*>& lanes) {
-  Lane* fastest = nullptr;
-  for (Lane* lane : lanes) {
-    if (lane->failed) continue;
-    if (lane->samples.empty()) return lane;
-    if (fastest == nullptr || lane->timing().time_us < fastest->timing().time_us) fastest = lane;
+SampleSet* fastest_of(const std::vector<SampleSet*>& sets) {
+  SampleSet* fastest = nullptr;
+  for (SampleSet* set : sets) {
+    if (set->failed) continue;
+    if (set->samples.empty()) return set;
+    if (fastest == nullptr || set->timing().time_us < fastest->timing().time_us) fastest = set;
   }
   return fastest;
 }
@@ -110,26 +110,26 @@ Timing summarise(const std::vector<double>& samples_us) {
   return {median(samples_us), quantile(samples_us, 0.25), quantile(samples_us, 0.75), std::ssize(samples_us)};
 }
 
-void race(std::span<Contender> contenders, const FinalHeat& final_heat) {
-  std::vector<Lane> lanes;
-  for (Contender& contender : contenders) {
-    const auto& first = contender.first_sample;
-    lanes.push_back(first ? Lane{&contender, {Sample{*first}}, 1} : Lane{&contender});
+void race(std::span<Candidate> candidates, const StoppingCriterion& criterion) {
+  std::vector<SampleSet> sets;
+  for (Candidate& candidate : candidates) {
+    const auto& first = candidate.first_sample;
+    sets.push_back(first ? SampleSet{&candidate, {Sample{*first}}, 1} : SampleSet{&candidate});
   }
-  std::vector<Lane*> all(lanes.size());
-  std::transform(lanes.begin(), lanes.end(), all.begin(), [](Lane& lane) { return &lane; });
+  std::vector<SampleSet*> all(sets.size());
+  std::transform(sets.begin(), sets.end(), all.begin(), [](SampleSet& set) { return &set; });
 
-  const Lane* winner =
-      fastest_of(eliminate(all, final_heat.time_us / 4, kRacingShareOfPatience * final_heat.patience_us));
-  std::vector<Lane*> finalists;
+  const SampleSet* winner =
+      fastest_of(eliminate(all, criterion.time_us / 4, kRacingShareOfPatience * criterion.patience_us));
+  std::vector<SampleSet*> finalists;
   std::copy_if(all.begin(), all.end(), std::back_inserter(finalists),
-               [&](const Lane* lane) { return lane == winner || lane->contender->always_final; });
-  measure_afresh(finalists, final_heat);
-  for (Lane* leader = fastest_of(all); leader != nullptr && !leader->measured_afresh; leader = fastest_of(all)) {
-    measure_afresh({leader}, final_heat);
+               [&](const SampleSet* set) { return set == winner || set->candidate->always_final; });
+  measure_afresh(finalists, criterion);
+  for (SampleSet* leader = fastest_of(all); leader != nullptr && !leader->measured_afresh; leader = fastest_of(all)) {
+    measure_afresh({leader}, criterion);
   }
 
-  for (const Lane& lane : lanes) lane.contender->timing = lane.failed ? std::nullopt : std::optional(lane.timing());
+  for (const SampleSet& set : sets) set.candidate->timing = set.failed ? std::nullopt : std::optional(set.timing());
 }
 
 }  // namespace convrig::timing

@@ -10,7 +10,7 @@
 namespace convrig::timing {
 
 /// Racing takes quick samples, to tell the slow from the fast. Final samples are longer, and are what is reported.
-enum class Heat { racing, final };
+enum class SamplingPhase { racing, final };
 
 struct Sample {
   double time_us = 0;      ///< Of one call.
@@ -19,12 +19,12 @@ struct Sample {
 };
 
 /// One kernel in a race.
-struct Contender {
+struct Candidate {
   /// Nothing if the kernel failed.
-  std::function<std::optional<Sample>(Heat)> sample;
+  std::function<std::optional<Sample>(SamplingPhase)> sample;
   /// A time that was already taken and counts as a sample, if there is one.
   std::optional<double> first_sample;
-  /// Measured in the final heat even if it cannot win: the library's default.
+  /// Measured in the final phase even if it cannot win: the library's default.
   bool always_final = false;
 
   /// The race's answer. Nothing if the kernel failed.
@@ -32,7 +32,7 @@ struct Contender {
 };
 
 /// How many final samples a kernel gets: as many as fit the time, within the two counts.
-struct FinalHeat {
+struct StoppingCriterion {
   int least_samples = 0;
   int most_samples = 0;
   double time_us = 0;
@@ -43,8 +43,8 @@ struct FinalHeat {
 /// The median and quartiles of times in microseconds. There must be a sample.
 Timing summarise(const std::vector<double>& samples_us);
 
-/// Times every contender, spending samples only on those that could still win. The least of many noisy times is biased
+/// Times every candidate, spending samples only on those that could still win. The least of many noisy times is biased
 /// low, so whichever ends up fastest has been measured afresh.
-void race(std::span<Contender> contenders, const FinalHeat& final_heat);
+void race(std::span<Candidate> candidates, const StoppingCriterion& criterion);
 
 }  // namespace convrig::timing

@@ -25,7 +25,7 @@ Problem with_pads_in_the_input(Problem problem) {
   return problem;
 }
 
-Form form_of(const Problem& asked, Problem problem) {
+Conversion conversion_to(const Problem& asked, Problem problem) {
   std::vector<std::string_view> changes;
   if (problem.dtype != asked.dtype) changes.push_back(name(problem.dtype));
   if (describe_layouts(problem) != describe_layouts(asked)) changes.push_back(name(problem.layout));
@@ -34,14 +34,14 @@ Form form_of(const Problem& asked, Problem problem) {
 }
 
 // The input's own layout comes first, so that the default kernel converts as little as it can.
-std::vector<Form> in_uniform_layouts(const Problem& asked, Problem problem) {
-  std::vector<Form> forms;
+std::vector<Conversion> in_uniform_layouts(const Problem& asked, Problem problem) {
+  std::vector<Conversion> conversions;
   const bool last_first = problem.layout != Layout::nchw;
   for (const Layout layout : {last_first ? Layout::nhwc : Layout::nchw, last_first ? Layout::nchw : Layout::nhwc}) {
     problem.set_layouts(layout);
-    if (problem != asked) forms.push_back(form_of(asked, problem));
+    if (problem != asked) conversions.push_back(conversion_to(asked, problem));
   }
-  return forms;
+  return conversions;
 }
 
 // As with a 1x1 filter, whose layouts are all one.
@@ -53,7 +53,7 @@ bool same_memory(const Tensor& a, const Tensor& b) {
 }
 
 // One tensor's way between the problem's buffer and a scratch buffer.
-struct Conversion {
+struct TensorCopy {
   Role role;
   bool is_result;
   std::array<int64_t, kMaxRank> border;  // Where the problem's tensor starts inside a padded one.
@@ -69,9 +69,9 @@ struct Conversion {
 
 }  // namespace
 
-std::vector<std::vector<Form>> tiers_of(const Problem& problem) {
+std::vector<std::vector<Conversion>> tiers_of(const Problem& problem) {
   const Problem asked = in_plainest_terms(problem);
-  std::vector<std::vector<Form>> tiers{{{asked, ""}}, in_uniform_layouts(asked, asked)};
+  std::vector<std::vector<Conversion>> tiers{{{asked, ""}}, in_uniform_layouts(asked, asked)};
   // What a library offers for mixed layouts is seldom its best, so converting competes from the start.
   if ((asked.layout == Layout::nchw) != (asked.filter_layout == Layout::nchw) || asked.layout != asked.out_layout) {
     tiers[0].insert(tiers[0].end(), tiers[1].begin(), tiers[1].end());
@@ -86,46 +86,45 @@ std::vector<std::vector<Form>> tiers_of(const Problem& problem) {
   return tiers;
 }
 
-check::Subject adapted(const Problem& problem, const Form& form, Launch launch, int64_t workspace,
-                       check::Executor& executor) {
+check::Kernel adapted(const Problem& problem, const Conversion& conversion, Launch launch, int64_t workspace,
+                      check::DeviceOps& ops) {
   const Operands own = operands_of(problem);
-  const Operands converted = operands_of(form.problem);
-  check::Subject subject{.scratch = {workspace},
-                         .sums_integers_as_floats = problem.dtype == Dtype::i8 && form.problem.dtype != Dtype::i8};
-  std::vector<Conversion> conversions;
+  const Operands converted = operands_of(conversion.problem);
+  check::Kernel kernel{.scratch = {workspace},
+                       .sums_integers_as_floats = problem.dtype == Dtype::i8 && conversion.problem.dtype != Dtype::i8};
+  std::vector<TensorCopy> copies;
   for (const Role role : {kX, kW, kY}) {
     if (same_memory(own[role], converted[role])) continue;
-    Conversion& conversion = conversions.emplace_back(Conversion{role, role == result_role(problem.dir), {}});
+    TensorCopy& copy = copies.emplace_back(TensorCopy{role, role == result_role(problem.dir), {}});
     for (size_t i = 0; i < kMaxRank && role == kX; ++i) {
-      conversion.border[i] = three_axes(problem)[i].pad_begin - three_axes(form.problem)[i].pad_begin;
+      copy.border[i] = three_axes(problem)[i].pad_begin - three_axes(conversion.problem)[i].pad_begin;
     }
-    if (!conversion.is_result) subject.input_copies.push_back(subject.scratch.size());
-    subject.scratch.push_back(converted[role].bytes());
+    if (!copy.is_result) kernel.input_copies.push_back(kernel.scratch.size());
+    kernel.scratch.push_back(converted[role].bytes());
   }
 
-  const auto copy_inputs = [=, &executor](const Operands& operands, std::span<void* const> scratch) {
+  const auto copy_inputs = [=, &ops](const Operands& operands, std::span<void* const> scratch) {
     Operands used = operands;
-    for (size_t i = 0; i < conversions.size(); ++i) {
-      const Conversion& conversion = conversions[i];
-      const Tensor& from = operands[conversion.role];
-      const Tensor& to = used[conversion.role] = converted[conversion.role].at(scratch[i + 1]);
-      if (conversion.is_result) continue;
-      if (to.elements() > from.elements()) executor.set_bytes(to.data, to.bytes(), 0);
-      executor.copy(from, conversion.inside(to, from));
+    for (size_t i = 0; i < copies.size(); ++i) {
+      const TensorCopy& copy = copies[i];
+      const Tensor& from = operands[copy.role];
+      const Tensor& to = used[copy.role] = converted[copy.role].at(scratch[i + 1]);
+      if (copy.is_result) continue;
+      if (to.elements() > from.elements()) ops.set_bytes(to.data, to.bytes(), 0);
+      ops.copy(from, copy.inside(to, from));
     }
     return used;
   };
-  subject.copy_inputs = copy_inputs;
-  subject.launch = [=, &executor, launch = std::move(launch)](const Operands& operands,
-                                                              std::span<void* const> scratch) {
+  kernel.copy_inputs = copy_inputs;
+  kernel.launch = [=, &ops, launch = std::move(launch)](const Operands& operands, std::span<void* const> scratch) {
     const Operands used = copy_inputs(operands, scratch);
     launch(used, scratch[0]);
-    for (const Conversion& conversion : conversions) {
-      const Tensor& to = operands[conversion.role];
-      if (conversion.is_result) executor.copy(conversion.inside(used[conversion.role], to), to);
+    for (const TensorCopy& copy : copies) {
+      const Tensor& to = operands[copy.role];
+      if (copy.is_result) ops.copy(copy.inside(used[copy.role], to), to);
     }
   };
-  return subject;
+  return kernel;
 }
 
 }  // namespace convrig::trial

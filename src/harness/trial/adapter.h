@@ -7,19 +7,19 @@
 namespace convrig::trial {
 
 /// A problem that gives the same result as the one asked for, once its tensors are converted.
-struct Form {
+struct Conversion {
   Problem problem;
   std::string label;  ///< What differs, such as "f32 nhwc"; empty if nothing does.
 };
 
-/// The forms in which to offer a lowered problem to a back end, nearest first. Those of one tier compete, and a later
-/// tier is only for a back end that has no kernel in the earlier ones.
-std::vector<std::vector<Form>> tiers_of(const Problem& problem);
+/// The conversions in which to offer a lowered problem to a back end, nearest first. Those of one tier compete, and a
+/// later tier is only for a back end that has no kernel in the earlier ones.
+std::vector<std::vector<Conversion>> tiers_of(const Problem& problem);
 
 using Launch = std::function<void(const Operands& operands, void* workspace)>;
 
-/// A kernel for `form`, as one for `problem`. The conversions are part of every launch.
-check::Subject adapted(const Problem& problem, const Form& form, Launch launch, int64_t workspace,
-                       check::Executor& executor);
+/// A kernel for `conversion`, as one for `problem`. The conversions are part of every launch.
+check::Kernel adapted(const Problem& problem, const Conversion& conversion, Launch launch, int64_t workspace,
+                      check::DeviceOps& ops);
 
 }  // namespace convrig::trial

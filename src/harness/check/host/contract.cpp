@@ -266,7 +266,7 @@ Range part_of(int64_t count, int64_t size, int64_t index) {
 
 }  // namespace
 
-void HostExecutor::contract(const Contraction& contraction, const Expected& expected) {
+void HostOps::contract(const Contraction& contraction, const Expected& expected) {
   const int64_t row_blocks = blocks_of(contraction.rows, kBlockRows);
   const int64_t column_blocks = blocks_of(contraction.columns(), kBlockColumns);
   const int64_t blocks = contraction.groups() * row_blocks * column_blocks;

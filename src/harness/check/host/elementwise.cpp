@@ -50,13 +50,13 @@ void write_all_runs(const Tensor& tensor, const Walk& walk, const Produce& produ
 
 }  // namespace
 
-void HostExecutor::fill(const Tensor& tensor, const Pattern& pattern) {
+void HostOps::fill(const Tensor& tensor, const Pattern& pattern) {
   write_all_runs(tensor, Walk::logical(tensor), [&](int64_t index, int64_t step, int64_t count, float* values) {
     generate_run(pattern, index, step, count, values);
   });
 }
 
-void HostExecutor::fill_terms(const TermFill& terms, const Pattern& pattern) {
+void HostOps::fill_terms(const TermFill& terms, const Pattern& pattern) {
   const Tensor& b = terms.b;
   const int64_t lanes = b.size[kGroup] * b.size[kOuter];
   std::vector<Walk::Offsets> in_first_lane(static_cast<size_t>(terms.terms));
@@ -70,7 +70,7 @@ void HostExecutor::fill_terms(const TermFill& terms, const Pattern& pattern) {
   });
 }
 
-void HostExecutor::copy(const Tensor& from, const Tensor& to) {
+void HostOps::copy(const Tensor& from, const Tensor& to) {
   const auto read = with_type(from.element, [](auto type) { return &read_run<decltype(type)>; });
   const Walk walk(to, from.stride);
   if (from.element == ScalarType::i32 && to.element == ScalarType::i32) {

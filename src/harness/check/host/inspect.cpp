@@ -128,7 +128,7 @@ uint64_t checksum_of(Span span) {
 
 }  // namespace
 
-Findings HostExecutor::inspect(const Inspection& inspection) {
+Findings HostOps::inspect(const Inspection& inspection) {
   Findings findings;
   for (const Span guard : inspection.guards)
     findings.guard_damaged.push_back(differs_from(guard, inspection.guard_byte));

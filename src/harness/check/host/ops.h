@@ -5,7 +5,7 @@
 namespace convrig::check {
 
 /// The checker's operations in the host's memory, on OpenMP's threads.
-class HostExecutor : public Executor {
+class HostOps : public DeviceOps {
  public:
   Allowance allowance() const override;
   int64_t free_bytes() override;

@@ -61,13 +61,13 @@ class Gpu final : public Device {
     return {{"driver", driver_version()}, {"multiprocessors", std::to_string(properties_.multiProcessorCount)}};
   }
   int count() const override { return count_; }
-  check::Executor& executor() override { return executor_; }
+  check::DeviceOps& ops() override { return ops_; }
   void* stream() override { return stream_.get(); }
   void enter_thread() override { require(cudaSetDevice(index_)); }
 
   double run_once(const std::function<void()>& launch) override { return timer_.run_once(launch); }
-  Stopwatch stopwatch(Timed timed) override { return timer_.stopwatch(timed); }
-  Pace pace() const override {
+  Sampler sampler(Timed timed) override { return timer_.sampler(timed); }
+  SamplingPolicy policy() const override {
     return {.racing_sample_us = 100,
             .final_sample_us = 200,
             .least_final_samples = 7,
@@ -78,20 +78,20 @@ class Gpu final : public Device {
             .most_share_of_first = 1.03};
   }
 
-  Ceilings measure_ceilings() override {
-    Ceilings ceilings;
+  Roofline measure_roofline() override {
+    Roofline roofline;
     const double cycles = 1e-9 * attribute(cudaDevAttrClockRate) * properties_.multiProcessorCount;
     for (const Throughput& row : kThroughputs) {
       if (row.compute_capability != 10 * properties_.major + properties_.minor) continue;
-      ceilings.peak(Dtype::f32) = cycles * row.f32;
-      ceilings.peak(Dtype::tf32) = cycles * row.tf32;
-      ceilings.peak(Dtype::f16) = ceilings.peak(Dtype::bf16) = cycles * row.half;
-      ceilings.peak(Dtype::i8) = cycles * row.i8;
+      roofline.peak(Dtype::f32) = cycles * row.f32;
+      roofline.peak(Dtype::tf32) = cycles * row.tf32;
+      roofline.peak(Dtype::f16) = roofline.peak(Dtype::bf16) = cycles * row.half;
+      roofline.peak(Dtype::i8) = cycles * row.i8;
     }
-    ceilings.memory_gbps = read_gbps(flush_bytes(), 1);
-    ceilings.caches = {
-        {properties_.l2CacheSize, std::max(read_gbps(properties_.l2CacheSize / 4, 64), ceilings.memory_gbps)}};
-    return ceilings;
+    roofline.memory_gbps = read_gbps(flush_bytes(), 1);
+    roofline.caches = {
+        {properties_.l2CacheSize, std::max(read_gbps(properties_.l2CacheSize / 4, 64), roofline.memory_gbps)}};
+    return roofline;
   }
 
  private:
@@ -106,15 +106,15 @@ class Gpu final : public Device {
   // Flushing by reading leaves no dirty lines for the kernel to pay for.
   void queue_reading(int64_t bytes, int passes) {
     if (!flush_memory_) {
-      flush_memory_ = executor_.allocate(flush_bytes());
-      executor_.set_bytes(flush_memory_.get(), flush_bytes(), 0x5A);
+      flush_memory_ = ops_.allocate(flush_bytes());
+      ops_.set_bytes(flush_memory_.get(), flush_bytes(), 0x5A);
     }
     queue_read(flush_memory_.get(), bytes, passes, stream_.get());
   }
 
   double read_gbps(int64_t bytes, int passes) {
     queue_reading(bytes, 1);
-    const Stopwatch sample = timer_.stopwatch(
+    const Sampler sample = timer_.sampler(
         {.launch = [&] { queue_reading(bytes, passes); }, .may_capture = true, .estimate_us = 1, .sample_us = 4});
     double best_us = sample();
     for (int i = 0; i < 9; ++i) best_us = std::min(best_us, sample());
@@ -125,7 +125,7 @@ class Gpu final : public Device {
   int count_;
   cudaDeviceProp properties_{};
   Stream stream_;
-  GpuExecutor executor_{stream_.get()};
+  GpuOps ops_{stream_.get()};
   Timer timer_{stream_.get(), [this] { queue_reading(flush_bytes(), 1); }};
   check::Memory flush_memory_;
 };

@@ -5,10 +5,10 @@
 
 namespace convrig::devices::cuda {
 
-GpuExecutor::GpuExecutor(cudaStream_t stream)
+GpuOps::GpuOps(cudaStream_t stream)
     : stream_(stream), device_answers_(allocate(sizeof(Answers))), host_answers_(mapped_memory(sizeof(Answers))) {}
 
-check::Allowance GpuExecutor::allowance() const {
+check::Allowance GpuOps::allowance() const {
   // A fraction of a second on a GPU with fast f64, and some seconds on one without.
   return {.reference_flops = 2e12,
           .sparse_seconds = 0.01,
@@ -17,14 +17,14 @@ check::Allowance GpuExecutor::allowance() const {
           .first_block_bytes = 1 << 30};
 }
 
-int64_t GpuExecutor::free_bytes() {
+int64_t GpuOps::free_bytes() {
   size_t free = 0;
   size_t total = 0;
   require(cudaMemGetInfo(&free, &total));
   return static_cast<int64_t>(free);
 }
 
-check::Memory GpuExecutor::allocate(int64_t bytes) {
+check::Memory GpuOps::allocate(int64_t bytes) {
   void* block = nullptr;
   const cudaError_t status = cudaMalloc(&block, static_cast<size_t>(bytes));
   if (status == cudaErrorMemoryAllocation) {
@@ -35,41 +35,41 @@ check::Memory GpuExecutor::allocate(int64_t bytes) {
   return {static_cast<char*>(block), [](char* data) { cudaFree(data); }};
 }
 
-void GpuExecutor::set_bytes(void* data, int64_t bytes, uint8_t value) {
+void GpuOps::set_bytes(void* data, int64_t bytes, uint8_t value) {
   if (bytes > 0) require(cudaMemsetAsync(data, value, static_cast<size_t>(bytes), stream_));
 }
 
-void GpuExecutor::upload(void* to, const void* from, int64_t bytes) {
+void GpuOps::upload(void* to, const void* from, int64_t bytes) {
   // From ordinary memory, this returns once the bytes are in a buffer of the driver's.
   require(cudaMemcpyAsync(to, from, static_cast<size_t>(bytes), cudaMemcpyHostToDevice, stream_));
 }
 
-void GpuExecutor::download(void* to, const void* from, int64_t bytes) {
+void GpuOps::download(void* to, const void* from, int64_t bytes) {
   require(cudaMemcpyAsync(to, from, static_cast<size_t>(bytes), cudaMemcpyDeviceToHost, stream_));
   require(cudaStreamSynchronize(stream_));
 }
 
-void GpuExecutor::fill(const Tensor& tensor, const check::Pattern& pattern) {
+void GpuOps::fill(const Tensor& tensor, const check::Pattern& pattern) {
   queue_fill(tensor, pattern, stream_);
   require(cudaGetLastError());
 }
 
-void GpuExecutor::fill_terms(const check::TermFill& terms, const check::Pattern& pattern) {
+void GpuOps::fill_terms(const check::TermFill& terms, const check::Pattern& pattern) {
   queue_fill_terms(terms, pattern, stream_);
   require(cudaGetLastError());
 }
 
-void GpuExecutor::copy(const Tensor& from, const Tensor& to) {
+void GpuOps::copy(const Tensor& from, const Tensor& to) {
   queue_copy(from, to, stream_);
   require(cudaGetLastError());
 }
 
-void GpuExecutor::contract(const check::Contraction& contraction, const check::Expected& expected) {
+void GpuOps::contract(const check::Contraction& contraction, const check::Expected& expected) {
   queue_contraction(contraction, expected, stream_);
   require(cudaGetLastError());
 }
 
-check::Findings GpuExecutor::inspect(const check::Inspection& inspection) {
+check::Findings GpuOps::inspect(const check::Inspection& inspection) {
   if (inspection.guards.size() > Zones::kMostGuards || inspection.inputs.size() > Zones::kMostInputs ||
       inspection.comparisons.size() > std::extent_v<decltype(Answers::tallies)>) {
     throw std::length_error("too much to inspect at once");

@@ -5,9 +5,9 @@
 namespace convrig::devices::cuda {
 
 /// The checker's operations in a GPU's memory, all queued on one stream.
-class GpuExecutor final : public check::Executor {
+class GpuOps final : public check::DeviceOps {
  public:
-  explicit GpuExecutor(cudaStream_t stream);
+  explicit GpuOps(cudaStream_t stream);
 
   check::Allowance allowance() const override;
   int64_t free_bytes() override;

@@ -47,7 +47,7 @@ double Timer::run_once(const std::function<void()>& launch) {
   return elapsed_us();
 }
 
-Stopwatch Timer::as_graph(const Script& script) {
+Sampler Timer::as_graph(const Script& script) {
   require(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeRelaxed));
   bool captured = true;
   try {
@@ -71,7 +71,7 @@ Stopwatch Timer::as_graph(const Script& script) {
   };
 }
 
-Stopwatch Timer::behind_gate(const Script& script) {
+Sampler Timer::behind_gate(const Script& script) {
   return [this, script] {
     auto* open = static_cast<volatile int*>(gate_flags_.get());
     volatile int* timed_out = open + 1;
@@ -98,7 +98,7 @@ double Timer::event_cost_us(bool in_graph) {
   run_once(nothing);
   const auto median_us = [&](int calls) {
     const Script script{nothing, nothing, calls};
-    const Stopwatch sample = in_graph ? as_graph(script) : behind_gate(script);
+    const Sampler sample = in_graph ? as_graph(script) : behind_gate(script);
     std::array<double, 15> times{};
     std::generate(times.begin(), times.end(), sample);
     std::sort(times.begin(), times.end());
@@ -109,7 +109,7 @@ double Timer::event_cost_us(bool in_graph) {
   return *(cost = std::clamp(one - (median_us(9) - one) / 8, 0.0, one));
 }
 
-Stopwatch Timer::stopwatch(const Timed& timed) {
+Sampler Timer::sampler(const Timed& timed) {
   Script script{flush_, timed.launch, 1};
   if (timed.cache == CacheMode::warm) {
     script.calls = static_cast<int>(std::clamp(std::ceil(timed.sample_us / timed.estimate_us), 1.0, kMostCalls));
@@ -117,7 +117,7 @@ Stopwatch Timer::stopwatch(const Timed& timed) {
   } else {
     flush_();  // Its first call allocates, which a capture must not.
   }
-  Stopwatch sample = timed.may_capture ? as_graph(script) : nullptr;
+  Sampler sample = timed.may_capture ? as_graph(script) : nullptr;
   const double event_cost = event_cost_us(sample != nullptr);
   if (!sample) sample = behind_gate(script);
   return [sample, event_cost, calls = script.calls] {

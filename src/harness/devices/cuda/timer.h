@@ -14,7 +14,7 @@ class Timer {
   Timer(cudaStream_t stream, std::function<void()> flush);
 
   double run_once(const std::function<void()>& launch);
-  Stopwatch stopwatch(const Timed& timed);
+  Sampler sampler(const Timed& timed);
 
  private:
   /// What one sample queues.
@@ -27,8 +27,8 @@ class Timer {
   void queue(const Script& script, unsigned event_flags);
   double elapsed_us();
   /// Each gives the microseconds between the events. The first gives nothing if the calls cannot be captured.
-  Stopwatch as_graph(const Script& script);
-  Stopwatch behind_gate(const Script& script);
+  Sampler as_graph(const Script& script);
+  Sampler behind_gate(const Script& script);
   /// What the events themselves add to a sample.
   double event_cost_us(bool in_graph);
 

@@ -17,7 +17,7 @@
 namespace convrig::runners::plugin {
 
 inline constexpr int kChannelDescriptor = 3;
-inline constexpr int kBoardDescriptor = 4;
+inline constexpr int kWatchdogDescriptor = 4;
 
 struct WorkerSettings {
   devices::DeviceId device;

@@ -18,16 +18,16 @@ void write_name(char (&place)[kSize], const std::string& name) {
 
 }  // namespace
 
-struct ActivityBoard::Slot {
+struct WatchdogTable::Slot {
   std::atomic<int64_t> since;  // The clock's count, or 0 while idle.
   int64_t job;
   char backend[kLongestName + 1];
   char kernel[kLongestName + 1];
 };
 
-ActivityBoard::ActivityBoard() : ActivityBoard(process::Descriptor(::memfd_create("convrig-activity", MFD_CLOEXEC))) {}
+WatchdogTable::WatchdogTable() : WatchdogTable(process::Descriptor(::memfd_create("convrig-activity", MFD_CLOEXEC))) {}
 
-ActivityBoard::ActivityBoard(process::Descriptor memory) : memory_(std::move(memory)) {
+WatchdogTable::WatchdogTable(process::Descriptor memory) : memory_(std::move(memory)) {
   constexpr size_t kBytes = kSlots * sizeof(Slot);
   void* mapped = ::ftruncate(descriptor(), kBytes) == 0
                      ? ::mmap(nullptr, kBytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor(), 0)
@@ -37,29 +37,30 @@ ActivityBoard::ActivityBoard(process::Descriptor memory) : memory_(std::move(mem
   slots_ = static_cast<Slot*>(mapped);
 }
 
-ActivityBoard::~ActivityBoard() { ::munmap(slots_, kSlots * sizeof(Slot)); }
+WatchdogTable::~WatchdogTable() { ::munmap(slots_, kSlots * sizeof(Slot)); }
 
-void ActivityBoard::take_slot(int slot) { own_slot = slot; }
+void WatchdogTable::take_slot(int slot) { own_slot = slot; }
 
-ActivityBoard::Scope::Scope(ActivityBoard& board, const Suspect& suspect) : since_(board.slots_[own_slot].since) {
-  Slot& slot = board.slots_[own_slot];
+WatchdogTable::Scope::Scope(WatchdogTable& watchdog, const KernelId& suspect)
+    : since_(watchdog.slots_[own_slot].since) {
+  Slot& slot = watchdog.slots_[own_slot];
   slot.job = suspect.job;
   write_name(slot.backend, suspect.backend);
   write_name(slot.kernel, suspect.kernel);
   since_ = process::Clock::now().time_since_epoch().count();
 }
 
-ActivityBoard::Scope::~Scope() { since_ = 0; }
+WatchdogTable::Scope::~Scope() { since_ = 0; }
 
-std::vector<ActivityBoard::Activity> ActivityBoard::activities() const {
+std::vector<WatchdogTable::Activity> WatchdogTable::activities() const {
   std::vector<Activity> found;
   for (int i = 0; i < kSlots; ++i) {
     const Slot& slot = slots_[i];
     const int64_t since = slot.since;
     if (since == 0) continue;
-    Suspect suspect{slot.job,
-                    {slot.backend, ::strnlen(slot.backend, kLongestName)},
-                    {slot.kernel, ::strnlen(slot.kernel, kLongestName)}};
+    KernelId suspect{slot.job,
+                     {slot.backend, ::strnlen(slot.backend, kLongestName)},
+                     {slot.kernel, ::strnlen(slot.kernel, kLongestName)}};
     // If the thread has moved on meanwhile, the names may be a mix of two.
     if (slot.since != since) continue;
     found.push_back({std::move(suspect), process::Clock::time_point(process::Clock::duration(since))});

@@ -9,7 +9,7 @@
 namespace convrig::runners::plugin {
 
 /// A back end's kernel on one job's problem. Without a kernel, it is the back end's listing of them.
-struct Suspect {
+struct KernelId {
   int64_t job = 0;
   std::string backend;
   std::string kernel;
@@ -17,20 +17,20 @@ struct Suspect {
 
 /// What each thread of a worker is doing, in memory that the supervisor can read even after a crash. Unlike a message,
 /// an entry costs no system call, and wakes nobody during a timing.
-class ActivityBoard {
+class WatchdogTable {
  public:
   static constexpr int kSlots = 64;
   static constexpr size_t kLongestName = 200;
 
   struct Activity {
-    Suspect suspect;
+    KernelId suspect;
     process::Clock::time_point since;
   };
 
   /// Marks the calling thread as busy with a suspect, for as long as it lives.
   class Scope {
    public:
-    Scope(ActivityBoard& board, const Suspect& suspect);
+    Scope(WatchdogTable& watchdog, const KernelId& suspect);
     Scope(const Scope&) = delete;
     ~Scope();
 
@@ -38,12 +38,12 @@ class ActivityBoard {
     std::atomic<int64_t>& since_;
   };
 
-  /// A new board, for the supervisor.
-  ActivityBoard();
-  /// The board behind a descriptor, for the worker.
-  explicit ActivityBoard(process::Descriptor memory);
-  ActivityBoard(const ActivityBoard&) = delete;
-  ~ActivityBoard();
+  /// A new table, for the supervisor.
+  WatchdogTable();
+  /// The table behind a descriptor, for the worker.
+  explicit WatchdogTable(process::Descriptor memory);
+  WatchdogTable(const WatchdogTable&) = delete;
+  ~WatchdogTable();
 
   int descriptor() const { return memory_.number(); }
   /// The calling thread's slot, which is 0, the main thread's, until this is called.

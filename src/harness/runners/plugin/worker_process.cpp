@@ -13,7 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kDefaultTimeout = 60s;
-// How often the board is read. Each reading briefly takes a core from a CPU kernel that is being timed.
+// How often the watchdog table is read. Each reading briefly takes a core from a CPU kernel that is being timed.
 constexpr auto kWatchInterval = 200ms;
 constexpr const char* kRoomyHeap =
     "glibc.malloc.top_pad=0x4000000:glibc.malloc.trim_threshold=0x40000000:glibc.malloc.mmap_threshold=0x2000000:"
@@ -49,7 +49,7 @@ WorkerProcess::WorkerProcess(const WorkerSettings& settings) : timeout_(kDefault
     launch.descriptors = {{STDIN_FILENO, nothing.number()},
                           {STDOUT_FILENO, STDERR_FILENO},
                           {kChannelDescriptor, far_end.number()},
-                          {kBoardDescriptor, board_.descriptor()}};
+                          {kWatchdogDescriptor, watchdog_.descriptor()}};
     child_.emplace(launch);
     channel_ = std::move(channel);
   }
@@ -96,7 +96,7 @@ std::variant<std::vector<Result>, Loss> WorkerProcess::run(int64_t job, bool may
   channel_->send(to_json(request));
 
   std::vector<Result> results;
-  std::vector<Suspect> kernels;
+  std::vector<KernelId> kernels;
   for (;;) {
     auto received = receive();
     if (auto* loss = std::get_if<Loss>(&received)) {
@@ -120,8 +120,8 @@ bool WorkerProcess::is_overdue() {
   // If we were stopped, as by a scheduler's suspend, so was the worker, and that time is not its kernel's.
   const auto now = process::Clock::now();
   if (now - std::exchange(last_watched_, now) > 5 * kWatchInterval) watched_since_ = now;
-  const auto activities = board_.activities();
-  return std::any_of(activities.begin(), activities.end(), [&](const ActivityBoard::Activity& activity) {
+  const auto activities = watchdog_.activities();
+  return std::any_of(activities.begin(), activities.end(), [&](const WatchdogTable::Activity& activity) {
     return now - std::max(activity.since, watched_since_) >= timeout_;
   });
 }
@@ -149,7 +149,7 @@ std::variant<Record, Loss> WorkerProcess::receive() {
   child_->wait_until(process::Clock::now() + 1s);
   const process::Ending ending = child_->kill();
   if (loss.message.empty()) loss.message = "the worker ended with " + ending.describe();
-  for (const ActivityBoard::Activity& activity : board_.activities()) loss.suspects.push_back(activity.suspect);
+  for (const WatchdogTable::Activity& activity : watchdog_.activities()) loss.suspects.push_back(activity.suspect);
   return loss;
 }
 

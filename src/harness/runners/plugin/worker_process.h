@@ -12,9 +12,9 @@ struct Loss {
   Status status = Status::crashed;
   std::string message;
   /// The main thread's first.
-  std::vector<Suspect> suspects;
+  std::vector<KernelId> suspects;
   /// All kernels of the trial that it was in.
-  std::vector<Suspect> bystanders;
+  std::vector<KernelId> bystanders;
 };
 
 /// One worker process, from its start to its end.
@@ -51,7 +51,7 @@ class WorkerProcess {
   std::chrono::duration<double> timeout_;
   process::Clock::time_point last_watched_;
   process::Clock::time_point watched_since_;
-  ActivityBoard board_;
+  WatchdogTable watchdog_;
   std::optional<process::Channel> channel_;
   std::optional<process::Child> child_;
   Introduction introduction_;

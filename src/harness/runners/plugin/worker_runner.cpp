@@ -69,7 +69,7 @@ std::vector<Result> WorkerRunner::run(const Problem& problem) {
   return results;
 }
 
-bool WorkerRunner::blame(const Suspect& suspect, const Loss& loss) {
+bool WorkerRunner::blame(const KernelId& suspect, const Loss& loss) {
   const auto job = std::find_if(jobs_.begin(), jobs_.end(), [&](const Job& one) { return one.id == suspect.job; });
   const auto is_suspect = [&](const Result& blamed) {
     return blamed.backend == suspect.backend && blamed.kernel == suspect.kernel;
@@ -86,8 +86,8 @@ bool WorkerRunner::blame(const Suspect& suspect, const Loss& loss) {
   return true;
 }
 
-bool WorkerRunner::find_culprit(const std::vector<Suspect>& suspects) {
-  for (const Suspect& suspect : suspects) {
+bool WorkerRunner::find_culprit(const std::vector<KernelId>& suspects) {
+  for (const KernelId& suspect : suspects) {
     const auto job = std::find_if(jobs_.begin(), jobs_.end(), [&](const Job& one) { return one.id == suspect.job; });
     if (job == jobs_.end()) continue;
     const Job alone{

@@ -24,9 +24,9 @@ class WorkerRunner final : public runners::Runner {
   WorkerProcess& worker();
   void lose_worker();
   /// Returns false if the suspect's job is over, or if it was blamed already.
-  bool blame(const Suspect& suspect, const Loss& loss);
+  bool blame(const KernelId& suspect, const Loss& loss);
   /// Tries each alone, and blames the first that fails again.
-  bool find_culprit(const std::vector<Suspect>& suspects);
+  bool find_culprit(const std::vector<KernelId>& suspects);
   std::vector<Result> unexplained(const Loss& loss) const;
 
   WorkerSettings settings_;

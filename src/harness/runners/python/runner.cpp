@@ -27,7 +27,7 @@ constexpr int64_t kBytesPerWorker = int64_t{6} << 30;
 constexpr double kWorkspaceRoom = 16;
 
 // For a GPU that only PyTorch can reach. The flush is twice the largest cache of any so far.
-constexpr devices::Pace kForeignPace{
+constexpr devices::SamplingPolicy kForeignPolicy{
     .final_sample_us = 200, .least_final_samples = 7, .most_final_samples = 21, .final_us = 5'000};
 constexpr int64_t kForeignFlushBytes = 512 << 20;
 
@@ -42,8 +42,8 @@ class TorchRunner final : public Runner {
     open_own_device();
     start_pools(python);
     describe();
-    check::Executor& executor = platform_ == Platform::cuda && can_share_gpu_memory() ? device_->executor() : host_;
-    arena_.emplace(executor);
+    check::DeviceOps& ops = platform_ == Platform::cuda && can_share_gpu_memory() ? device_->ops() : host_;
+    arena_.emplace(ops);
   }
 
   ~TorchRunner() override {
@@ -61,11 +61,12 @@ class TorchRunner final : public Runner {
     try {
       prepare_from(problem);
       const Layer layer(problem);
-      const Bench bench = bench_for(layer);
-      std::vector<Result> results = try_layer(bench, problem, layer, pools_);
+      const TrialContext context = context_for(layer);
+      std::vector<Result> results = try_layer(context, problem, layer, pools_);
       // A worker may have died of something else, so a kernel is blamed only if it kills a fresh one too.
       const auto crashed = [](const Result& result) { return result.status == Status::crashed; };
-      return std::any_of(results.begin(), results.end(), crashed) ? try_layer(bench, problem, layer, pools_) : results;
+      return std::any_of(results.begin(), results.end(), crashed) ? try_layer(context, problem, layer, pools_)
+                                                                  : results;
     } catch (const Refusal& refusal) {
       failed.status = Status::unsupported;
       failed.message = refusal.what();
@@ -85,14 +86,14 @@ class TorchRunner final : public Runner {
       no_device_ = error.what();
       return;
     }
-    ceilings_ = devices::ceilings_of(*device_);
+    roofline_ = devices::roofline_of(*device_);
   }
 
   int64_t benchmark_workers() const {
     if (options_.workers) return *options_.workers;
     // Elsewhere a first call is quick, or keeps the GPU busy itself.
     if (platform_ != Platform::cuda || !device_) return 1;
-    const int64_t memory = std::min(host_free_bytes() / options_.runners, device_->executor().free_bytes());
+    const int64_t memory = std::min(host_free_bytes() / options_.runners, device_->ops().free_bytes());
     return std::clamp(std::min({host_threads() / options_.runners / kThreadsPerWorker, memory / kBytesPerWorker / 2,
                                 options_.problems / static_cast<int64_t>(kProblemsPerWorker)}),
                       int64_t{1}, kMostWorkers);
@@ -159,10 +160,10 @@ class TorchRunner final : public Runner {
   bool worker_sees_our_memory() {
     constexpr int64_t kBytes = 4 << 20;
     constexpr uint8_t kMark = 0xC5;
-    const check::Memory memory = device_->executor().allocate(kBytes);
-    device_->executor().upload(memory.get() + kBytes - 1, &kMark, 1);
+    const check::Memory memory = device_->ops().allocate(kBytes);
+    device_->ops().upload(memory.get() + kBytes - 1, &kMark, 1);
     uint8_t written = 0;
-    device_->executor().download(&written, memory.get() + kBytes - 1, 1);
+    device_->ops().download(&written, memory.get() + kBytes - 1, 1);
     Record request;
     request.add_text("op", "peek");
     const char* block = describe_cuda_block(memory.get(), request);
@@ -178,28 +179,30 @@ class TorchRunner final : public Runner {
     prepared_ = {problem};
     prepared_.insert(prepared_.end(), announced_.begin(), announced_.end());
     const double share =
-        static_cast<double>(arena_->executor().free_bytes()) / static_cast<double>(2 * pools_.back().size());
+        static_cast<double>(arena_->ops().free_bytes()) / static_cast<double>(2 * pools_.back().size());
     std::vector<Problem> suitable;
     std::copy_if(prepared_.begin(), prepared_.end(), std::back_inserter(suitable),
                  [&](const Problem& next) { return Layer::can_state(next) && kWorkspaceRoom * bytes(next) < share; });
     Pool::prepare(pools_, suitable);
   }
 
-  Bench bench_for(const Layer& layer) {
+  TrialContext context_for(const Layer& layer) {
     const bool is_cold = settings_.cache == CacheMode::cold;
-    Bench bench{*arena_,
-                describe_cuda_block,
-                settings_,
-                device_ ? device_->pace() : kForeignPace,
-                is_cold ? kForeignFlushBytes : 0,
-                setup_.blank_result(settings_.cache)};
-    if (&arena_->executor() == &host_) {
-      bench.describe_block = [this](const void* data, Record& request) { return host_.describe_block(data, request); };
+    TrialContext context{*arena_,
+                         describe_cuda_block,
+                         settings_,
+                         device_ ? device_->policy() : kForeignPolicy,
+                         is_cold ? kForeignFlushBytes : 0,
+                         setup_.blank_result(settings_.cache)};
+    if (&arena_->ops() == &host_) {
+      context.describe_block = [this](const void* data, Record& request) {
+        return host_.describe_block(data, request);
+      };
     }
-    if (!device_) return bench;
-    if (is_cold && !ceilings_.caches.empty()) bench.flush_bytes = 2 * ceilings_.caches.back().bytes;
-    bench.blank.floor_us = devices::floor_us(layer.lowered(), ceilings_, is_cold);
-    return bench;
+    if (!device_) return context;
+    if (is_cold && !roofline_.caches.empty()) context.flush_bytes = 2 * roofline_.caches.back().bytes;
+    context.blank.floor_us = devices::floor_us(layer.lowered(), roofline_, is_cold);
+    return context;
   }
 
   Platform platform_;
@@ -209,8 +212,8 @@ class TorchRunner final : public Runner {
   Setup setup_;
   std::unique_ptr<devices::Device> device_;  ///< Null for a GPU that only PyTorch can reach.
   std::string no_device_;
-  devices::Ceilings ceilings_;
-  SharedHostExecutor host_;
+  devices::Roofline roofline_;
+  SharedHostOps host_;
   std::optional<check::Arena> arena_;
   std::vector<Pool> pools_;
   std::deque<Problem> announced_;

@@ -26,11 +26,11 @@ void call_driver(const char* function, Arguments... arguments) {
 
 }  // namespace
 
-SharedHostExecutor::SharedHostExecutor() : file_(::memfd_create("convrig", MFD_CLOEXEC)) {
+SharedHostOps::SharedHostOps() : file_(::memfd_create("convrig", MFD_CLOEXEC)) {
   if (file() < 0) throw Error("cannot make shared memory: {}", std::strerror(errno));
 }
 
-check::Memory SharedHostExecutor::allocate(int64_t bytes) {
+check::Memory SharedHostOps::allocate(int64_t bytes) {
   constexpr int64_t kLargePage = 2 << 20;
   const Extent extent{end_, (bytes + kLargePage - 1) / kLargePage * kLargePage};
   const auto size = static_cast<size_t>(extent.bytes);
@@ -47,7 +47,7 @@ check::Memory SharedHostExecutor::allocate(int64_t bytes) {
           }};
 }
 
-const char* SharedHostExecutor::describe_block(const void* data, Record& request) const {
+const char* SharedHostOps::describe_block(const void* data, Record& request) const {
   const auto& [start, extent] = *std::prev(blocks_.upper_bound(static_cast<const char*>(data)));
   request.add("block_offset", extent.offset);
   request.add("block_bytes", extent.bytes);

@@ -10,9 +10,9 @@
 namespace convrig::runners::python {
 
 /// Allocates from one file in memory, which every worker has open.
-class SharedHostExecutor final : public check::HostExecutor {
+class SharedHostOps final : public check::HostOps {
  public:
-  SharedHostExecutor();
+  SharedHostOps();
 
   check::Memory allocate(int64_t bytes) override;
   int file() const { return file_.number(); }

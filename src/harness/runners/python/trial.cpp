@@ -10,20 +10,20 @@ namespace {
 
 class LayerTrial {
  public:
-  LayerTrial(const Bench& bench, const Problem& problem, const Layer& layer, std::span<Pool> pools)
-      : bench_(bench),
+  LayerTrial(const TrialContext& context, const Problem& problem, const Layer& layer, std::span<Pool> pools)
+      : context_(context),
         layer_(layer),
-        stage_(bench.arena, layer.lowered(), bench.settings.verify),
+        buffers_(context.arena, layer.lowered(), context.settings.verify),
         kernels_(pools.size()) {
     for (size_t i = 0; i < pools.size(); ++i) enter(kernels_[i], pools[i], problem);
   }
 
   std::vector<Result> run() {
-    check::admit(stage_, entrants_);
-    if (bench_.settings.verify) {
-      check::verify(stage_, entrants_, bench_.settings.exhaustive);
+    check::admit(buffers_, candidates_);
+    if (context_.settings.verify) {
+      check::verify(buffers_, candidates_, context_.settings.exhaustive);
     } else {
-      check::run_unchecked(stage_, entrants_);
+      check::run_unchecked(buffers_, candidates_);
     }
     std::vector<Result> results;
     for (Kernel& kernel : kernels_) {
@@ -37,7 +37,7 @@ class LayerTrial {
  private:
   struct Kernel {
     Worker* worker = nullptr;
-    check::Subject subject;
+    check::Kernel kernel;
     Result result;
   };
 
@@ -52,35 +52,35 @@ class LayerTrial {
   }
 
   void enter(Kernel& kernel, Pool& pool, const Problem& problem) {
-    kernel.result = bench_.blank;
+    kernel.result = context_.blank;
     kernel.result.kernel = pool.kernel();
     kernel.result.is_default = pool.kernel() == "default";
     noting_failure(kernel, [&] { kernel.worker = &pool.worker_for(problem); });
-    kernel.subject.launch = [this, &kernel](const Operands&, std::span<void* const>) {
+    kernel.kernel.launch = [this, &kernel](const Operands&, std::span<void* const>) {
       kernel.result.ran_as = kernel.worker->ask(request("run")).text("ran_as");
     };
-    entrants_.push_back({&kernel.subject, &kernel.result});
+    candidates_.push_back({&kernel.kernel, &kernel.result});
   }
 
   // Waits for what the checker has queued, since the worker has a queue of its own. The checker's idle threads would
   // spin on the cores that the worker is about to need.
   Record request(std::string_view op) const {
-    const void* data = stage_.operands()[kX].data;
+    const void* data = buffers_.operands()[kX].data;
     char byte = 0;
-    stage_.executor().download(&byte, data, 1);
+    buffers_.ops().download(&byte, data, 1);
     omp_pause_resource_all(omp_pause_hard);
     Record request = layer_.request(op);
-    layer_.add_offsets(request, stage_.operands(), bench_.describe_block(data, request));
+    layer_.add_offsets(request, buffers_.operands(), context_.describe_block(data, request));
     return request;
   }
 
   Timing take_samples(const Kernel& kernel) const {
     Record timed = request("time");
-    timed.add("sample_us", bench_.pace.final_sample_us);
-    timed.add("total_us", bench_.pace.final_us);
-    timed.add("least_samples", int64_t{bench_.pace.least_final_samples});
-    timed.add("most_samples", int64_t{bench_.pace.most_final_samples});
-    timed.add("flush_bytes", bench_.flush_bytes);
+    timed.add("sample_us", context_.policy.final_sample_us);
+    timed.add("total_us", context_.policy.final_us);
+    timed.add("least_samples", int64_t{context_.policy.least_final_samples});
+    timed.add("most_samples", int64_t{context_.policy.most_final_samples});
+    timed.add("flush_bytes", context_.flush_bytes);
     const Record::Integers picoseconds = kernel.worker->ask(timed).integers("picoseconds").value();
     std::vector<double> samples_us(picoseconds.begin(), picoseconds.end());
     for (double& sample : samples_us) sample /= 1e6;
@@ -94,8 +94,8 @@ class LayerTrial {
       const Timing timing = take_samples(kernel);
       if (!kernel.result.timing) kernel.result.timing = timing;
     };
-    if (bench_.settings.verify && kernel.result.verdict != Verdict::wrong) {
-      check::verify_again(stage_, {&kernel.subject, &kernel.result}, run);
+    if (context_.settings.verify && kernel.result.verdict != Verdict::wrong) {
+      check::verify_again(buffers_, {&kernel.kernel, &kernel.result}, run);
     } else {
       noting_failure(kernel, run);
     }
@@ -112,17 +112,18 @@ class LayerTrial {
     }
   }
 
-  const Bench& bench_;
+  const TrialContext& context_;
   const Layer& layer_;
-  check::Stage stage_;
+  check::TestBuffers buffers_;
   std::vector<Kernel> kernels_;
-  std::vector<check::Entrant> entrants_;
+  std::vector<check::Candidate> candidates_;
 };
 
 }  // namespace
 
-std::vector<Result> try_layer(const Bench& bench, const Problem& problem, const Layer& layer, std::span<Pool> pools) {
-  return LayerTrial(bench, problem, layer, pools).run();
+std::vector<Result> try_layer(const TrialContext& context, const Problem& problem, const Layer& layer,
+                              std::span<Pool> pools) {
+  return LayerTrial(context, problem, layer, pools).run();
 }
 
 }  // namespace convrig::runners::python

@@ -7,12 +7,12 @@
 namespace convrig::check {
 namespace {
 
-struct CountingExecutor : HostExecutor {
+struct CountingOps : HostOps {
   Allowance allowance() const override { return {.first_block_bytes = 4096}; }
   int64_t free_bytes() override { return free; }
   Memory allocate(int64_t bytes) override {
     allocations.push_back(bytes);
-    return HostExecutor::allocate(bytes);
+    return HostOps::allocate(bytes);
   }
 
   int64_t free = 1 << 20;
@@ -20,29 +20,29 @@ struct CountingExecutor : HostExecutor {
 };
 
 TEST(Arena, KeepsItsFirstBlocksForProblemsThatFit) {
-  CountingExecutor executor;
-  Arena arena(executor);
+  CountingOps ops;
+  Arena arena(ops);
   for (const int64_t bytes : {10, 4096, 100}) {
     arena.main_block(bytes);
     arena.scratch_block(bytes);
   }
   arena.main_block(5000);
-  EXPECT_THAT(executor.allocations, testing::ElementsAre(4096, 4096, 10000));
+  EXPECT_THAT(ops.allocations, testing::ElementsAre(4096, 4096, 10000));
 }
 
 TEST(Arena, LeavesRoomForWorkspacesAfterAVeryLargeProblem) {
-  CountingExecutor executor;
-  Arena arena(executor);
+  CountingOps ops;
+  Arena arena(ops);
   arena.main_block(arena.capacity() / 10 * 9);
   arena.main_block(1000);
   EXPECT_GT(arena.scratch_capacity(), arena.capacity() / 10 * 9);
 }
 
 TEST(Arena, TakesLittleOfAFullDevice) {
-  CountingExecutor executor;
-  executor.free = 3200;
-  const Arena arena(executor);
-  EXPECT_THAT(executor.allocations, testing::ElementsAre(100, 100));
+  CountingOps ops;
+  ops.free = 3200;
+  const Arena arena(ops);
+  EXPECT_THAT(ops.allocations, testing::ElementsAre(100, 100));
 }
 
 }  // namespace

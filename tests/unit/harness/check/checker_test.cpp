@@ -61,7 +61,7 @@ TEST(Excess, OfManyOutputsIsTheLargestOnesWhereverItLies) {
       values[worst] = value;
       const Expected expected{sums.data(), squares.data(), nullptr, kOutputs};
       const Comparison comparison{values.data(), ScalarType::f32, expected, Rule::excess, 0, 0.25};
-      const Tally tally = HostExecutor().inspect({.comparisons = {comparison}}).tallies[0];
+      const Tally tally = HostOps().inspect({.comparisons = {comparison}}).tallies[0];
       EXPECT_EQ(tally.excess, excess_of<F32>(value, 1, 4));
       EXPECT_EQ(tally.misses, 1U);
     }
@@ -92,26 +92,26 @@ RC_GTEST_PROP(CoverageOrder, DealsEachIndexOnce, ()) {
 }
 
 // Can afford only part of a reference, and only the first sparse rounds.
-class FrugalExecutor : public HostExecutor {
+class FrugalOps : public HostOps {
  public:
   Allowance allowance() const override { return {.reference_flops = 20'000, .sparse_seconds = 0, .guard_bytes = 256}; }
 };
 
 // A 1x1 layer of one channel, y = w x, whose kernel spoils its output with `spoil`.
 Result judged_on_a_sample(const std::function<void(float* x, float* y)>& spoil) {
-  FrugalExecutor executor;
-  Arena arena(executor);
-  Stage stage(arena, square_problem(1, 1, 1, {.input = 300}), true);
-  const Subject subject{.launch = [&](const Operands& operands, std::span<void* const>) {
+  FrugalOps ops;
+  Arena arena(ops);
+  TestBuffers buffers(arena, square_problem(1, 1, 1, {.input = 300}), true);
+  const Kernel kernel{.launch = [&](const Operands& operands, std::span<void* const>) {
     auto* y = static_cast<float*>(operands[kY].data);
     for (int i = 0; i < 300 * 300; ++i)
       y[i] = load_value(operands[kX].data, ScalarType::f32, i) * load_value(operands[kW].data, ScalarType::f32, 0);
     spoil(static_cast<float*>(operands[kX].data), y);
   }};
   Result result;
-  const Entrant entrants[] = {{&subject, &result}};
-  admit(stage, entrants);
-  verify(stage, entrants, false);
+  const Candidate candidates[] = {{&kernel, &result}};
+  admit(buffers, candidates);
+  verify(buffers, candidates, false);
   return result;
 }
 
@@ -133,10 +133,10 @@ TEST(SampledReference, NoticesAWriteIntoItsListOfOutputs) {
 // The gradient of a 1x1 filter of one channel over 40,000 positions, a little imprecise, and without the term
 // `dropped`.
 Result judged_on_a_long_sum(int dropped, bool exhaustive) {
-  FrugalExecutor executor;
-  Arena arena(executor);
-  Stage stage(arena, square_problem(1, 1, 1, {.input = 200}, Direction::bwd_weight), true);
-  const Subject subject{.launch = [&](const Operands& operands, std::span<void* const>) {
+  FrugalOps ops;
+  Arena arena(ops);
+  TestBuffers buffers(arena, square_problem(1, 1, 1, {.input = 200}, Direction::bwd_weight), true);
+  const Kernel kernel{.launch = [&](const Operands& operands, std::span<void* const>) {
     double sum = 0.25;
     for (int i = 0; i < 40'000; ++i) {
       if (i != dropped)
@@ -145,9 +145,9 @@ Result judged_on_a_long_sum(int dropped, bool exhaustive) {
     store_value(operands[kW].data, ScalarType::f32, 0, static_cast<float>(sum));
   }};
   Result result;
-  const Entrant entrants[] = {{&subject, &result}};
-  admit(stage, entrants);
-  verify(stage, entrants, exhaustive);
+  const Candidate candidates[] = {{&kernel, &result}};
+  admit(buffers, candidates);
+  verify(buffers, candidates, exhaustive);
   return result;
 }
 
@@ -162,14 +162,14 @@ TEST(SparseRounds, CoverEndsAndBordersFirstAndSayHowMuch) {
 }
 
 TEST(Roofline, TakesTheLongerOfArithmeticAndTheLevelThatHoldsTheData) {
-  devices::Ceilings ceilings{.caches = {{1 << 20, 100}}, .memory_gbps = 10};
-  ceilings.peak(Dtype::f32) = 1;
+  devices::Roofline roofline{.caches = {{1 << 20, 100}}, .memory_gbps = 10};
+  roofline.peak(Dtype::f32) = 1;
   const Problem small = square_problem(1, 1, 1, {.input = 100});
-  EXPECT_DOUBLE_EQ(devices::floor_us(small, ceilings, false), 80'004 / 100e3);
-  EXPECT_DOUBLE_EQ(devices::floor_us(small, ceilings, true), 80'004 / 10e3);
+  EXPECT_DOUBLE_EQ(devices::floor_us(small, roofline, false), 80'004 / 100e3);
+  EXPECT_DOUBLE_EQ(devices::floor_us(small, roofline, true), 80'004 / 10e3);
   // Of a padded 3x3 filter's 9 x 16 products on 4x4 pixels, 100 have an input.
   const Problem deep = square_problem(64, 512, 512, {.input = 4, .filter = 3, .pad_begin = 1, .pad_end = 1});
-  EXPECT_DOUBLE_EQ(devices::floor_us(deep, ceilings, false), 2.0 * 64 * 512 * 512 * 100 / 1e6);
+  EXPECT_DOUBLE_EQ(devices::floor_us(deep, roofline, false), 2.0 * 64 * 512 * 512 * 100 / 1e6);
 }
 
 }  // namespace

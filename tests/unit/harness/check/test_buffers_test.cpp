@@ -53,28 +53,29 @@ trial::Launch kernel_with(const Flaws& flaws) {
 class Trial {
  public:
   Trial(const Problem& problem, Dtype runs_as, const std::vector<Flaws>& kernels)
-      : stage(arena_, problem, true), results(kernels.size()) {
-    trial::Form form{problem, ""};
-    form.problem.dtype = runs_as;
+      : buffers(arena_, problem, true), results(kernels.size()) {
+    trial::Conversion conversion{problem, ""};
+    conversion.problem.dtype = runs_as;
     for (const Flaws& flaws : kernels)
-      subjects_.push_back(trial::adapted(problem, form, kernel_with(flaws), kWorkspace, executor_));
-    for (size_t i = 0; i < kernels.size(); ++i) entrants_.push_back({&subjects_[i], &results[i]});
-    admit(stage, entrants_);
-    verify(stage, entrants_, false);
+      kernels_.push_back(trial::adapted(problem, conversion, kernel_with(flaws), kWorkspace, ops_));
+    for (size_t i = 0; i < kernels.size(); ++i) candidates_.push_back({&kernels_[i], &results[i]});
+    admit(buffers, candidates_);
+    verify(buffers, candidates_, false);
   }
 
   void check_first_again() {
-    verify_again(stage, entrants_[0], [&] { subjects_[0].launch(stage.operands(), stage.scratch_of(subjects_[0])); });
+    verify_again(buffers, candidates_[0],
+                 [&] { kernels_[0].launch(buffers.operands(), buffers.scratch_of(kernels_[0])); });
   }
 
  private:
-  HostExecutor executor_;
-  Arena arena_{executor_};
-  std::vector<Subject> subjects_;
-  std::vector<Entrant> entrants_;
+  HostOps ops_;
+  Arena arena_{ops_};
+  std::vector<Kernel> kernels_;
+  std::vector<Candidate> candidates_;
 
  public:
-  Stage stage;
+  TestBuffers buffers;
   std::vector<Result> results;
 };
 
@@ -82,7 +83,7 @@ char* end_of(const Tensor& tensor) { return static_cast<char*>(tensor.data) + te
 
 // The reference lies in the first pages after the output's guard zone, or a guard zone further for each later part.
 void write_into_reference(const Operands& operands, int part) {
-  const int64_t guard = HostExecutor().allowance().guard_bytes;
+  const int64_t guard = HostOps().allowance().guard_bytes;
   std::memset(end_of(operands[kY]) + guard, 0x41, static_cast<size_t>((2 * guard + 4096) * (part + 1)));
 }
 
@@ -112,7 +113,7 @@ TEST(Blame, AWriteIntoTheReferenceCondemnsOnlyItsWriter) {
   EXPECT_EQ(trial.results[2].verdict, Verdict::exact);
 
   // As another kernel might while it is timed.
-  write_into_reference(trial.stage.operands(), 1);
+  write_into_reference(trial.buffers.operands(), 1);
   trial.check_first_again();
   EXPECT_EQ(trial.results[0].verdict, Verdict::exact);
 }

@@ -7,15 +7,15 @@
 namespace convrig::timing {
 namespace {
 
-constexpr FinalHeat kHeat{.least_samples = 5, .most_samples = 15, .time_us = 1000, .patience_us = 50'000};
+constexpr StoppingCriterion kCriterion{.least_samples = 5, .most_samples = 15, .time_us = 1000, .patience_us = 50'000};
 
-Contender steady(double racing_us, double final_us) {
-  return {[=](Heat heat) { return Sample{heat == Heat::racing ? racing_us : final_us}; }};
+Candidate steady(double racing_us, double final_us) {
+  return {[=](SamplingPhase phase) { return Sample{phase == SamplingPhase::racing ? racing_us : final_us}; }};
 }
 
 // Every `period`-th sample is undisturbed.
-Contender interrupted(double time_us, int period) {
-  return {[=, taken = 0](Heat) mutable {
+Candidate interrupted(double time_us, int period) {
+  return {[=, taken = 0](SamplingPhase) mutable {
     return ++taken % period == 0 ? Sample{time_us, false, 5} : Sample{time_us + 1000, true, 9};
   }};
 }
@@ -28,52 +28,53 @@ TEST(Statistics, QuartilesAreInterpolated) {
 }
 
 TEST(Race, SpendsSamplesOnlyOnTheWinnerAndTheDefault) {
-  std::vector contenders{steady(400, 400), steady(50, 50), steady(10, 10)};
-  contenders[0].always_final = true;
-  race(contenders, kHeat);
-  EXPECT_EQ(contenders[0].timing->samples, kHeat.least_samples);
-  EXPECT_FALSE(contenders[0].timing->raced_out);
-  EXPECT_EQ(contenders[1].timing->samples, 1);
-  EXPECT_TRUE(contenders[1].timing->raced_out);
-  EXPECT_EQ(contenders[2].timing->samples, kHeat.most_samples);
+  std::vector candidates{steady(400, 400), steady(50, 50), steady(10, 10)};
+  candidates[0].always_final = true;
+  race(candidates, kCriterion);
+  EXPECT_EQ(candidates[0].timing->samples, kCriterion.least_samples);
+  EXPECT_FALSE(candidates[0].timing->raced_out);
+  EXPECT_EQ(candidates[1].timing->samples, 1);
+  EXPECT_TRUE(candidates[1].timing->raced_out);
+  EXPECT_EQ(candidates[2].timing->samples, kCriterion.most_samples);
 }
 
 TEST(Race, ALuckyLeaderGivesWayAndItsSuccessorIsMeasuredAfresh) {
-  std::vector contenders{steady(5, 20), steady(10, 11)};
-  race(contenders, kHeat);
-  EXPECT_EQ(contenders[0].timing->time_us, 20);
-  EXPECT_EQ(contenders[1].timing->time_us, 11);
-  EXPECT_FALSE(contenders[1].timing->raced_out);
+  std::vector candidates{steady(5, 20), steady(10, 11)};
+  race(candidates, kCriterion);
+  EXPECT_EQ(candidates[0].timing->time_us, 20);
+  EXPECT_EQ(candidates[1].timing->time_us, 11);
+  EXPECT_FALSE(candidates[1].timing->raced_out);
 }
 
 TEST(Race, DisturbedSamplesAreTakenAgainAndLeftOut) {
-  std::vector contenders{interrupted(10, 3), steady(50, 50)};
-  race(contenders, kHeat);
-  const Timing& timing = *contenders[0].timing;
+  std::vector candidates{interrupted(10, 3), steady(50, 50)};
+  race(candidates, kCriterion);
+  const Timing& timing = *candidates[0].timing;
   EXPECT_EQ(timing.q3_us, 10);
-  EXPECT_EQ(timing.samples, kHeat.most_samples);
+  EXPECT_EQ(timing.samples, kCriterion.most_samples);
   EXPECT_EQ(timing.yardstick_us, 5);
   EXPECT_FALSE(timing.disturbed);
-  EXPECT_TRUE(contenders[1].timing->raced_out);
+  EXPECT_TRUE(candidates[1].timing->raced_out);
 }
 
 TEST(Race, WhenPatienceRunsOutTheTimeIsWhatWasSeenAndIsMarked) {
-  std::vector contenders{interrupted(9000, 1000)};
-  race(contenders, kHeat);
-  const Timing& timing = *contenders[0].timing;
+  std::vector candidates{interrupted(9000, 1000)};
+  race(candidates, kCriterion);
+  const Timing& timing = *candidates[0].timing;
   EXPECT_EQ(timing.time_us, 10'000);
   EXPECT_TRUE(timing.disturbed);
   // Five in the first turn, and one in each other.
-  EXPECT_EQ(timing.samples, 5 + kHeat.least_samples - 1);
+  EXPECT_EQ(timing.samples, 5 + kCriterion.least_samples - 1);
 }
 
 TEST(Race, AKernelThatFailsHasNoTime) {
-  std::vector contenders{
-      Contender{[](Heat heat) { return heat == Heat::racing ? std::optional(Sample{1}) : std::nullopt; }},
-      steady(9, 9)};
-  race(contenders, kHeat);
-  EXPECT_FALSE(contenders[0].timing);
-  EXPECT_FALSE(contenders[1].timing->raced_out);
+  std::vector candidates{Candidate{[](SamplingPhase phase) {
+                           return phase == SamplingPhase::racing ? std::optional(Sample{1}) : std::nullopt;
+                         }},
+                         steady(9, 9)};
+  race(candidates, kCriterion);
+  EXPECT_FALSE(candidates[0].timing);
+  EXPECT_FALSE(candidates[1].timing->raced_out);
 }
 
 }  // namespace

@@ -5,11 +5,11 @@
 namespace convrig::runners::plugin {
 namespace {
 
-// "eng0" in the form "f32 nhwc" is "eng0@f32+nhwc": one word, which no shell splits.
-std::string name_in(const trial::Form& form, const std::string& offered) {
-  std::string suffix = form.label;
+// "eng0" in the conversion "f32 nhwc" is "eng0@f32+nhwc": one word, which no shell splits.
+std::string name_in(const trial::Conversion& conversion, const std::string& offered) {
+  std::string suffix = conversion.label;
   std::replace(suffix.begin(), suffix.end(), ' ', '+');
-  return form.label.empty() ? offered : offered + '@' + suffix;
+  return conversion.label.empty() ? offered : offered + '@' + suffix;
 }
 
 const Result* blame_on(const Job& job, const std::string& backend, const std::string& kernel) {
@@ -27,9 +27,13 @@ bool would_be_chosen(const Candidate& candidate) {
 
 }  // namespace
 
-Preparation::Preparation(const Module& module, Job job, const Problem& problem, const runners::Settings& settings,
-                         ActivityBoard& board)
-    : module_(module), job_(std::move(job)), settings_(settings), board_(board), tiers_(trial::tiers_of(problem)) {
+BuildTask::BuildTask(const Module& module, Job job, const Problem& problem, const runners::Settings& settings,
+                     WatchdogTable& watchdog)
+    : module_(module),
+      job_(std::move(job)),
+      settings_(settings),
+      watchdog_(watchdog),
+      tiers_(trial::tiers_of(problem)) {
   if (!module.takes_conversions()) tiers_ = {{tiers_.front().front()}};
   if (const Result* blamed = blame_on(job_, module.setup().backend, "")) {
     refusal_.emplace(blamed->status, blamed->message);
@@ -37,50 +41,50 @@ Preparation::Preparation(const Module& module, Job job, const Problem& problem, 
   }
 }
 
-void Preparation::start(BuildPool& pool) {
+void BuildTask::start(BuildPool& pool) {
   if (!pool.has_threads() || !module_.builds_in_parallel() || job_.only_kernel) return;
   pool_ = &pool;
   pool.submit(job_.id, [this] { try_next_tier(); });
 }
 
-bool Preparation::is_building() const {
+bool BuildTask::is_building() const {
   return pool_ != nullptr && finished_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
 }
 
-std::deque<Candidate>& Preparation::finish() {
+std::deque<Candidate>& BuildTask::finish() {
   if (pool_ == nullptr) try_next_tier();
   finished_.wait();
   return candidates_;
 }
 
-void Preparation::release(std::shared_ptr<Preparation> preparation) {
-  BuildPool* pool = preparation->pool_;
-  const int64_t job = preparation->job_.id;
-  auto task = [self = std::move(preparation)] {
+void BuildTask::release(std::shared_ptr<BuildTask> task) {
+  BuildPool* pool = task->pool_;
+  const int64_t job = task->job_.id;
+  auto work = [self = std::move(task)] {
     const std::string& backend = self->module_.setup().backend;
     for (Candidate& candidate : self->candidates_) {
-      const ActivityBoard::Scope scope(self->board_, {self->job_.id, backend, candidate.result.kernel});
+      const WatchdogTable::Scope scope(self->watchdog_, {self->job_.id, backend, candidate.result.kernel});
       candidate.kernel.reset();
     }
-    const ActivityBoard::Scope scope(self->board_, {self->job_.id, backend, ""});
+    const WatchdogTable::Scope scope(self->watchdog_, {self->job_.id, backend, ""});
     self->candidates_.clear();
     self->last_resorts_.clear();
   };
-  pool != nullptr ? pool->submit(job, std::move(task)) : task();
+  pool != nullptr ? pool->submit(job, std::move(work)) : work();
 }
 
-bool Preparation::is_wanted(const std::string& kernel) const {
+bool BuildTask::is_wanted(const std::string& kernel) const {
   if (job_.only_kernel) return kernel == *job_.only_kernel;
   return !by_name() || is_chosen(settings_, kernel);
 }
 
-void Preparation::list(const trial::Form& form) {
+void BuildTask::list(const trial::Conversion& conversion) {
   // A kernel that is asked for by name may be one that only an exhaustive listing has.
   const bool by_pattern = settings_.kernel.find_first_of("*?[") != std::string::npos;
   std::shared_ptr<const Module::Listing> listing;
   try {
-    const ActivityBoard::Scope scope(board_, {job_.id, module_.setup().backend, ""});
-    listing = module_.list(form.problem, settings_.exhaustive || (by_name() && !by_pattern));
+    const WatchdogTable::Scope scope(watchdog_, {job_.id, module_.setup().backend, ""});
+    listing = module_.list(conversion.problem, settings_.exhaustive || (by_name() && !by_pattern));
   } catch (const check::KernelFailure& failure) {
     if (!refusal_ || (refusal_->status == Status::unsupported && failure.status != Status::unsupported))
       refusal_ = failure;
@@ -89,24 +93,26 @@ void Preparation::list(const trial::Form& form) {
   for (size_t position = 0; position < listing->offers.size(); ++position) {
     const Module::Offer& offer = listing->offers[position];
     Result result = module_.setup().blank_result(settings_.cache);
-    result.kernel = name_in(form, offer.name);
-    result.ran_as = form.label + (form.label.empty() || offer.ran_as.empty() ? "" : ", then ") + offer.ran_as;
+    result.kernel = name_in(conversion, offer.name);
+    result.ran_as =
+        conversion.label + (conversion.label.empty() || offer.ran_as.empty() ? "" : ", then ") + offer.ran_as;
     if (first_offered_.empty() && !offer.last_resort) first_offered_ = result.kernel;
     if (!is_wanted(result.kernel)) continue;
-    (offer.last_resort ? last_resorts_ : candidates_).push_back({&module_, form, listing, position, std::move(result)});
+    (offer.last_resort ? last_resorts_ : candidates_)
+        .push_back({&module_, conversion, listing, position, std::move(result)});
   }
 }
 
-bool Preparation::any_taken() const {
+bool BuildTask::any_taken() const {
   return std::any_of(candidates_.begin(), candidates_.end(),
                      [](const Candidate& candidate) { return candidate.result.status != Status::unsupported; });
 }
 
-void Preparation::try_next_tier() {
+void BuildTask::try_next_tier() {
   const size_t first = candidates_.size();
   if (any_taken()) return conclude();
   while (candidates_.size() == first && next_tier_ < tiers_.size()) {
-    for (const trial::Form& form : tiers_[next_tier_++]) list(form);
+    for (const trial::Conversion& conversion : tiers_[next_tier_++]) list(conversion);
   }
   if (candidates_.size() > first) return build_from(first);
   if (last_resorts_.empty()) return conclude();
@@ -116,7 +122,7 @@ void Preparation::try_next_tier() {
   build_from(first);
 }
 
-void Preparation::build_from(size_t first) {
+void BuildTask::build_from(size_t first) {
   const size_t end = candidates_.size();
   const bool default_only = settings_.kernel == "default";
   if (pool_ == nullptr || default_only) {
@@ -142,18 +148,18 @@ void Preparation::build_from(size_t first) {
   }
 }
 
-void Preparation::build(Candidate& candidate) {
+void BuildTask::build(Candidate& candidate) {
   Result& result = candidate.result;
   check::noting_failure(result, [&] {
     if (const Result* blamed = blame_on(job_, result.backend, result.kernel)) {
       throw check::KernelFailure(blamed->status, blamed->message);
     }
-    const ActivityBoard::Scope scope(board_, {job_.id, result.backend, result.kernel});
+    const WatchdogTable::Scope scope(watchdog_, {job_.id, result.backend, result.kernel});
     candidate.kernel = module_.build(candidate.listing, candidate.position);
   });
 }
 
-void Preparation::conclude() {
+void BuildTask::conclude() {
   // Among the kernels that a pattern picks, the first is the default only if it was the first of all.
   for (Candidate& candidate : candidates_) {
     if (!would_be_chosen(candidate)) continue;

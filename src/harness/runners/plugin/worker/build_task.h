@@ -13,19 +13,19 @@ namespace convrig::runners::plugin {
 /// One kernel that a back end offered.
 struct Candidate {
   const Module* module;
-  trial::Form form;
+  trial::Conversion conversion;
   std::shared_ptr<const Module::Listing> listing;
   size_t position = 0;
   Result result;
   std::optional<Module::Kernel> kernel;  ///< If it was built.
 };
 
-/// Finds and builds one back end's kernels for one job: those of the nearest form of the problem that has any.
-class Preparation {
+/// Finds and builds one back end's kernels for one job: those of the nearest conversion of the problem that has any.
+class BuildTask {
  public:
   /// `problem` is the job's, lowered. Everything but the job must outlive this.
-  Preparation(const Module& module, Job job, const Problem& problem, const runners::Settings& settings,
-              ActivityBoard& board);
+  BuildTask(const Module& module, Job job, const Problem& problem, const runners::Settings& settings,
+            WatchdogTable& watchdog);
 
   /// Begins on the pool's threads, if the back end allows that.
   void start(BuildPool& pool);
@@ -34,12 +34,12 @@ class Preparation {
   /// Waits, or does the work now if it was not started. There is always a candidate: if no kernel was built, one with
   /// no name says why.
   std::deque<Candidate>& finish();
-  /// Hands a finished preparation's kernels back to the back end, on the threads that built them.
-  static void release(std::shared_ptr<Preparation> preparation);
+  /// Hands a finished task's kernels back to the back end, on the threads that built them.
+  static void release(std::shared_ptr<BuildTask> task);
 
  private:
   void try_next_tier();
-  void list(const trial::Form& form);
+  void list(const trial::Conversion& conversion);
   bool by_name() const { return settings_.kernel != "all" && settings_.kernel != "default"; }
   bool is_wanted(const std::string& kernel) const;
   void build_from(size_t first);
@@ -50,10 +50,10 @@ class Preparation {
   const Module& module_;
   Job job_;
   const runners::Settings& settings_;
-  ActivityBoard& board_;
+  WatchdogTable& watchdog_;
   BuildPool* pool_ = nullptr;
 
-  std::vector<std::vector<trial::Form>> tiers_;
+  std::vector<std::vector<trial::Conversion>> tiers_;
   size_t next_tier_ = 0;
   std::deque<Candidate> candidates_;
   std::deque<Candidate> last_resorts_;

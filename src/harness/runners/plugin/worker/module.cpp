@@ -8,7 +8,7 @@
 namespace convrig::runners::plugin {
 namespace {
 
-// Leaves room in an ActivityBoard's slot for the adapter's suffix.
+// Leaves room in a WatchdogTable's slot for the adapter's suffix.
 constexpr size_t kLongestKernelName = 160;
 
 std::string text_of(const convrig_text& place) { return {place.text, ::strnlen(place.text, sizeof place.text)}; }

@@ -8,13 +8,13 @@ namespace {
 constexpr std::chrono::milliseconds kPollInterval{1};
 
 bool waits_for_builders(const Pending& pending) {
-  return std::any_of(pending.preparations.begin(), pending.preparations.end(),
-                     [](const auto& preparation) { return preparation->is_building(); });
+  return std::any_of(pending.build_tasks.begin(), pending.build_tasks.end(),
+                     [](const auto& task) { return task->is_building(); });
 }
 
 }  // namespace
 
-std::vector<Result> Backlog::results_of(int64_t id, bool may_run_ahead) {
+std::vector<Result> TrialQueue::results_of(int64_t id, bool may_run_ahead) {
   while (!tried_.contains(id)) {
     if (const std::optional<int64_t> next = may_run_ahead ? first_ready_job() : id) {
       try_job(*next);
@@ -25,18 +25,18 @@ std::vector<Result> Backlog::results_of(int64_t id, bool may_run_ahead) {
   return std::move(tried_.extract(id).mapped());
 }
 
-std::optional<int64_t> Backlog::first_ready_job() const {
+std::optional<int64_t> TrialQueue::first_ready_job() const {
   for (const auto& [id, pending] : pending_) {
     if (!waits_for_builders(pending)) return id;
   }
   return std::nullopt;
 }
 
-void Backlog::try_job(int64_t id) {
+void TrialQueue::try_job(int64_t id) {
   Pending pending = std::move(pending_.at(id));
   pending_.erase(id);
   tried_[id] = trial_(id, pending);
-  for (auto& preparation : pending.preparations) Preparation::release(std::move(preparation));
+  for (auto& task : pending.build_tasks) BuildTask::release(std::move(task));
 }
 
 }  // namespace convrig::runners::plugin

@@ -10,17 +10,17 @@ namespace convrig::runners::plugin {
 struct Pending {
   Problem problem;  ///< Lowered.
   std::vector<const Module*> modules;
-  std::vector<std::unique_ptr<Preparation>> preparations;
+  std::vector<std::unique_ptr<BuildTask>> build_tasks;
   std::optional<check::KernelFailure> obstacle;  ///< Why no back end can try it.
 };
 
 /// A worker's jobs, and the order of their trials. NVRTC parses one program at a time, so a job can wait seconds for
 /// its kernels; later jobs may use the device meanwhile.
-class Backlog {
+class TrialQueue {
  public:
   using Trial = std::function<std::vector<Result>(int64_t id, Pending&)>;
 
-  explicit Backlog(Trial trial) : trial_(std::move(trial)) {}
+  explicit TrialQueue(Trial trial) : trial_(std::move(trial)) {}
 
   Pending& add(int64_t id) { return pending_[id]; }
   bool has_untried_jobs() const { return !pending_.empty(); }

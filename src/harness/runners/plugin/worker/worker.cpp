@@ -24,11 +24,11 @@ class Worker {
       : channel_(channel),
         settings_(std::move(settings)),
         device_(devices::open_device(settings_.device)),
-        arena_(device_->executor()),
+        arena_(device_->ops()),
         // On the CPU, nothing else of ours may run during a sample.
         pool_(settings_.device.kind == devices::Kind::cpu ? 0 : std::clamp(host_threads() - 1, 1, kMostBuilders),
               [this](int number) {
-                ActivityBoard::take_slot(number);
+                WatchdogTable::take_slot(number);
                 device_->enter_thread();
               }) {}
 
@@ -37,14 +37,14 @@ class Worker {
     device.add_text("type", "device");
     device.add("count", int64_t{device_->count()});
     send(device);
-    for (const std::string& path : settings_.modules) load_value(path);
+    for (const std::string& path : settings_.modules) load_plugin(path);
     send(message_of_type("ready"));
   }
 
   void take(const Record& message) {
     if (message.text("type") == "prepare") return prepare(job_from(message));
     const bool may_run_ahead = message.flag("may_run_ahead").value();
-    for (const Result& result : backlog_.results_of(message.integer("id").value(), may_run_ahead)) {
+    for (const Result& result : queue_.results_of(message.integer("id").value(), may_run_ahead)) {
       Record row = to_record(result);
       row.add_text("type", "result");
       send(row);
@@ -52,7 +52,7 @@ class Worker {
     send(message_of_type("done"));
   }
 
-  // Without unwinding, so that the board still shows what each thread was doing.
+  // Without unwinding, so that the watchdog table still shows what each thread was doing.
   [[noreturn]] static void give_up(process::Channel& channel, const char* why) {
     Record fatal = message_of_type("fatal");
     fatal.add_text("message", why);
@@ -62,15 +62,15 @@ class Worker {
 
   // Lets the back ends close, unless builder threads are still inside them.
   void close() {
-    if (!backlog_.has_untried_jobs() && pool_.is_idle()) modules_.clear();
+    if (!queue_.has_untried_jobs() && pool_.is_idle()) modules_.clear();
   }
 
  private:
   void send(const Record& message) { channel_.send(to_json(message)); }
 
-  void load_value(const std::string& path) {
+  void load_plugin(const std::string& path) {
     try {
-      const ActivityBoard::Scope scope(board_, {0, path, ""});
+      const WatchdogTable::Scope scope(watchdog_, {0, path, ""});
       if (!std::filesystem::exists(path)) {
         const std::string name = std::filesystem::path(path).stem();
         if (path != devices::module_path(name)) throw Error("the plug-in {} does not exist", path);
@@ -87,10 +87,10 @@ class Worker {
   }
 
   void prepare(const Job& job) {
-    Pending& pending = backlog_.add(job.id);
+    Pending& pending = queue_.add(job.id);
     try {
       pending.problem = lowered(job.problem);
-      check::Stage::require_room(pending.problem, arena_.capacity(), arena_.executor().allowance().guard_bytes);
+      check::TestBuffers::require_room(pending.problem, arena_.capacity(), arena_.ops().allowance().guard_bytes);
     } catch (const Refusal& refusal) {
       pending.obstacle.emplace(Status::unsupported, refusal.what());
     } catch (const check::OutOfMemory& shortage) {
@@ -100,9 +100,9 @@ class Worker {
       if (!job.includes(module.setup().backend)) continue;
       pending.modules.push_back(&module);
       if (pending.obstacle) continue;
-      pending.preparations.push_back(
-          std::make_unique<Preparation>(module, job, pending.problem, settings_.run, board_));
-      pending.preparations.back()->start(pool_);
+      pending.build_tasks.push_back(
+          std::make_unique<BuildTask>(module, job, pending.problem, settings_.run, watchdog_));
+      pending.build_tasks.back()->start(pool_);
     }
   }
 
@@ -111,8 +111,8 @@ class Worker {
     std::vector<Candidate*> all;
     std::vector<Candidate*> built;
     Record::Texts names;
-    for (const auto& preparation : pending.preparations) {
-      for (Candidate& candidate : preparation->finish()) {
+    for (const auto& task : pending.build_tasks) {
+      for (Candidate& candidate : task->finish()) {
         all.push_back(&candidate);
         if (!candidate.kernel) continue;
         built.push_back(&candidate);
@@ -124,12 +124,12 @@ class Worker {
     kernels.add("names", names);
     send(kernels);
 
-    if (!ceilings_) ceilings_ = devices::ceilings_of(*device_);
+    if (!roofline_) roofline_ = devices::roofline_of(*device_);
     try {
-      const auto attend = [this](const Suspect& suspect, const std::function<void()>& step) {
+      const auto attend = [this](const KernelId& suspect, const std::function<void()>& step) {
         attend_to(suspect, step);
       };
-      if (!built.empty()) hold_trial({*device_, arena_, settings_.run, attend}, id, pending.problem, built);
+      if (!built.empty()) run_trial({*device_, arena_, settings_.run, attend}, id, pending.problem, built);
     } catch (const check::OutOfMemory& shortage) {
       return for_each_module(pending, {Status::out_of_memory, shortage.what()});
     }
@@ -137,13 +137,13 @@ class Worker {
     for (const Candidate* candidate : all) {
       results.push_back(candidate->result);
       if (!results.back().timing) continue;
-      results.back().floor_us = devices::floor_us(pending.problem, *ceilings_, settings_.run.cache == CacheMode::cold);
+      results.back().floor_us = devices::floor_us(pending.problem, *roofline_, settings_.run.cache == CacheMode::cold);
     }
     return results;
   }
 
-  void attend_to(const Suspect& suspect, const std::function<void()>& step) {
-    const ActivityBoard::Scope scope(board_, suspect);
+  void attend_to(const KernelId& suspect, const std::function<void()>& step) {
+    const WatchdogTable::Scope scope(watchdog_, suspect);
     try {
       step();
     } catch (const check::KernelFailure&) {
@@ -171,19 +171,19 @@ class Worker {
 
   process::Channel& channel_;
   WorkerSettings settings_;
-  ActivityBoard board_{process::Descriptor(kBoardDescriptor)};
+  WatchdogTable watchdog_{process::Descriptor(kWatchdogDescriptor)};
   std::unique_ptr<devices::Device> device_;
   check::Arena arena_;
   BuildPool pool_;
   std::deque<Module> modules_;
-  std::optional<devices::Ceilings> ceilings_;
-  Backlog backlog_{[this](int64_t id, Pending& pending) { return results_of(id, pending); }};
+  std::optional<devices::Roofline> roofline_;
+  TrialQueue queue_{[this](int64_t id, Pending& pending) { return results_of(id, pending); }};
 };
 
 }  // namespace
 
 void be_worker() {
-  if (::fcntl(kChannelDescriptor, F_SETFD, FD_CLOEXEC) != 0 || ::fcntl(kBoardDescriptor, F_SETFD, FD_CLOEXEC) != 0) {
+  if (::fcntl(kChannelDescriptor, F_SETFD, FD_CLOEXEC) != 0 || ::fcntl(kWatchdogDescriptor, F_SETFD, FD_CLOEXEC) != 0) {
     throw Error("only convrig itself starts a worker");
   }
   // A crash is a result here, and dumping gigabytes of tensors would take longer than the run.

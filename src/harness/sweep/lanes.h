@@ -1,3 +1,0 @@
-#pragma once
-
-#include "harness/sweep/device_runners.h"  // ALIAS
