@@ -1,4 +1,4 @@
-"""Samples of one call's time, in microseconds."""
+"""Raw times in microseconds. convrig chooses how many to take, corrects them and sums them up."""
 
 import time
 from collections.abc import Callable
@@ -8,7 +8,6 @@ import torch
 
 Work = Callable[[], Any]
 
-MOST_CALLS = 50
 # No GPU's clock is faster, so a wait that is counted in these cycles is long enough.
 CYCLES_PER_SECOND = 3e9
 EVENT_SECONDS = 20e-6
@@ -52,26 +51,28 @@ def as_graph(work: Work) -> Work | None:
     return replay
 
 
-def measure(call: Work, device: torch.device, pace: dict[str, Any]) -> tuple[list[float], torch.Tensor]:
-    """The samples, and the result of the last call."""
-    take = host_samples if device.type == "cpu" else gpu_samples
-    last: list[torch.Tensor] = []
+class Timer:
+    """Times runs of calls to one function, and keeps the result of the last."""
 
-    def repeated(calls: int) -> Work:
+    def __init__(self, call: Work, device: torch.device, flush_bytes: int = 0, may_capture: bool = True) -> None:
+        self.call = call
+        self.device = device
+        self.may_capture = may_capture and device.type == "cuda" and torch.version.hip is None
+        self.filler = torch.ones(flush_bytes // 4, dtype=torch.int32, device=device) if flush_bytes else None
+        self.last: Any = None
+
+    def take(self, calls: int, count: int) -> dict[str, Any]:
+        """`count` times of `calls` calls each, and the name of the way in which they were taken."""
+
         def work() -> None:
             for _ in range(calls):
-                last.clear()  # So that the next call can have the same memory, as in a training loop.
-                last.append(call())
+                self.last = None  # So that the next call can have the same memory, as in a training loop.
+                self.last = self.call()
 
-        return work
-
-    estimate_us = max(min(take(repeated(1), 2, lambda: None)), 1)
-    is_cold = pace["flush_bytes"] > 0
-    calls = 1 if is_cold else max(1, min(MOST_CALLS, int(pace["sample_us"] / estimate_us)))
-    count = max(pace["least_samples"], min(pace["most_samples"], int(pace["total_us"] / (calls * estimate_us))))
-    work = repeated(calls)
-    if device.type == "cuda" and torch.version.hip is None:
-        work = as_graph(work) or work
-    filler = torch.ones(pace["flush_bytes"] // 4, dtype=torch.int32, device=device)
-    samples = take(work, count, filler.max if is_cold else lambda: None)
-    return [sample / calls for sample in samples], last[0]
+        before: Work = self.filler.max if self.filler is not None else lambda: None
+        if self.device.type == "cpu":
+            timer, times = "host", host_samples(work, count, before)
+        else:
+            graph = as_graph(work) if self.may_capture else None
+            timer, times = "graph" if graph else "stream", gpu_samples(graph or work, count, before)
+        return {"timer": timer, "picoseconds": [round(sample * 1e6) for sample in times]}

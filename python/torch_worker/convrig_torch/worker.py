@@ -4,9 +4,9 @@ from typing import Any
 
 import torch
 
-from .layer import Layer, Request, random_tensors, views_of
+from .layer import RESULTS, Layer, Request, random_tensors, views_of
 from .shared_block import SharedBlock
-from .timing import measure
+from .timing import Timer
 
 Reply = dict[str, Any]
 
@@ -36,6 +36,7 @@ class Worker:
         torch.backends.cudnn.benchmark = benchmark
         self.device = open_device(kind, index)
         self.block: SharedBlock | None = None
+        self.timer: Timer | None = None
 
     def describe(self) -> Reply:
         reply = {"library": f"PyTorch {torch.__version__}", "commit": torch.version.git_version}
@@ -88,17 +89,33 @@ class Worker:
         views[layer.result_role].copy_(layer.first)
         return {"ran_as": layer.ran_as}
 
-    def time(self, request: Request) -> Reply:
+    def load(self, request: Request) -> Reply:
+        """Copies the data for `time` into PyTorch's own memory, whose pages may be larger than a shared file's."""
+        self.timer = None
         views = views_of(self.shared(request), request)
-        # In PyTorch's own memory, whose pages may be larger than those of a shared file.
-        layer = Layer(request, {role: view.to(self.device, copy=True) for role, view in views.items()})
-        del layer.first
-        samples, result = measure(layer.call, self.device, request)
-        views[layer.result_role].copy_(result)
-        return {"picoseconds": [round(sample * 1e6) for sample in samples]}
+        call = Layer(request, {role: view.to(self.device, copy=True) for role, view in views.items()}).call
+        self.timer = Timer(call, self.device, request["flush_bytes"])
+        return {}
+
+    def time(self, request: Request) -> Reply:
+        assert self.timer is not None
+        return self.timer.take(request["calls"], request["count"])
+
+    def store(self, request: Request) -> Reply:
+        """Hands over the result of the last timed call."""
+        assert self.timer is not None
+        views_of(self.shared(request), request)[RESULTS[request["dir"]]].copy_(self.timer.last)
+        return {}
+
+    def time_nothing(self, request: Request) -> Reply:
+        """Empty kernels, from whose times convrig works out what the events themselves cost."""
+        torch.cuda._sleep(0)
+        timer = Timer(lambda: torch.cuda._sleep(0), self.device, may_capture=request["timer"] == "graph")
+        return timer.take(request["calls"], request["count"])
 
     def release(self, _: Request) -> Reply:
         self.wait()
+        self.timer = None
         if self.block is not None:
             self.block.close()
             self.block = None

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "harness/devices/cuda/kernels.h"
+#include "harness/timing/event_cost.h"
 
 namespace convrig::devices::cuda {
 namespace {
@@ -96,17 +97,13 @@ double Timer::event_cost_us(bool in_graph) {
   if (cost) return *cost;
   const auto nothing = [this] { queue_nothing(stream_); };
   run_once(nothing);
-  const auto median_us = [&](int calls) {
+  cost = timing::event_cost_us([&](int calls, int count) {
     const Script script{nothing, nothing, calls};
-    const Sampler sample = in_graph ? as_graph(script) : behind_gate(script);
-    std::array<double, 15> times{};
-    std::generate(times.begin(), times.end(), sample);
-    std::sort(times.begin(), times.end());
-    return times[times.size() / 2];
-  };
-  // The line through the times of 1 and 9 empty kernels, at 0 kernels.
-  const double one = median_us(1);
-  return *(cost = std::clamp(one - (median_us(9) - one) / 8, 0.0, one));
+    std::vector<double> times(static_cast<size_t>(count));
+    std::generate(times.begin(), times.end(), in_graph ? as_graph(script) : behind_gate(script));
+    return times;
+  });
+  return *cost;
 }
 
 Sampler Timer::sampler(const Timed& timed) {
@@ -120,11 +117,7 @@ Sampler Timer::sampler(const Timed& timed) {
   Sampler sample = timed.may_capture ? as_graph(script) : nullptr;
   const double event_cost = event_cost_us(sample != nullptr);
   if (!sample) sample = behind_gate(script);
-  return [sample, event_cost, calls = script.calls] {
-    const double time_us = sample();
-    // The floor only keeps a time positive when a launch queues nothing at all.
-    return std::max(time_us - event_cost, 0.01 * time_us + 1e-3) / calls;
-  };
+  return [sample, event_cost, calls = script.calls] { return timing::per_call_us(sample(), event_cost, calls); };
 }
 
 }  // namespace convrig::devices::cuda

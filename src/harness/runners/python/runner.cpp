@@ -6,8 +6,9 @@
 #include <deque>
 
 #include "harness/check/kernel.h"
+#include "harness/runners/python/kernel.h"
+#include "harness/runners/python/pool.h"
 #include "harness/runners/python/shared_memory.h"
-#include "harness/runners/python/trial.h"
 #include "support/hash.h"
 #include "support/host.h"
 #include "support/process/python.h"
@@ -42,8 +43,8 @@ class TorchRunner final : public Runner {
     open_own_device();
     start_pools(python);
     describe();
-    check::DeviceOps& ops = platform_ == Platform::cuda && can_share_gpu_memory() ? device_->ops() : host_;
-    arena_.emplace(ops);
+    set_up_kernels();
+    arena_.emplace(*context_.ops);
   }
 
   ~TorchRunner() override {
@@ -61,12 +62,10 @@ class TorchRunner final : public Runner {
     try {
       prepare_from(problem);
       const Layer layer(problem);
-      const TrialContext context = context_for(layer);
-      std::vector<Result> results = try_layer(context, problem, layer, pools_);
+      std::vector<Result> results = try_layer(problem, layer);
       // A worker may have died of something else, so a kernel is blamed only if it kills a fresh one too.
       const auto crashed = [](const Result& result) { return result.status == Status::crashed; };
-      return std::any_of(results.begin(), results.end(), crashed) ? try_layer(context, problem, layer, pools_)
-                                                                  : results;
+      return std::any_of(results.begin(), results.end(), crashed) ? try_layer(problem, layer) : results;
     } catch (const Refusal& refusal) {
       failed.status = Status::unsupported;
       failed.message = refusal.what();
@@ -186,23 +185,34 @@ class TorchRunner final : public Runner {
     Pool::prepare(pools_, suitable);
   }
 
-  TrialContext context_for(const Layer& layer) {
-    const bool is_cold = settings_.cache == CacheMode::cold;
-    TrialContext context{*arena_,
-                         describe_cuda_block,
-                         settings_,
-                         device_ ? device_->policy() : kForeignPolicy,
-                         is_cold ? kForeignFlushBytes : 0,
-                         setup_.blank_result(settings_.cache)};
-    if (&arena_->ops() == &host_) {
-      context.describe_block = [this](const void* data, Record& request) {
-        return host_.describe_block(data, request);
-      };
+  void set_up_kernels() {
+    if (platform_ == Platform::cuda && can_share_gpu_memory()) {
+      context_ = {&device_->ops(), describe_cuda_block};
+    } else {
+      context_ = {&host_, std::bind_front(&SharedHostOps::describe_block, &host_)};
     }
-    if (!device_) return context;
-    if (is_cold && !roofline_.caches.empty()) context.flush_bytes = 2 * roofline_.caches.back().bytes;
-    context.blank.floor_us = devices::floor_us(layer.lowered(), roofline_, is_cold);
-    return context;
+    context_.policy = device_ ? device_->policy() : kForeignPolicy;
+    if (settings_.cache == CacheMode::cold)
+      context_.flush_bytes = roofline_.caches.empty() ? kForeignFlushBytes : 2 * roofline_.caches.back().bytes;
+  }
+
+  // Each setting has a race of its own, since the user wants both times in full.
+  std::vector<Result> try_layer(const Problem& problem, const Layer& layer) {
+    std::vector<Result> results(pools_.size(), setup_.blank_result(settings_.cache));
+    std::deque<PythonKernel> kernels;
+    std::vector<trial::Race> races;
+    for (size_t i = 0; i < pools_.size(); ++i) {
+      Result& result = results[i];
+      result.kernel = pools_[i].kernel();
+      result.is_default = result.kernel == "default";
+      check::noting_failure(result, [&] {
+        races.push_back({{&kernels.emplace_back(context_, layer, pools_[i].worker_for(problem), result), &result}});
+      });
+    }
+    trial::run_trial({*arena_, context_.policy, device_ ? &roofline_ : nullptr, settings_.verify, settings_.exhaustive},
+                     layer.lowered(), races);
+    for (PythonKernel& kernel : kernels) kernel.release();
+    return results;
   }
 
   Platform platform_;
@@ -214,6 +224,7 @@ class TorchRunner final : public Runner {
   std::string no_device_;
   devices::Roofline roofline_;
   SharedHostOps host_;
+  KernelContext context_;
   std::optional<check::Arena> arena_;
   std::vector<Pool> pools_;
   std::deque<Problem> announced_;

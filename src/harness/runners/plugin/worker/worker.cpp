@@ -6,8 +6,9 @@
 
 #include <algorithm>
 
+#include "harness/check/host/rounding.h"
 #include "harness/check/test_buffers.h"
-#include "harness/runners/plugin/worker/trial.h"
+#include "harness/runners/plugin/worker/kernel.h"
 #include "harness/runners/plugin/worker/trial_queue.h"
 #include "support/host.h"
 #include "support/process/channel.h"
@@ -108,42 +109,44 @@ class Worker {
 
   std::vector<Result> results_of(int64_t id, Pending& pending) {
     if (pending.obstacle) return for_each_module(pending, *pending.obstacle);
-    std::vector<Candidate*> all;
-    std::vector<Candidate*> built;
+    std::vector<const Result*> all;
+    std::deque<PluginKernel> kernels;
+    std::vector<trial::Race> races;
     Record::Texts names;
     for (const auto& task : pending.build_tasks) {
+      races.emplace_back();
       for (Candidate& candidate : task->finish()) {
-        all.push_back(&candidate);
+        Result& result = candidate.result;
+        all.push_back(&result);
         if (!candidate.kernel) continue;
-        built.push_back(&candidate);
-        names.insert(names.end(), {candidate.result.backend, candidate.result.kernel});
+        const auto guard = std::bind_front(&Worker::guard, this, KernelId{id, result.backend, result.kernel});
+        races.back().push_back({&kernels.emplace_back(*device_, pending.problem, candidate, guard), &result});
+        names.insert(names.end(), {result.backend, result.kernel});
       }
     }
-    Record kernels = message_of_type("kernels");
-    kernels.add("id", id);
-    kernels.add("names", names);
-    send(kernels);
+    Record message = message_of_type("kernels");
+    message.add("id", id);
+    message.add("names", names);
+    send(message);
 
+    // Building may have changed it, and no launch is to be blamed for that.
+    check::restore_rounding(
+        std::any_of(pending.modules.begin(), pending.modules.end(), std::mem_fn(&Module::uses_openmp)));
     if (!roofline_) roofline_ = devices::roofline_of(*device_);
     try {
-      const auto attend = [this](const KernelId& suspect, const std::function<void()>& step) {
-        attend_to(suspect, step);
-      };
-      if (!built.empty()) run_trial({*device_, arena_, settings_.run, attend}, id, pending.problem, built);
+      const trial::TrialContext context{arena_, device_->policy(), &*roofline_, settings_.run.verify,
+                                        settings_.run.exhaustive};
+      if (!kernels.empty()) trial::run_trial(context, pending.problem, races);
     } catch (const check::OutOfMemory& shortage) {
       return for_each_module(pending, {Status::out_of_memory, shortage.what()});
     }
-    std::vector<Result> results;
-    for (const Candidate* candidate : all) {
-      results.push_back(candidate->result);
-      if (!results.back().timing) continue;
-      results.back().floor_us = devices::floor_us(pending.problem, *roofline_, settings_.run.cache == CacheMode::cold);
-    }
+    std::vector<Result> results(all.size());
+    std::transform(all.begin(), all.end(), results.begin(), [](const Result* result) { return *result; });
     return results;
   }
 
-  void attend_to(const KernelId& suspect, const std::function<void()>& step) {
-    const WatchdogTable::Scope scope(watchdog_, suspect);
+  void guard(const KernelId& kernel, const std::function<void()>& step) {
+    const WatchdogTable::Scope scope(watchdog_, kernel);
     try {
       step();
     } catch (const check::KernelFailure&) {

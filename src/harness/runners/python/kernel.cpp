@@ -1,0 +1,112 @@
+#include "harness/runners/python/kernel.h"
+
+#include <omp.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "harness/timing/event_cost.h"
+
+namespace convrig::runners::python {
+namespace {
+
+// More would make a graph slow to build.
+constexpr double kMostCalls = 50;
+
+Record timing_request(std::string_view op, int calls, int count) {
+  Record request;
+  request.add_text("op", op);
+  request.add("calls", int64_t{calls});
+  request.add("count", int64_t{count});
+  return request;
+}
+
+std::vector<double> microseconds_in(const Record& reply) {
+  const Record::Integers picoseconds = reply.integers("picoseconds").value();
+  std::vector<double> times(picoseconds.begin(), picoseconds.end());
+  for (double& time : times) time /= 1e6;
+  return times;
+}
+
+}  // namespace
+
+PythonKernel::PythonKernel(KernelContext& context, const Layer& layer, Worker& worker, Result& result)
+    : context_(context), layer_(layer), worker_(worker) {
+  launcher_.launch = [this, &result](const Operands& operands, std::span<void* const>) {
+    result.ran_as = ask_about("run", operands).text("ran_as");
+  };
+}
+
+// The worker idles between requests, so it is asked at once for all the samples that the race is likely to want.
+timing::Sample PythonKernel::sample(const check::TestBuffers& buffers, timing::SamplingPhase /*phase*/) {
+  if (samples_us_.empty()) {
+    ask_about("load", buffers.operands());
+    take_samples(1, 2);
+    if (calls_per_sample() > 1) samples_us_.clear();
+  }
+  if (samples_used_ == samples_us_.size()) {
+    const devices::SamplingPolicy& policy = context_.policy;
+    const double wanted = std::clamp<double>(std::ceil(policy.final_us / estimate_us_), policy.least_final_samples,
+                                             policy.most_final_samples);
+    take_samples(calls_per_sample(), std::max(1, static_cast<int>(wanted) - static_cast<int>(samples_used_)));
+  }
+  return {samples_us_[samples_used_++]};
+}
+
+void PythonKernel::replay(const check::TestBuffers& buffers) {
+  ask_about("load", buffers.operands());
+  worker_.ask(timing_request("time", calls_per_sample(), 1));
+  ask_about("store", buffers.operands());
+}
+
+void PythonKernel::release() {
+  if (!worker_.is_running()) return;
+  Record request;
+  request.add_text("op", "release");
+  try {
+    worker_.ask(request);
+  } catch (const check::KernelFailure&) {  // NOLINT(bugprone-empty-catch): the results are in, and it will restart.
+  }
+}
+
+// Waits for what the checker has queued, since the worker has a queue of its own. The checker's idle threads would
+// spin on the cores that the worker is about to need.
+Record PythonKernel::ask_about(std::string_view op, const Operands& operands) {
+  const void* data = operands[kX].data;
+  char byte = 0;
+  context_.ops->download(&byte, data, 1);
+  omp_pause_resource_all(omp_pause_hard);
+  Record request = layer_.request(op);
+  layer_.add_offsets(request, operands, context_.describe_block(data, request));
+  request.add("flush_bytes", context_.flush_bytes);
+  return worker_.ask(request);
+}
+
+int PythonKernel::calls_per_sample() const {
+  if (context_.flush_bytes > 0) return 1;
+  return static_cast<int>(std::clamp(context_.policy.final_sample_us / estimate_us_, 1.0, kMostCalls));
+}
+
+void PythonKernel::take_samples(int calls, int count) {
+  const Record reply = worker_.ask(timing_request("time", calls, count));
+  const double event_cost = event_cost_us(reply.text("timer"));
+  for (const double time_us : microseconds_in(reply)) {
+    samples_us_.push_back(timing::per_call_us(time_us, event_cost, calls));
+    estimate_us_ = std::min(estimate_us_, samples_us_.back());
+  }
+}
+
+double PythonKernel::event_cost_us(const std::string& timer) {
+  if (timer == "host") return 0;
+  if (!context_.event_costs_us.contains(timer)) {
+    const double cost = timing::event_cost_us([&](int calls, int count) {
+      Record request = timing_request("time_nothing", calls, count);
+      request.add_text("timer", timer);
+      return microseconds_in(worker_.ask(request));
+    });
+    context_.event_costs_us[timer] = cost;
+  }
+  return context_.event_costs_us[timer];
+}
+
+}  // namespace convrig::runners::python
