@@ -1,4 +1,4 @@
-"""check_layers.py ROOT: holds each #include under src/ to the table of folders in docs/architecture.md."""
+"""check_layers.py ROOT: holds each #include under src/ to the table in docs/architecture.md, and keeps api/ quiet."""
 
 import re
 import sys
@@ -9,6 +9,15 @@ TABLE = "docs/architecture.md"
 ROW = re.compile(r"^\| `([\w/]+)` \|.*\|([^|]*)\|$", re.MULTILINE)
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 FOR_ALL = ["support", "core"]
+# The library leaves the standard streams, the signal handlers and the end of the process to its caller.
+QUIET = ["api"]
+PRINTS_OR_EXITS = re.compile(
+    r"\b(?:std(?:out|err)|STD(?:OUT|ERR)_FILENO|c(?:out|err|log)|write_output|catch_interrupts|end_if_interrupted)\b"
+    r"|(?<![\w.>])(?:print|println|v?printf|puts|putchar|perror|_?exit|_Exit|quick_exit|abort|terminate|raise)(?=\s*\()"
+)
+STRING_OR_COMMENT = re.compile(
+    r"""R"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|//[^\n]*|/\*.*?\*/""", re.DOTALL
+)
 
 
 def read_table(root: Path) -> dict[str, list[str]]:
@@ -36,6 +45,13 @@ def included_files(file: Path, src: Path) -> Iterator[tuple[int, Path]]:
                     break
 
 
+def prints_and_exits(file: Path) -> Iterator[tuple[int, str]]:
+    code = STRING_OR_COMMENT.sub(lambda text: "\n" * text[0].count("\n"), file.read_text(errors="replace"))
+    for number, line in enumerate(code.splitlines(), 1):
+        if use := PRINTS_OR_EXITS.search(line):
+            yield number, use[0]
+
+
 def faults(root: Path) -> Iterator[str]:
     src = root / "src"
     allowed = read_table(root)
@@ -51,6 +67,9 @@ def faults(root: Path) -> Iterator[str]:
         if not folder:
             yield f"{TABLE}: {file.parent.relative_to(root)} has no row"
             continue
+        if folder in QUIET:
+            for number, name in prints_and_exits(file):
+                yield f"{file.relative_to(root)}:{number}: {folder} may neither print nor exit, but uses {name}"
         for number, header in included_files(file, src):
             used = max(inside(header, order), key=len, default=folder)
             if used != folder and not (used in order[: order.index(folder)] and inside(used, allowed[folder])):

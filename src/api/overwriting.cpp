@@ -5,7 +5,7 @@
 #include "results/store/result_rows.h"
 #include "workloads/formats/source.h"
 
-namespace convrig::cli {
+namespace convrig::api {
 namespace {
 
 void refuse_if_read(const std::string& output, const std::vector<std::string>& inputs,
@@ -37,4 +37,4 @@ void refuse_to_overwrite_results(const std::string& output, const std::vector<st
   });
 }
 
-}  // namespace convrig::cli
+}  // namespace convrig::api

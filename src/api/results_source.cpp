@@ -7,7 +7,7 @@
 #include "support/output_file.h"
 #include "workloads/formats/source.h"
 
-namespace convrig::cli {
+namespace convrig::api {
 namespace {
 
 void collect_store(const std::string& path, report::RunCollector& collector, report::ModelCollector* models,
@@ -89,4 +89,4 @@ std::vector<Outcome> recorded_outcomes(const std::vector<std::string>& sources, 
   return outcomes;
 }
 
-}  // namespace convrig::cli
+}  // namespace convrig::api

@@ -1,19 +1,5 @@
 #include "cli/commands.h"
 
-#include "cli/capture.h"
-#include "cli/compare.h"
-#include "cli/convert.h"
-#include "cli/describe.h"
-#include "cli/info.h"
-#include "cli/kernel.h"
-#include "cli/merge.h"
-#include "cli/reference.h"
-#include "cli/report.h"
-#include "cli/run.h"
-#include "cli/shrink.h"
-#include "cli/target.h"
-#include "cli/worker.h"
-
 namespace convrig::cli {
 
 std::span<const CommandEntry> all_commands() {

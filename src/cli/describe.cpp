@@ -1,5 +1,3 @@
-#include "cli/describe.h"
-
 #include <filesystem>
 
 #include "cli/commands.h"

@@ -23,15 +23,15 @@ void declare_read_options(Options& options, formats::ReadOptions& read) {
   options.each("--dim", "NAME=SIZE", add_dimension, "onnx: the size of a dimension, by its name or as INPUT:AXIS");
 }
 
-void OutputOptions::declare(Options& options) {
+void declare_output_options(Options& options, api::Output& output) {
   options.heading("Output");
-  options.text("--to", "FORMAT", to_,
-               fmt::format("The format to write (default: by extension; on stdout, {})", on_stdout_));
+  options.text("--to", "FORMAT", output.to,
+               fmt::format("The format to write (default: by extension; on stdout, {})", output.on_stdout));
   for (const formats::Format& format : formats::all_formats()) {
     if (format.write != nullptr) options.suggest(std::array{format.name});
   }
-  options.text("-o,--output", "FILE", path_, "Where to write (default: stdout)");
-  options.flag("--origin", write_.origin, "Keep the file and line that each problem came from");
+  options.text("-o,--output", "FILE", output.path, "Where to write (default: stdout)");
+  options.flag("--origin", output.write.origin, "Keep the file and line that each problem came from");
   const auto choice = [&](const std::string& name, const std::string& choices, auto take, const std::string& help) {
     const auto checked = [=](const std::string& given) {
       if (!contains('|' + choices + '|', '|' + given + '|') || contains(given, "|")) {
@@ -43,30 +43,22 @@ void OutputOptions::declare(Options& options) {
   };
   choice(
       "--ck-form", "2024|2026",
-      [this](int64_t year) { write_.ck_form = year == 2024 ? formats::CkForm::of_2024 : formats::CkForm::of_2026; },
+      [&output](int64_t year) {
+        output.write.ck_form = year == 2024 ? formats::CkForm::of_2024 : formats::CkForm::of_2026;
+      },
       "ck, ck-json: ckProfiler's arguments as of that year (default: 2026)");
   choice(
-      "--ck-verify", "0|1|2", [this](int64_t verify) { write_.ck_verify = verify; },
+      "--ck-verify", "0|1|2", [&output](int64_t verify) { output.write.ck_verify = verify; },
       "ck, ck-json: none, CPU or GPU (default: 2; ck-json: 0)");
   choice(
-      "--ck-time", "0|1", [this](int64_t time) { write_.ck_time = time != 0; },
+      "--ck-time", "0|1", [&output](int64_t time) { output.write.ck_time = time != 0; },
       "ck, ck-json: time the kernels (default: 1)");
-  options.flag("--write-total-channels", write_.total_channels, "ck-dataset: write totals, not channels per group");
+  options.flag("--write-total-channels", output.write.total_channels,
+               "ck-dataset: write totals, not channels per group");
 }
 
-OutputOptions OutputOptions::at(std::string path) const {
-  OutputOptions other = *this;
-  other.to_ = format().name;
-  other.path_ = std::move(path);
-  return other;
-}
-
-int64_t OutputOptions::write(const Workload& workload, Messages& messages) const {
-  formats::WriteContext writing(format().name, write_, messages);
-  format().write(workload, writing);
-  // Where every problem was refused, an existing file is worth more than an empty one.
-  if (writing.entries_written() > 0 || workload.empty()) write_output(path_, writing.text);
-  return writing.entries_written();
+void write_workload_file(const api::WorkloadFile& file) {
+  if (file.text) write_output(file.path, *file.text);
 }
 
 }  // namespace convrig::cli

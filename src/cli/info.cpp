@@ -1,6 +1,5 @@
-#include "cli/info.h"
-
 #include "api/inventory.h"
+#include "cli/commands.h"
 #include "support/output_file.h"
 #include "support/process/python.h"
 

@@ -1,6 +1,8 @@
-#include "cli/kernel.h"
+#include "api/kernel.h"
 
-#include "api/kernel_files/folder.h"
+#include <filesystem>
+
+#include "cli/commands.h"
 #include "cli/run_options.h"
 #include "cli/source_options.h"
 #include "support/output_file.h"
@@ -12,10 +14,10 @@ namespace {
 class Kernel final : public Command {
  public:
   void declare(Options& options) override {
-    sources_.declare(options);
+    declare_source_options(options, request_.sources);
     options.heading("Running");
-    options.text("--device", "DEVICE", request_.device, "cuda[:N] (default: a GPU where there is one)");
-    declare_trial_options(options, request_);
+    options.text("--device", "DEVICE", request_.trials.device, "cuda[:N] (default: a GPU where there is one)");
+    declare_trial_options(options, request_.trials);
     options.heading("Output");
     options.text("-o,--output", "FOLDER", folder_, "Where to write the .cu files (default: the current folder)");
   }
@@ -23,17 +25,23 @@ class Kernel final : public Command {
   int run(Messages& messages) override {
     if (is_stdout(folder_)) throw Error("-o names a folder, since each problem gets a file");
     require_writable(folder_ + '/');
-    request_.python = sources_.python();
-    const Workload workload = sources_.load(messages);
-    process::catch_interrupts();
-    kernel_files::write_folder(workload, request_, folder_, messages);
+    api::kernel(
+        request_, process::catch_interrupts, [this](const kernel_files::File& file) { save(file); }, messages);
     process::end_if_interrupted();
     return static_cast<int>(messages.exit_code());
   }
 
  private:
-  SourceOptions sources_;
-  sweep::Request request_;
+  void save(const kernel_files::File& file) const {
+    std::error_code error;
+    if (std::filesystem::create_directories(folder_, error); error)
+      throw Error("cannot make {}: {}", folder_, error.message());
+    const std::string path = std::filesystem::path(folder_) / file.name;
+    write_output(path, file.source);
+    write_output("-", printable(fmt::format("{}: {}", path, file.summary)) + '\n');
+  }
+
+  api::KernelRequest request_;
   std::string folder_ = ".";
 };
 

@@ -1,8 +1,7 @@
-#include "cli/reference.h"
-
+#include "api/models.h"
+#include "cli/commands.h"
 #include "cli/session_options.h"
 #include "cli/store_options.h"
-#include "models/reference.h"
 #include "support/process/interrupt.h"
 
 namespace convrig::cli {
@@ -11,8 +10,8 @@ namespace {
 class Reference final : public Command {
  public:
   void declare(Options& options) override {
-    models::RunSettings& settings = options_.settings;
-    declare_sample_options(options, options_.session);
+    models::RunSettings& settings = request_.settings;
+    declare_sample_options(options, request_.session);
     options.heading("Running");
     options.text("--device", "NAME", settings.device, "Any that the framework knows: cpu, xpu, npu:1 (default: cuda)");
     options.text("--compiler", "NAME", settings.compiler,
@@ -33,30 +32,22 @@ class Reference final : public Command {
       settings.seed = static_cast<uint32_t>(seed);
     };
     options.integer("--seed", 0, take_seed, "Of the inputs (default: 123)");
-    options.flag("--layers", options_.session.layers, "Also keep a fingerprint of each operation's output");
-    declare_worker_options(options, options_.session);
+    options.flag("--layers", request_.session.layers, "Also keep a fingerprint of each operation's output");
+    declare_worker_options(options, request_.session);
     options.heading("Long runs");
-    options.flag("--resume", options_.resume, "Keep the references that an equal run has finished");
-    store_.declare_slurm(options);
+    options.flag("--resume", request_.resume, "Keep the references that an equal run has finished");
+    declare_slurm_options(options, request_.storage);
   }
 
   int run(Messages& messages) override {
-    check_session_options(options_.session);
-    if (store_.submits()) {
-      const models::Session checked(options_.session, messages);
-      models::prepare_reference_folder(options_.session.reference_dir);
-      return store_.submit(messages, options_.session.reference_dir + "/slurm");
-    }
-    store_.open();  // It refuses sbatch's options without --slurm.
-    process::catch_interrupts();
-    models::make_references(options_, messages);
+    if (request_.storage.submits()) return print_job(api::submit_reference(request_, messages), messages);
+    api::reference(request_, process::catch_interrupts, messages);
     process::end_if_interrupted();
     return static_cast<int>(messages.exit_code());
   }
 
  private:
-  models::ReferenceOptions options_;
-  StoreOptions store_;
+  api::ReferenceRequest request_;
 };
 
 }  // namespace

@@ -1,10 +1,10 @@
-#include "cli/report.h"
+#include "api/report.h"
 
 #include "api/overwriting.h"
-#include "api/results_source.h"
+#include "cli/commands.h"
 #include "cli/report_options.h"
 #include "cli/score_options.h"
-#include "results/report/errata.h"
+#include "models/report/model_report.h"
 #include "support/output_file.h"
 
 namespace convrig::cli {
@@ -14,10 +14,10 @@ class Report final : public Command {
  public:
   void declare(Options& options) override {
     options.each(
-        "RESULTS", "", [this](const std::string& path) { paths_.push_back(path); },
+        "RESULTS", "", [this](const std::string& path) { request_.paths.push_back(path); },
         "A store, JSON Lines or CSV of results, a folder of those, a trace or log with times, or a GraphNet log");
     options.each(
-        "--only", "TEXT", [this](const std::string& word) { only_.push_back(word); },
+        "--only", "TEXT", [this](const std::string& word) { request_.only.push_back(word); },
         "Keep the results of this back end, device, library or cache mode");
     output_.declare(options);
     options.heading("Banning cuDNN's engines in PyTorch");
@@ -32,35 +32,32 @@ class Report final : public Command {
   }
 
   int run(Messages& messages) override {
-    if (paths_.empty()) throw Error("name the results: a store, or the JSON Lines or CSV that 'convrig run' wrote");
+    if (request_.paths.empty())
+      throw Error("name the results: a store, or the JSON Lines or CSV that 'convrig run' wrote");
     if (errata_path_.empty() && (errata_.imprecise || errata_.slow_factor))
       throw Error("--ban-imprecise and --ban-slow need --errata FILE");
-    refuse_to_overwrite_results(errata_path_, paths_);
-    const report::ReportFormat format = output_.format(paths_);
-    refuse_to_overwrite_results(scoring_.path, paths_);
-    report::ModelCollector whole_models(only_, scoring_.tolerance, messages);
-    const std::vector<report::Run> runs = load_runs(paths_, only_, messages, &whole_models);
-    if (runs.empty()) return report_models(whole_models.sets(), format, messages);
-    if (!scoring_.path.empty()) throw Error("--scores needs whole models' results, and these are kernels'");
-    for (const models::ModelSet& set : whole_models.sets()) {
-      messages.left_out(set.name, "whole models are reported apart from kernels; choose them with --only");
-    }
-    if (!errata_path_.empty()) write_output(errata_path_, report::write_errata(runs, errata_, messages));
+    api::refuse_to_overwrite_results(errata_path_, request_.paths);
+    const report::ReportFormat format = output_.format(request_.paths);
+    api::refuse_to_overwrite_results(scoring_.path, request_.paths);
+    request_.tolerance = scoring_.tolerance;
+    request_.needs_models = !scoring_.path.empty();
+    if (!errata_path_.empty()) request_.errata = errata_;
+    const auto [runs, errata, models] = api::report(request_, messages);
+    if (runs.empty()) return report_models(models, format, messages);
+    if (!errata_path_.empty()) write_output(errata_path_, errata);
     if (errata_path_.empty() || output_.to_file()) output_.write(report::write_report(runs, format, output_.colour()));
     return static_cast<int>(report::holds_wrong_result(runs) ? ExitCode::wrong : messages.exit_code());
   }
 
  private:
   int report_models(const std::vector<models::ModelSet>& sets, report::ReportFormat format, Messages& messages) const {
-    if (!errata_path_.empty()) throw Error("--errata needs kernels' results, and these are whole models'");
     output_.write(report::write_model_report(sets, scoring_.scores, format, output_.colour()));
     scoring_.write_scores(sets);
     const ExitCode code = report::exit_code_of(sets);
     return static_cast<int>(code == ExitCode::ok ? messages.exit_code() : code);
   }
 
-  std::vector<std::string> paths_;
-  std::vector<std::string> only_;
+  api::ReportRequest request_;
   ReportOptions output_;
   std::string errata_path_;
   report::ErrataOptions errata_;

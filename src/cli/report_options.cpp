@@ -19,11 +19,11 @@ void ReportOptions::declare(Options& options) {
 }
 
 report::ReportFormat ReportOptions::format(const std::vector<std::string>& inputs) const {
-  refuse_to_overwrite_results(path_, inputs);
+  api::refuse_to_overwrite_results(path_, inputs);
   return report::choose_report_format(format_, path_);
 }
 
-bool ReportOptions::colour() const { return !to_file() && report::takes_colour(STDOUT_FILENO); }
+bool ReportOptions::colour() const { return !to_file() && takes_colour(STDOUT_FILENO); }
 
 void ReportOptions::write(std::string_view text) const { write_output(path_, text); }
 

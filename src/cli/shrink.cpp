@@ -1,10 +1,9 @@
-#include "cli/shrink.h"
+#include "api/shrink.h"
 
 #include "api/overwriting.h"
-#include "api/results_source.h"
+#include "cli/commands.h"
 #include "cli/run_options.h"
 #include "cli/source_options.h"
-#include "harness/shrink/session.h"
 #include "support/output_file.h"
 #include "support/process/interrupt.h"
 
@@ -21,8 +20,8 @@ namespace {
 class Shrink final : public Command {
  public:
   void declare(Options& options) override {
-    sources_.declare(options);
-    declare_run_options(options, request_);
+    declare_source_options(options, request_.sources);
+    declare_run_options(options, request_.trials);
     options.heading("Output");
     options.value(
         "--format", "md|jsonl", [this](const std::string& text) { format_ = parse_named<BugFormat>(text, "--format"); },
@@ -31,13 +30,9 @@ class Shrink final : public Command {
   }
 
   int run(Messages& messages) override {
-    refuse_to_overwrite_sources(path_, sources_.named());
+    api::refuse_to_overwrite_sources(path_, request_.sources.named);
     require_writable(path_);
-    request_.python = sources_.python();
-    const std::vector<Outcome> recorded = recorded_outcomes(sources_.named(), messages);
-    const Workload workload = sources_.load(messages);
-    process::catch_interrupts();
-    const std::vector<report::BugReport> bugs = shrink::shrink_all(workload, recorded, request_, messages);
+    const std::vector<report::BugReport> bugs = api::shrink(request_, process::catch_interrupts, messages);
     const bool as_rows = format_ ? format_ == BugFormat::jsonl : to_lower(path_).ends_with(".jsonl");
     if (!bugs.empty()) write_output(path_, report::write_bug_reports(bugs, as_rows));
     process::end_if_interrupted();
@@ -45,8 +40,7 @@ class Shrink final : public Command {
   }
 
  private:
-  SourceOptions sources_;
-  sweep::Request request_;
+  api::ShrinkRequest request_;
   std::string path_;
   std::optional<BugFormat> format_;
 };

@@ -25,62 +25,47 @@ std::vector<std::string> own_command_line() {
 
 }  // namespace
 
-void StoreOptions::declare(Options& options) {
+void declare_store_options(Options& options, api::Storage& storage) {
   options.heading("Keeping results");
-  const auto take_path = [this](const std::string& path) {
+  const auto take_path = [&storage](const std::string& path) {
     if (path.empty()) throw Error("--db needs the name of a file");
-    path_ = path;
+    storage.path = path;
   };
   options.value("--db", "FILE", take_path, "Keep results in this store, and do only what it lacks");
-  options.flag("--retry-failed", reuse_.retry_failed, "Also do again what crashed, timed out, failed or was wrong");
-  options.flag("--rerun", reuse_.rerun, "Do everything again");
-  declare_slurm(options);
+  options.flag("--retry-failed", storage.reuse.retry_failed,
+               "Also do again what crashed, timed out, failed or was wrong");
+  options.flag("--rerun", storage.reuse.rerun, "Do everything again");
+  declare_slurm_options(options, storage);
 }
 
-void StoreOptions::declare_slurm(Options& options) {
+void declare_slurm_options(Options& options, api::Storage& storage) {
   options.heading("On a cluster");
   options.value(
-      "--slurm", "N", [this](const std::string& text) { array_ = slurm::parse_array_size(text); },
+      "--slurm", "N",
+      [&storage](const std::string& text) {
+        storage.array = slurm::parse_array_size(text);
+        storage.command = own_command_line();
+      },
       "Submit the work as N Slurm tasks; N%M runs M at a time");
   options.each(
-      "--sbatch", "OPTIONS", [this](const std::string& text) { add_sbatch_words(task_options_, text); },
+      "--sbatch", "OPTIONS", [&storage](const std::string& text) { add_sbatch_words(storage.task_options, text); },
       "Options for sbatch, such as '-p gpu --gpus 1'");
   options.value(
       "--sbatch-merge", "OPTIONS",
-      [this](const std::string& text) { add_sbatch_words(merge_options_.emplace(), text); },
+      [&storage](const std::string& text) { add_sbatch_words(storage.merge_options.emplace(), text); },
       "The merge's options, if not the same");
 
   options.heading("");  // Hidden: only a job array's script gives these.
   options.value(
-      "--slurm-task", "I/N", [this](const std::string& text) { task_ = parse_shard(text); }, "");
+      "--slurm-task", "I/N", [&storage](const std::string& text) { storage.task = parse_shard(text); }, "");
   options.integer(
-      "--slurm-submitted", 0, [this](int64_t time) { reuse_.before = time; }, "");
+      "--slurm-submitted", 0, [&storage](int64_t time) { storage.reuse.before = time; }, "");
   options.heading("Options");
 }
 
-int StoreOptions::submit(Messages& messages, const std::string& folder_without_db,
-                         const std::function<void()>& prepare) const {
-  if (path_.empty() && folder_without_db.empty()) throw Error("--slurm needs --db FILE, to hold the tasks' results");
-  const std::string last_job = slurm::submit({.command = own_command_line(),
-                                              .size = *array_,
-                                              .task_options = task_options_,
-                                              .merge_options = merge_options_.value_or(task_options_),
-                                              .store = path_,
-                                              .folder = path_.empty() ? folder_without_db : slurm::folder_of(path_),
-                                              .prepare = prepare},
-                                             messages);
-  write_output("-", last_job + "\n");
+int print_job(const slurm::JobId& job, const Messages& messages) {
+  write_output("-", job + "\n");
   return static_cast<int>(messages.exit_code());
-}
-
-std::unique_ptr<store::Store> StoreOptions::open() const {
-  if (!array_ && (merge_options_ || !task_options_.empty())) throw Error("sbatch options need --slurm N");
-  if (path_.empty() && (reuse_.rerun || reuse_.retry_failed)) throw Error("--rerun and --retry-failed need --db FILE");
-  if (path_.empty()) return nullptr;
-  if (!task_) return std::make_unique<store::Store>(path_, reuse_);
-  store::Reuse reuse = reuse_;
-  reuse.earlier_store = path_;
-  return std::make_unique<store::Store>(slurm::task_store(path_, *task_), reuse);
 }
 
 }  // namespace convrig::cli

@@ -1,11 +1,10 @@
-#include "cli/target.h"
-
+#include "api/models.h"
+#include "cli/commands.h"
 #include "cli/score_options.h"
 #include "cli/session_options.h"
 #include "cli/store_options.h"
 #include "models/report/model_rows.h"
 #include "models/report/model_view.h"
-#include "models/target.h"
 #include "results/report/live/printer.h"
 #include "results/report/view_text.h"
 #include "support/output_file.h"
@@ -17,54 +16,48 @@ namespace {
 class Target final : public Command {
  public:
   void declare(Options& options) override {
-    declare_sample_options(options, options_.session);
+    declare_sample_options(options, request_.session);
     options.heading("Running; what is not given is as in the reference");
-    options.text("--device", "NAME", options_.device, "Any that the framework knows: cpu, xpu, npu:1 (default: cuda)");
-    options.text("--compiler", "NAME", options_.compiler, "nope, inductor, cinn, or another back end of torch.compile");
+    options.text("--device", "NAME", request_.device, "Any that the framework knows: cpu, xpu, npu:1 (default: cuda)");
+    options.text("--compiler", "NAME", request_.compiler, "nope, inductor, cinn, or another back end of torch.compile");
     options.value(
-        "--config", "JSON", [this](const std::string& text) { options_.config = models::parse_config(text); },
+        "--config", "JSON", [this](const std::string& text) { request_.config = models::parse_config(text); },
         "torch.compile's mode, options, fullgraph and dynamic; plain or base64");
     options.value(
         "--op-lib", "NAME",
-        [this](const std::string& text) { options_.op_lib = text == "origin" ? text : models::parse_op_lib(text); },
+        [this](const std::string& text) { request_.op_lib = text == "origin" ? text : models::parse_op_lib(text); },
         "PyTorch's operators: default (the default), flaggems, or origin for the reference's");
     options.integer(
-        "--warmup", 0, [this](int64_t calls) { options_.warmup = calls; }, "Calls before the timed ones");
+        "--warmup", 0, [this](int64_t calls) { request_.warmup = calls; }, "Calls before the timed ones");
     options.integer(
-        "--trials", 1, [this](int64_t calls) { options_.trials = calls; }, "Timed calls");
-    declare_worker_options(options, options_.session);
+        "--trials", 1, [this](int64_t calls) { request_.trials = calls; }, "Timed calls");
+    declare_worker_options(options, request_.session);
     options.heading("Judging");
     scoring_.declare(options);
-    options.flag("--layers", options_.session.layers,
+    options.flag("--layers", request_.session.layers,
                  "Require layers; a reference that has them is always held to them");
-    options.text("--scripts-dir", "FOLDER", options_.scripts_dir,
+    options.text("--scripts-dir", "FOLDER", request_.scripts_dir,
                  "For the script of a diverging convolution (default: convrig-scripts)");
     options.value(
         "--format", "FORMAT",
         [this](const std::string& text) { format_ = parse_named<report::ResultFormat>(text, "--format"); },
         "table (the default), csv, jsonl or md");
     options.suggest(kNames<report::ResultFormat>);
-    store_.declare(options);
+    declare_store_options(options, request_.storage);
   }
 
   int run(Messages& messages) override {
-    check_session_options(options_.session);
-    if (store_.submits()) {
-      const models::Session checked(options_.session, messages);
-      return store_.submit(messages);
-    }
-    const std::unique_ptr<store::Store> store = store_.open();
-    options_.tolerance = scoring_.tolerance.value_or(options_.tolerance);
-    process::catch_interrupts();
+    if (request_.storage.submits()) return print_job(api::submit_target(request_, messages), messages);
+    request_.tolerance = scoring_.tolerance.value_or(request_.tolerance);
     try {
-      models::check_target(options_, store.get(), messages,
-                           [this](models::ModelResult result) { add(std::move(result)); });
+      api::target(
+          request_, process::catch_interrupts, [this](models::ModelResult result) { add(std::move(result)); },
+          messages);
     } catch (const std::exception&) {
       finish(messages);
       throw;
     }
     finish(messages);
-    if (store) store->flush();
     process::end_if_interrupted();
     return static_cast<int>(messages.exit_code());
   }
@@ -91,10 +84,9 @@ class Target final : public Command {
     scoring_.write_scores({set_});
   }
 
-  models::TargetOptions options_;
+  api::TargetRequest request_;
   ScoringOptions scoring_;
   report::ResultFormat format_ = report::ResultFormat::table;
-  StoreOptions store_;
   models::ModelSet set_;
 };
 

@@ -1,6 +1,6 @@
-#include "cli/worker.h"
-
 #include "harness/runners/plugin/worker/worker.h"
+
+#include "cli/commands.h"
 
 namespace convrig::cli {
 namespace {

@@ -8,7 +8,6 @@
 #include "harness/runners/plugin/worker/module.h"
 #include "harness/sweep/supervisor.h"
 #include "results/report/live/totals.h"
-#include "support/output_file.h"
 
 namespace convrig::kernel_files {
 namespace {
@@ -23,21 +22,17 @@ native::Layer layer_for(const Problem& problem) {
 
 class Folder {
  public:
-  explicit Folder(std::filesystem::path path) : path_(std::move(path)) {}
+  explicit Folder(Save save) : save_(std::move(save)) {}
 
   void write(const Problem& problem, const native::Program& program, const std::optional<Figures>& figures) {
     std::string name = identifier_of(problem);
     if (const int uses = ++uses_[name]; uses > 1) name += fmt::format("_v{}", uses);
-    std::error_code error;
-    if (std::filesystem::create_directories(path_, error); error)
-      throw Error("cannot make {}: {}", path_.string(), error.message());
-    const std::string file = path_ / (name + ".cu");
-    write_output(file, standalone_source(problem, program, name, figures));
-    write_output("-", printable(fmt::format("{}: {}", file, figures ? figures->summary() : "unchecked")) + '\n');
+    save_(
+        {name + ".cu", standalone_source(problem, program, name, figures), figures ? figures->summary() : "unchecked"});
   }
 
  private:
-  std::filesystem::path path_;
+  Save save_;
   std::map<std::string, int> uses_;
 };
 
@@ -56,12 +51,11 @@ void write_winner(const Outcome& outcome, Folder& folder, Messages& messages) {
 
 }  // namespace
 
-void write_folder(const Workload& workload, sweep::Request request, const std::filesystem::path& path,
-                  Messages& messages) {
+void make_files(const Workload& workload, sweep::Request request, const Save& save, Messages& messages) {
   const bool has_gpu = !request.device.empty() || devices::nvidia_gpu_present();
   if (!has_gpu)
     messages.warn("this machine has no NVIDIA GPU, so the kernels are first guesses, neither verified nor timed");
-  Folder folder(path);
+  Folder folder(save);
   Workload taken;
   for (const Entry& entry : workload.entries()) {
     try {

@@ -4,11 +4,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "support/output_file.h"
 
-namespace convrig::capture {
+namespace convrig::cli {
 namespace {
 
 bool leads_to_stderr(const std::string& path) {
@@ -27,12 +26,6 @@ bool miopen_logging_is_on() {
 
 }  // namespace
 
-bool can_rewrite(const std::string& path) {
-  std::error_code ignored;
-  if (is_stdout(path) || path == "/dev/stderr" || path.starts_with("/dev/fd/")) return false;
-  return !std::filesystem::exists(path, ignored) || std::filesystem::is_regular_file(path, ignored);
-}
-
 void log_like_miopen(const Workload& workload, const formats::Format& format, const std::string& path) {
   if (!miopen_logging_is_on() || (format.name == "miopen" && leads_to_stderr(path))) return;
   Messages unheard([](const std::string&) {});
@@ -41,4 +34,4 @@ void log_like_miopen(const Workload& workload, const formats::Format& format, co
   std::fputs(writing.text.c_str(), stderr);
 }
 
-}  // namespace convrig::capture
+}  // namespace convrig::cli

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/problem_record.h"
+#include "support/output_file.h"
 #include "support/process/python.h"
 #include "workloads/capture/journal.h"
-#include "workloads/capture/output.h"
 #include "workloads/capture/process_tree.h"
 #include "workloads/capture/signal_relay.h"
 
@@ -46,6 +46,12 @@ process::Launch hooked_launch(std::vector<std::string> words, const JournalFolde
   return {.arguments = std::move(words),
           .environment = {{"PYTHONPATH", module_path}, {"CONVRIG_CAPTURE_FOLDER", folder.path().string()}},
           .own_group = false};
+}
+
+bool can_rewrite(const std::string& path) {
+  std::error_code ignored;
+  if (is_stdout(path) || path == "/dev/stderr" || path.starts_with("/dev/fd/")) return false;
+  return !std::filesystem::exists(path, ignored) || std::filesystem::is_regular_file(path, ignored);
 }
 
 void checkpoint(const ProgramRequest& request, const JournalFolder& folder) {
@@ -90,7 +96,7 @@ void write_or_rescue(const Workload& workload, const ProgramRequest& request, Me
   } catch (const Error& error) {
     // The program may have run for hours.
     messages.left_out("the output", fmt::format("{}; the problem records follow here", error.what()));
-    for (const Entry& entry : workload) std::fputs((to_json(to_record(entry)) + '\n').c_str(), stderr);
+    for (const Entry& entry : workload) request.rescue(to_json(to_record(entry)));
     throw;
   }
 }
@@ -114,7 +120,7 @@ void conclude(const std::vector<Journal>& journals, const Watched& watched, cons
 
 }  // namespace
 
-int capture_program(const ProgramRequest& request, Messages& messages) {
+process::Ending capture_program(const ProgramRequest& request, Messages& messages) {
   std::vector<std::string> words = with_interpreter(request.words, request.python, messages);
   Watched watched;
   {
@@ -125,10 +131,9 @@ int capture_program(const ProgramRequest& request, Messages& messages) {
     if (!watched.ending) stop_process_tree(program, kGraceAfterDuration);
     conclude(folder.read(), watched, request, messages);
   }
-  if (!watched.ending) return 0;
-  // This is how a calling shell learns to stop its loop on Ctrl-C.
-  if (watched.signals.contains(watched.ending->signal)) std::raise(watched.ending->signal);
-  return watched.ending->exit_code;
+  process::Ending ending = watched.ending.value_or(process::Ending{});
+  if (!watched.signals.contains(ending.signal)) ending.signal = 0;
+  return ending;
 }
 
 }  // namespace convrig::capture

@@ -4,6 +4,7 @@
 
 #include "core/workload.h"
 #include "support/messages.h"
+#include "support/process/child.h"
 
 namespace convrig::capture {
 
@@ -15,11 +16,13 @@ struct ProgramRequest {
   std::string output_path;
   /// Writes the workload to that path. A file is also written now and then while the program runs.
   std::function<void(const Workload&, Messages&)> write;
+  /// Gets each problem's record if the last write fails.
+  Messages::Sink rescue;
 };
 
 /// Runs the program with the hook in each of its Python processes, and with our stdin, stdout and stderr; then writes
-/// what was seen. Returns the program's exit status, or 0 if the duration stopped it. If a signal that was meant for us
-/// too ended the program, it ends us as well. Throws if the program cannot be started.
-int capture_program(const ProgramRequest& request, Messages& messages);
+/// what was seen. The exit code is the program's, or 0 if the duration stopped it. The signal is given only if it was
+/// meant for us too. Throws if the program cannot be started.
+process::Ending capture_program(const ProgramRequest& request, Messages& messages);
 
 }  // namespace convrig::capture

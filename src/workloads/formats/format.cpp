@@ -19,7 +19,7 @@
 namespace convrig::formats {
 namespace {
 
-// Reading a sample takes Python, so the command line sends folders of them elsewhere. Only a file gets here.
+// Reading a sample takes Python, so their folders are a kind of source in api/sources.cpp. Only a file gets here.
 void read_graphnet(Input& input, ReadContext& /*reading*/) {
   throw Error("{}: a graphnet source is a sample's folder, or a tree of them", input.name());
 }

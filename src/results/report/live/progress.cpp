@@ -9,7 +9,7 @@
 #include "results/report/live/totals.h"
 #include "support/output_file.h"
 
-namespace convrig::report {
+namespace convrig::cli {
 namespace {
 
 bool is_smart_terminal(int descriptor) {
@@ -29,10 +29,10 @@ bool takes_colour(int descriptor) {
   return is_smart_terminal(descriptor) && (refusal == nullptr || *refusal == '\0');
 }
 
-LiveOutput::LiveOutput(ResultFormat format, TableLayout layout, Messages& messages)
+LiveOutput::LiveOutput(report::ResultFormat format, report::TableLayout layout, Messages& messages)
     : messages_(messages), shows_bar_(is_smart_terminal(STDERR_FILENO)), problems_(layout.entries.size()) {
   layout.colour = takes_colour(STDOUT_FILENO);
-  printer_ = make_printer(format, layout);
+  printer_ = report::make_printer(format, layout);
   for (const Entry& entry : layout.entries) cost_left_ += estimated_cost(entry.problem);
   write(printer_->begin());
   plain_sink_ = messages.redirect([this](const std::string& line) {
@@ -56,7 +56,7 @@ void LiveOutput::add(const Outcome& outcome, bool measured) {
     if (measured) cost_measured_ += estimated_cost(outcome.entry.problem);
   }
   write(printer_->add(outcome));
-  name_failures(outcome, messages_);
+  report::name_failures(outcome, messages_);
 }
 
 void LiveOutput::finish() {
@@ -92,4 +92,4 @@ void LiveOutput::draw_bar() const {
   std::fputs(bar.c_str(), stderr);
 }
 
-}  // namespace convrig::report
+}  // namespace convrig::cli

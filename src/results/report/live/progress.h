@@ -6,7 +6,7 @@
 #include "results/report/live/printer.h"
 #include "support/messages.h"
 
-namespace convrig::report {
+namespace convrig::cli {
 
 /// Whether a descriptor is a terminal that takes colours, and the user has not set NO_COLOR.
 bool takes_colour(int descriptor);
@@ -15,7 +15,7 @@ bool takes_colour(int descriptor);
 /// Use it from one thread at a time; `messages` may be used from any.
 class LiveOutput {
  public:
-  LiveOutput(ResultFormat format, TableLayout layout, Messages& messages);
+  LiveOutput(report::ResultFormat format, report::TableLayout layout, Messages& messages);
   LiveOutput(const LiveOutput&) = delete;
   ~LiveOutput();
 
@@ -31,7 +31,7 @@ class LiveOutput {
 
   Messages& messages_;
   Messages::Sink plain_sink_;
-  std::unique_ptr<Printer> printer_;
+  std::unique_ptr<report::Printer> printer_;
   std::mutex terminal_;
   bool shows_bar_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
@@ -41,4 +41,4 @@ class LiveOutput {
   double cost_measured_ = 0;
 };
 
-}  // namespace convrig::report
+}  // namespace convrig::cli

@@ -1,0 +1,40 @@
+#include "api/run.h"
+
+#include "harness/slurm/shared_workload.h"
+#include "harness/sweep/dry_run.h"
+
+namespace convrig::api {
+namespace {
+
+Workload prepare_run(RunRequest& request, Messages& messages) {
+  const Storage& storage = request.storage;
+  Workload workload = storage.task ? slurm::load_for_task(storage.path, *storage.task, messages)
+                                   : load_workload(request.sources, messages);
+  request.trials.python = request.sources.python;
+  request.trials.problems = std::ssize(workload.entries());
+  return workload;
+}
+
+}  // namespace
+
+void run(RunRequest request, const RunCallbacks& callbacks, Messages& messages) {
+  const Workload workload = prepare_run(request, messages);
+  const std::unique_ptr<store::Store> store = request.storage.open();
+  std::vector<sweep::DevicePlan> devices = sweep::plan_devices(request.trials, messages);
+  callbacks.ready();
+  const auto begin = [&](const sweep::SweepStart& start) { callbacks.begin(workload, start); };
+  sweep::supervise({workload, std::move(devices), request.trials.settings, store.get(), begin, callbacks.show},
+                   messages);
+}
+
+std::string dry_run(RunRequest request, Messages& messages) {
+  const Workload workload = prepare_run(request, messages);
+  return sweep::dry_run(workload, request.trials, messages);
+}
+
+slurm::JobId submit_run(RunRequest request, Messages& messages) {
+  const Workload workload = prepare_run(request, messages);
+  return request.storage.submit(messages, "", [&] { slurm::save_for_tasks(workload, request.storage.path); });
+}
+
+}  // namespace convrig::api

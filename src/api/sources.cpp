@@ -1,0 +1,110 @@
+#include "api/sources.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "models/source.h"
+#include "results/store/contents.h"
+#include "workloads/capture/model_source.h"
+#include "workloads/formats/source.h"
+#include "workloads/zoo/random_problems.h"
+
+namespace convrig::api {
+namespace {
+
+bool path_exists(const std::string& source) {
+  std::error_code ignored;
+  return std::filesystem::exists(source, ignored);
+}
+
+// A file or folder of the same name comes first.
+bool names_model(const std::string& source) { return !path_exists(source) && zoo::find_model(source) != nullptr; }
+
+void read_model(const std::string& name, const Sources& sources, formats::ReadContext& reading) {
+  zoo::Grid grid = sources.grid;
+  // The selection will replace it anyway, but a message should quote a size that was asked for.
+  if (!sources.selection.batch_sizes.empty()) grid.batches = {sources.selection.batch_sizes.front()};
+  capture::read_model(*zoo::find_model(name), grid, reading);
+}
+
+void read_store(const std::string& path, const Sources& /*sources*/, formats::ReadContext& reading) {
+  for (Outcome& outcome : store::load(path).outcomes) {
+    if (reading.next_item()) reading.add(std::move(outcome.entry));
+  }
+}
+
+void read_files(const std::string& path, const Sources& /*sources*/, formats::ReadContext& reading) {
+  if (!path_exists(path)) capture::reject_misspelt_model(path);
+  try {
+    formats::read_path(path, reading);
+  } catch (const Error& error) {
+    if (!path.ends_with(".py") || !path_exists(path)) throw;
+    throw Error("{}; to record a program's, run: convrig capture -o work.jsonl -- python {}", error.what(), path);
+  }
+}
+
+struct SourceKind {
+  bool (*matches)(const std::string& source, const Sources& sources);
+  void (*read)(const std::string& source, const Sources& sources, formats::ReadContext& reading);
+};
+
+// The first that matches reads the source. The last takes any file, folder or stream, in any row of the table of
+// formats.
+constexpr SourceKind kSourceKinds[] = {
+    {[](auto& source, auto&) { return names_model(source); }, read_model},
+    {[](auto& source, auto&) { return !path_exists(source) && formats::looks_like_command(source); },
+     [](auto& source, auto&, auto& reading) { formats::read_text("command", source, reading); }},
+    {[](auto& source, auto&) { return store::is_store(source); }, read_store},
+    {[](auto& source, auto& sources) { return models::is_sample_source(source, sources.read); },
+     [](auto& source, auto& sources, auto& reading) { models::read_samples(source, sources.python, reading); }},
+    {[](auto&, auto&) { return true; }, read_files},
+};
+
+void read_source(const std::string& source, const Sources& sources, formats::ReadContext& reading) {
+  if (zoo::find_model(source) != nullptr && path_exists(source)) {
+    reading.messages().warn(fmt::format("{0} is read as ./{0}, which hides the built-in model", source));
+  }
+  for (const SourceKind& kind : kSourceKinds) {
+    if (kind.matches(source, sources)) return kind.read(source, sources, reading);
+  }
+}
+
+[[noreturn]] void explain_empty_selection(const formats::ReadContext& reading) {
+  if (reading.options().start > reading.items()) {
+    throw Error("--start is {}, but there are only {} commands, rows or operations", reading.options().start,
+                reading.items());
+  }
+  if (reading.entries_seen() > 0) {
+    throw Error("the source has no convolution in that direction; --dir sets the direction instead of filtering");
+  }
+  throw Error("no convolution could be read");
+}
+
+}  // namespace
+
+Workload load_workload(const Sources& sources, Messages& messages) {
+  if (sources.seed && sources.random_count == 0)
+    throw Error("--seed chooses the problems of --random N, which is missing");
+  if (sources.named.empty() && sources.commands.empty() && sources.random_count == 0) {
+    throw Error("no source: name a file, a folder, -, a quoted command or a built-in model such as resnet50");
+  }
+  if (!sources.grid.empty() && std::none_of(sources.named.begin(), sources.named.end(), names_model)) {
+    throw Error("--channels, --height, --width, --input-size and --temporal-size need a built-in model as a source");
+  }
+  if (sources.read.start > sources.read.end)
+    throw Error("--start ({}) is after --end ({})", sources.read.start, sources.read.end);
+  formats::ReadContext reading(sources.read, messages);
+  for (const std::string& source : sources.named) read_source(source, sources, reading);
+  for (const std::string& command : sources.commands) formats::read_text("command", command, reading);
+  for (const Entry& entry :
+       zoo::random_problems(sources.random_count, static_cast<uint64_t>(sources.seed.value_or(1)))) {
+    if (reading.next_item()) reading.add(entry);
+  }
+  Workload workload = reading.take_workload();
+  if (workload.empty()) explain_empty_selection(reading);
+  workload = select(std::move(workload), sources.selection, messages);
+  if (workload.empty() && !sources.selection.shard) throw Error("the selection leaves no convolution");
+  return workload;
+}
+
+}  // namespace convrig::api

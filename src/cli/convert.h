@@ -1,9 +1,0 @@
-#pragma once
-
-#include "cli/options.h"
-
-namespace convrig::cli {
-
-std::unique_ptr<Command> make_convert();
-
-}  // namespace convrig::cli

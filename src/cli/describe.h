@@ -1,9 +1,0 @@
-#pragma once
-
-#include "cli/options.h"
-
-namespace convrig::cli {
-
-std::unique_ptr<Command> make_describe();
-
-}  // namespace convrig::cli
