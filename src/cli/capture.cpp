@@ -6,7 +6,7 @@
 #include "cli/commands.h"
 #include "cli/format_options.h"
 #include "cli/grid_options.h"
-#include "workloads/capture/output.h"
+#include "cli/miopen_logging.h"
 #include "support/output_file.h"
 #include "support/process/python.h"
 

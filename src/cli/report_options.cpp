@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "api/overwriting.h"
-#include "results/report/live/progress.h"
+#include "cli/live_output.h"
 #include "support/output_file.h"
 
 namespace convrig::cli {

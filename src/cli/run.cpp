@@ -1,7 +1,7 @@
 #include "api/run.h"
 
 #include "cli/commands.h"
-#include "results/report/live/progress.h"
+#include "cli/live_output.h"
 #include "cli/run_options.h"
 #include "cli/source_options.h"
 #include "cli/store_options.h"

@@ -1,4 +1,4 @@
-#include "workloads/capture/output.h"
+#include "cli/miopen_logging.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "results/report/live/progress.h"
+#include "cli/live_output.h"
 
 #include <unistd.h>
 
