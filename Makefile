@@ -1,14 +1,15 @@
-# A thin front for CMake. Every target first installs what it lacks.
+# A thin front for CMake and its presets. Every target first installs what it lacks.
 BUILD ?= build
 CMAKE_FLAGS ?=
 PREFIX ?= $(HOME)/.local
 JOBS ?= $(shell nproc)
+CONFIGURE = cmake --log-level=WARNING --preset
 
-.PHONY: build demo install build-tests test lint format clean
+.PHONY: build demo install build-tests test lint check-non-unity format clean
 
 build:
 	@scripts/apt-install.sh build
-	cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
+	$(CONFIGURE) release -B $(BUILD) $(CMAKE_FLAGS)
 	cmake --build $(BUILD) -j $(JOBS)
 
 demo: build
@@ -19,7 +20,7 @@ install: build
 
 build-tests:
 	@scripts/apt-install.sh build test
-	cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING -DCONVRIG_TESTS=ON $(CMAKE_FLAGS)
+	$(CONFIGURE) test -B $(BUILD) $(CMAKE_FLAGS)
 	cmake --build $(BUILD) -j $(JOBS)
 
 test: build-tests
@@ -30,8 +31,13 @@ lint: build-tests
 	@scripts/apt-install.sh lint
 	scripts/lint.sh $(BUILD)
 
+check-non-unity: page-packages
+	@scripts/apt-install.sh build test
+	$(CONFIGURE) non-unity -B $(BUILD)/non-unity $(CMAKE_FLAGS)
+	/usr/bin/python3 scripts/check_non_unity.py $(BUILD)/non-unity
+
 format:
-	@scripts/apt-install.sh test lint
+	@scripts/apt-install.sh lint
 	scripts/lint.sh --fix
 
 clean:

@@ -12,7 +12,7 @@ with-onednn: build
 	  { echo "Give ONEDNN=PREFIX, a folder with include/oneapi/dnnl/dnnl.hpp and lib/libdnnl.so" >&2; exit 2; }
 	@scripts/apt-install.sh relocate
 	rm -rf $(WITH_ONEDNN)
-	cmake -S . -B $(WITH_ONEDNN)/objects -G Ninja --log-level=WARNING -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON \
+	$(CONFIGURE) release -B $(WITH_ONEDNN)/objects -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON \
 	  -DONEDNN_INCLUDE_DIR=$(ONEDNN_PREFIX)/include -DONEDNN_LIBRARY=$(ONEDNN_LIBRARY)
 	cmake --build $(WITH_ONEDNN)/objects --target convrig_onednn
 	cmake --install $(BUILD) --prefix $(WITH_ONEDNN) >/dev/null

@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-tools="$(scripts/test-env.sh)/bin"
+tools="$(scripts/venv.sh "${XDG_CACHE_HOME:-$HOME/.cache}/convrig/lint-venv" scripts/lint-requirements.txt)/bin"
 sources() { git ls-files --cached --others --exclude-standard -- "$@" | xargs -r ls -d 2>/dev/null || true; }
 mapfile -t cpp < <(sources '*.cpp' '*.h' '*.c' '*.cu' '*.cuh')
 
