@@ -23,10 +23,10 @@ def test_the_writer_gives_the_right_column():
         given = dict(itertools.pairwise(row["miopen_command"].split()))
         verify, time = given.get("-V", given.get("--verify", 2)), given.get("-t", given.get("--time", 0))
         flags = ["--to", "ck", "--ck-verify", verify, "--ck-time", time]
-        done = convrig("convert", "--cmd", row["miopen_command"], *flags, status=None)
+        status = (2, 3) if "REFUSE" in row["right"] else 0
+        done = convrig("convert", "--cmd", row["miopen_command"], *flags, status=status)
         right = row["right"].split(" ; ")
         assert done.stdout.splitlines() == [f"ckProfiler {line}" for line in right if "REFUSE" not in line], row["id"]
-        assert (done.returncode != 0) == ("REFUSE" in row["right"]), row["id"]
         assert done.stderr.count("does not dispatch") == row["dispatched"].count("no"), row["id"]
 
 

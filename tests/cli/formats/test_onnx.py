@@ -235,6 +235,5 @@ def test_a_model_that_is_cut_off(read):
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("tests/data/formats/onnx/*")), ids=lambda path: path.name)
 def test_the_fuzzers_models_end_without_a_crash(path):
-    done = convrig("convert", path, "--from", "onnx", status=None)
-    assert done.returncode in (0, 2, 3)
+    done = convrig("convert", path, "--from", "onnx", status=(0, 2, 3))
     assert "ONNX reader" not in done.stderr

@@ -76,7 +76,7 @@ def test_spreadsheets(sample, form):
 def test_a_file_cut_off_anywhere_near_its_end_never_gives_another_problem_silently(sample):
     text = sample.read_text()
     for size in range(len(text) - 100, len(text), 3):
-        done = convrig("convert", "-", stdin=text[:size], status=None)
+        done = convrig("convert", "-", stdin=text[:size], status=(0, 2, 3))
         if text[size - 1] != "\n" and any(found not in wanted(sample) for found in records(done.stdout)):
             assert "cut off" in done.stderr, text[:size]
 

@@ -57,7 +57,7 @@ def test_namesakes_from_two_runs_are_each_kept_once(tmp_path):
     store = ("--db", tmp_path / "results.db")
     for sample in (first, torch_sample(tmp_path / "audio/net")):
         reference(sample, tmp_path / "ref")
-        target(sample, tmp_path / "ref", *store, env={"FAULT": "1"}, status=None)
+        target(sample, tmp_path / "ref", *store, env={"FAULT": "1"}, status=1 if sample == first else 0)
     assert verdicts_in(store[1], status=1) == ["wrong", "pass"]
     target(first, tmp_path / "ref", *store, "--rerun")
     assert verdicts_in(store[1], status=0) == ["pass", "pass"]

@@ -46,13 +46,14 @@ def test_a_row_has_the_problem_and_a_whole_result():
 
 
 def test_onednn_takes_problems_of_every_kind():
-    cases.assert_each_has_a_best_kernel(results(cases.varied_problems(80), status=None), 80)
+    # Whether some other kernel is wrong or fails depends on the CPU and on the release of oneDNN.
+    cases.assert_each_has_a_best_kernel(results(cases.varied_problems(80), status=(0, 1, 3)), 80)
 
 
 @pytest.mark.parametrize("isa", ["ALL", "AVX2"])
 def test_i8_kernels_that_halve_the_weights_decline(isa, monkeypatch):
     monkeypatch.setenv("DNNL_MAX_CPU_ISA", isa)
-    found = results([{**LAYER, "dtype": "i8", "layout": "nhwc"}], "--kernel", "*jit_uni_int8*", status=None)
+    found = results([{**LAYER, "dtype": "i8", "layout": "nhwc"}], "--kernel", "*jit_uni_int8*", status=(0, 3))
     assert found
     assert all(row["verdict"] == "exact" or "halves the weights" in row["message"] for row in found)
 

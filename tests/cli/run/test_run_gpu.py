@@ -48,13 +48,13 @@ def test_the_gpu_has_the_data_and_the_answers_of_the_cpu():
 
 def test_cudnn_takes_problems_of_every_kind():
     # PyTorch's, since the system's may be 9.14, dozens of whose plans hang on one of these problems.
-    found = run_cudnn(cases.varied_problems(100), "--python", sys.executable, status=None)
+    found = run_cudnn(cases.varied_problems(100), "--python", sys.executable, status=(0, 1, 3))
     cases.assert_each_has_a_best_kernel(found, 100)
 
 
 def test_cudnn_sums_i8_exactly():
     problems = [record(dtype="i8", layout=layout, c=c, k=32) for layout in ("nhwc", "nchw") for c in (3, 64)]
-    found = run_cudnn(problems, status=None)
+    found = run_cudnn(problems)
     ran = [row for row in found if row["status"] != "unsupported"]
     seen = {
         "not exact": [row for row in ran if (row["status"], row["verdict"]) != ("ok", "exact")],
@@ -68,7 +68,7 @@ def test_cudnn_sums_i8_exactly():
 def test_exhaustive_adds_kernels_that_can_be_asked_for_by_name():
     problem = record(dtype="f16", layout="nhwc", c=64, k=64, input=[28, 28])
     usual = {row["kernel"] for row in run_cudnn([problem])}
-    added = [row["kernel"] for row in run_cudnn([problem], "--exhaustive", status=None) if row["status"] == "ok"]
+    added = [row["kernel"] for row in run_cudnn([problem], "--exhaustive", status=(0, 1, 3)) if row["status"] == "ok"]
     name = next(kernel for kernel in added if kernel not in usual)
     assert [row["kernel"] for row in run_cudnn([problem], "--kernel", name)] == [name]
 

@@ -35,8 +35,8 @@ class Sweep:
         return len(calls_in(self.calls))
 
 
-def stored_rows(store):
-    return rows(convrig("report", store, "--format", "jsonl", status=None).stdout)
+def stored_rows(store, status=0):
+    return rows(convrig("report", store, "--format", "jsonl", status=status).stdout)
 
 
 def test_a_second_run_does_only_what_is_missing(tmp_path):
@@ -269,7 +269,7 @@ def test_sigkill_at_seeded_moments_loses_and_doubles_nothing(tmp_path, victim, d
                 running.wait()
                 family.assert_gone()
             # What was printed had been committed, and what was stored never changes.
-            stored = stored_rows(sweep.store) if sweep.store.exists() else []
+            stored = stored_rows(sweep.store, status=(0, 2)) if sweep.store.exists() else []
             by_problem = {problem_of(row): row for row in stored}
             assert len(by_problem) == len(stored)
             for row in [*seen.values(), *rows(printed[: printed.rfind("\n") + 1])]:
@@ -292,7 +292,7 @@ def test_going_back_to_earlier_conditions_makes_their_results_the_latest_again(t
     sweep.run(*CK, CK_VARIANT="other")
     convrig("report", sweep.store)
     assert sweep.run(*CK, status=1) == 0
-    assert stored_rows(sweep.store) == first
+    assert stored_rows(sweep.store, status=1) == first
 
 
 def test_an_unchecked_run_does_not_hide_a_wrong_result_of_the_same_build(tmp_path):
@@ -300,7 +300,7 @@ def test_an_unchecked_run_does_not_hide_a_wrong_result_of_the_same_build(tmp_pat
     sweep.run(*CK, status=1, STAND_IN_FAILS="1")
     wrong = [row for row in rows(sweep.done.stdout) if row["verdict"] == "wrong"]
     sweep.run(*CK, "--no-verification")
-    assert [row for row in stored_rows(sweep.store) if row["kernel"] == wrong[0]["kernel"]] == wrong
+    assert [row for row in stored_rows(sweep.store, status=1) if row["kernel"] == wrong[0]["kernel"]] == wrong
     convrig("report", sweep.store, status=1)
     sweep.run(*CK, "--exhaustive")
     convrig("report", sweep.store, status=0)

@@ -33,8 +33,8 @@ def test_pytorch_is_checked_in_the_gpus_memory_with_benchmark_off_and_on(tmp_pat
         random.Random(2), 12
     )
     arguments = ("--backend", "torch", "--python", sys.executable, "--torch-workers", 2, "--format", "jsonl")
-    done = convrig("run", workload(tmp_path, problems), *arguments, status=None)
-    assert (done.returncode, "checked on the CPU" in done.stderr) == (0, False), done.stderr
+    done = convrig("run", workload(tmp_path, problems), *arguments)
+    assert "checked on the CPU" not in done.stderr, done.stderr
     results = rows(done.stdout)
     assert [row["kernel"] for row in results] == ["default", "benchmark"] * len(problems)
     assert all(row["verdict"] in ("exact", "close") and row["time_us"] > row["floor_us"] / 2 for row in results)

@@ -34,7 +34,7 @@ def convrig(*arguments, status=0, stdin=None, env=None, cwd=None):
         timeout=900,
     )
     accepted = status if isinstance(status, tuple) else (status,)
-    assert status is None or done.returncode in accepted, f"exit {done.returncode}\n{done.stderr}"
+    assert done.returncode in accepted, f"exit {done.returncode}\n{done.stderr}"
     return done
 
 
