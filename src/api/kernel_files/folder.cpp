@@ -5,9 +5,9 @@
 #include "api/kernel_files/standalone.h"
 #include "backends/support.h"
 #include "core/operands.h"
-#include "harness/runners/plugin/worker/module.h"
 #include "harness/sweep/supervisor.h"
-#include "results/report/live/totals.h"
+#include "runtime/loader/plugin.h"
+#include "support/output_file.h"
 
 namespace convrig::kernel_files {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "harness/runners/plugin/protocol.h"
 #include "harness/runners/plugin/worker/build_pool.h"
-#include "harness/runners/plugin/worker/module.h"
 #include "harness/trial/adapter.h"
+#include "runtime/loader/plugin.h"
 
 namespace convrig::runners::plugin {
 

@@ -1,4 +1,4 @@
-#include "harness/runners/plugin/worker/module.h"
+#include "runtime/loader/plugin.h"
 
 #include <dlfcn.h>
 
