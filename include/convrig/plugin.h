@@ -156,10 +156,6 @@ typedef struct convrig_backend {
                           convrig_kernel* kernel, convrig_text* why);
   void (*release)(void* state, void* handle);
   void (*forget)(void* state, void* context);
-  /* Prepares a kernel from the name that list once gave it, even if list would not offer it now. The problem outlives
-   * the kernel. Without this, a kernel is found by listing them all. */
-  convrig_status (*build_named)(void* state, const convrig_problem* problem, const char* name, convrig_kernel* kernel,
-                                convrig_text* why);
 } convrig_backend;
 
 __attribute__((visibility("default"))) const convrig_backend* convrig_plugin(void);

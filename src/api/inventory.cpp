@@ -2,11 +2,9 @@
 
 #include <filesystem>
 
-#include "harness/runners/amd/ck/runner.h"
-#include "harness/runners/amd/miopen/runner.h"
+#include "harness/runners/amd/cards.h"
 #include "harness/runners/plugin/worker_process.h"
-#include "runtime/loader/cuda_libraries.h"
-#include "support/process/python.h"
+#include "harness/runners/table.h"
 #include "workloads/formats/format.h"
 
 namespace convrig::api {
@@ -31,22 +29,20 @@ std::string device_text(const Setup& device) {
 
 void add_devices_of(devices::Kind kind, const sweep::Request& request, Sections& sections) {
   const bool is_cpu = kind == devices::Kind::cpu;
+  const runners::Platform platform = is_cpu ? runners::Platform::cpu : runners::Platform::cuda;
   std::vector<std::string_view> backends;
-  runners::plugin::WorkerSettings settings{.device = {kind, 0}};
-  for (const auto& [name, served] : sweep::kModules) {
-    if (served != kind) continue;
-    backends.push_back(name);
-    settings.modules.push_back(devices::module_path(name));
+  for (const runners::Backend& backend : runners::all_backends()) {
+    if (backend.is_plugin() && backend.platform == platform) backends.push_back(backend.name);
   }
   try {
     if (!is_cpu && !devices::nvidia_gpu_present()) throw Error("this machine has no NVIDIA GPU");
-    if (!is_cpu) settings.libraries = loader::find_cuda_libraries(request.cudnn_path, request.python);
+    const runners::plugin::WorkerSettings settings{{kind, 0}, runners::plugin_files(platform, request)};
     const runners::plugin::WorkerProcess::Introduction found = runners::plugin::WorkerProcess(settings).introduction();
     for (Setup setup : found.setups) {
       sections.backends += line_of(setup.backend, fmt::format("{} ({})", setup.library, setup.details["library_path"]));
     }
-    for (const auto& module : found.unavailable) {
-      sections.backends += line_of(std::filesystem::path(module.module).stem().string(), "missing: " + module.why);
+    for (const auto& plugin : found.unavailable) {
+      sections.backends += line_of(std::filesystem::path(plugin.path).stem().string(), "missing: " + plugin.why);
     }
     backends.clear();
     sections.devices += line_of(is_cpu ? "cpu" : "cuda:0", device_text(found.device));
@@ -69,16 +65,13 @@ void add_outside_backends(const sweep::Request& request, Sections& sections) {
   if (const std::string why = amd::why_cards_are_unusable(); cards.empty()) {
     sections.devices += line_of("hip", "missing: " + (why.empty() ? "this machine has no AMD GPU" : why));
   }
-  for (const auto& [backend, program] : {std::pair{"miopen", amd::kDriverName}, {"ck", amd::kProfilerName}}) {
-    sections.backends +=
-        line_of(backend, amd::find_installed(program).value_or(fmt::format("missing: {} is not on PATH", program)));
-  }
-  try {
-    const process::Python python(request.python);
-    python.require({"torch"});
-    sections.backends += line_of("torch", "the PyTorch of " + python.interpreter());
-  } catch (const std::runtime_error& error) {
-    sections.backends += line_of("torch", fmt::format("missing: {}", error.what()));
+  for (const runners::Backend& backend : runners::all_backends()) {
+    if (backend.is_plugin()) continue;
+    try {
+      sections.backends += line_of(backend.name, backend.locate(request));
+    } catch (const std::runtime_error& error) {
+      sections.backends += line_of(backend.name, fmt::format("missing: {}", error.what()));
+    }
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "harness/runners/table.h"
 #include "support/output_file.h"
 
 namespace convrig::cli {
@@ -47,8 +48,7 @@ void declare_run_options(Options& options, sweep::Request& request) {
   options.list(
       "--backend", [&request](const std::string& name) { request.backends.push_back(name); },
       "Back ends, as 'convrig info' lists them (default: the device's own)");
-  for (const auto& [module, device] : sweep::kModules) options.suggest(std::array{module});
-  options.suggest(std::array{"torch", "miopen", "ck"});
+  for (const runners::Backend& backend : runners::all_backends()) options.suggest(std::array{backend.name});
   options.text("--device", "DEVICE", request.device,
                "cpu, cuda[:N], hip[:N], a list, or all (default: a GPU where there is one)");
   options.suggest(std::array{"cpu", "cuda", "hip", "all"});

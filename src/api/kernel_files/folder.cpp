@@ -5,9 +5,10 @@
 #include "api/kernel_files/standalone.h"
 #include "backends/support.h"
 #include "core/operands.h"
+#include "harness/devices/device.h"
 #include "harness/sweep/supervisor.h"
+#include "results/report/live/totals.h"
 #include "runtime/loader/plugin.h"
-#include "support/output_file.h"
 
 namespace convrig::kernel_files {
 namespace {
@@ -17,7 +18,7 @@ constexpr native::Gpu kAnyGpu{.shared_bytes = 99 << 10};
 
 // Throws a Refusal or a backends::Failure.
 native::Layer layer_for(const Problem& problem) {
-  return native::layer_of(runners::plugin::problem_for_module(lowered(problem)));
+  return native::layer_of(loader::problem_for_plugin(lowered(problem)));
 }
 
 class Folder {

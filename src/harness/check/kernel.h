@@ -5,30 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "core/kernel_failure.h"
 #include "core/operands.h"
-#include "core/result.h"
 
 namespace convrig::check {
-
-/// A kernel did not run. The other kernels are unaffected.
-class KernelFailure : public std::runtime_error {
- public:
-  KernelFailure(Status why, const std::string& message) : std::runtime_error(message), status(why) {}
-
-  Status status;
-};
-
-/// Does the work, and notes a KernelFailure in the result.
-template <typename Work>
-void noting_failure(Result& result, const Work& work) {
-  try {
-    work();
-  } catch (const KernelFailure& failure) {
-    result.status = failure.status;
-    result.message = failure.what();
-    result.verdict = Verdict::unchecked;
-  }
-}
 
 /// A kernel, as the checker sees it.
 struct Kernel {

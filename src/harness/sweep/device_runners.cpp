@@ -3,20 +3,16 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "harness/runners/amd/ck/runner.h"
-#include "harness/runners/amd/miopen/runner.h"
 #include "harness/runners/plugin/worker_runner.h"
-#include "harness/runners/python/runner.h"
+#include "harness/runners/table.h"
 #include "harness/sweep/placement.h"
-#include "runtime/loader/cuda_libraries.h"
 
 namespace convrig::sweep {
 namespace {
 
-using devices::DeviceId;
 using devices::Kind;
+using runners::DeviceName;
 using runners::Platform;
-namespace amd = runners::amd;
 
 // A plug-in is for another kind of device than the one tried.
 class OtherDevice : public Error {
@@ -28,41 +24,33 @@ bool names(const std::vector<std::string>& backends, std::string_view backend) {
   return std::find(backends.begin(), backends.end(), backend) != backends.end();
 }
 
-std::unique_ptr<runners::plugin::WorkerRunner> open_worker(const Request& request, DeviceId device,
-                                                           Messages& messages) {
-  runners::plugin::WorkerSettings settings{.device = device, .run = request.settings};
-  for (const auto& [name, kind] : kModules) {
-    if (kind != device.kind || !(request.backends.empty() || names(request.backends, name))) continue;
+std::unique_ptr<runners::Runner> open_worker(const Request& request, DeviceName device, Messages& messages) {
+  if (device.platform == Platform::hip)
+    throw Error("plug-ins run on the CPU or an NVIDIA GPU, not on {}", device.text());
+  const auto is_wanted = [&](const runners::Backend& backend) {
+    if (!request.backends.empty()) return names(request.backends, backend.name);
     // The default kernels are what a library's users get, and the native ones are no part of that.
-    if (name == kNativeBackend && request.backends.empty() && request.settings.kernel == "default") continue;
-    settings.modules.push_back(devices::module_path(name));
-  }
-  if (device.kind == Kind::cuda && !settings.modules.empty())
-    settings.libraries = loader::find_cuda_libraries(request.cudnn_path, request.python);
-  settings.modules.insert(settings.modules.end(), request.plugins.begin(), request.plugins.end());
+    return !backend.is_native || request.settings.kernel != "default";
+  };
+  runners::plugin::WorkerSettings settings{{device.platform == Platform::cpu ? Kind::cpu : Kind::cuda, device.index},
+                                           runners::plugin_files(device.platform, request, is_wanted),
+                                           request.settings};
+  for (const std::string& path : request.plugins) settings.plugins.push_back({path});
 
   auto runner = std::make_unique<runners::plugin::WorkerRunner>(settings, messages);
-  for (const auto& [module, why, wrong_device] : runner->introduction().unavailable) {
+  for (const auto& [path, why, wrong_device] : runner->introduction().unavailable) {
     if (wrong_device) throw OtherDevice("{}", why);
-    const bool is_plugin = std::count(request.plugins.begin(), request.plugins.end(), module) > 0;
-    const bool is_native = module == devices::module_path(kNativeBackend);
+    const runners::Backend* backend = runners::find_backend(std::filesystem::path(path).stem().string());
+    if (backend == nullptr || names(request.plugins, path)) throw Error("{}", why);
+    const bool is_native = backend->is_native;
     // The native kernels alone would leave most problems out.
     const bool is_optional =
         request.backends.empty() ? is_native || !request.plugins.empty() : !is_native && request.cudnn_is_optional;
-    if (is_plugin || !is_optional) throw Error("{}", why);
+    if (!is_optional) throw Error("{}", why);
     messages.warn(fmt::format(
         "{}: {}", is_native ? "the native kernels are left out" : "there is no library to compare with", why));
   }
   return runner;
-}
-
-std::unique_ptr<runners::Runner> open_outside(const Request& request, const std::string& backend, DeviceName device,
-                                              int devices, Messages& messages) {
-  if (backend == "ck") return amd::make_ck_runner(amd::card_at(device.index), request.settings, request.amd);
-  if (backend == "miopen") return amd::make_miopen_runner(amd::card_at(device.index), request.settings, request.amd);
-  return runners::python::make_runner(device.platform, device.index, request.settings,
-                                      {request.python, request.torch_workers, request.problems / devices, devices,
-                                       [&messages](const std::string& text) { messages.warn(text); }});
 }
 
 void require_known_backends(const Request& request, const DeviceRunners& runners) {
@@ -83,17 +71,17 @@ void require_known_backends(const Request& request, const DeviceRunners& runners
 
 DeviceRunners open_on(const Request& request, DeviceName device, int devices, Messages& messages) {
   DeviceRunners runners;
-  const auto is_module = [](const std::string& backend) { return !is_outside_backend(backend); };
+  const auto is_plugin = [](const std::string& name) {
+    const runners::Backend* backend = runners::find_backend(name);
+    return backend == nullptr || backend->is_plugin();
+  };
   if (request.backends.empty() || !request.plugins.empty() ||
-      std::any_of(request.backends.begin(), request.backends.end(), is_module)) {
-    if (device.platform == Platform::hip)
-      throw Error("plug-ins run on the CPU or an NVIDIA GPU, not on {}", device.text());
-    runners.push_back(
-        open_worker(request, {device.platform == Platform::cpu ? Kind::cpu : Kind::cuda, device.index}, messages));
+      std::any_of(request.backends.begin(), request.backends.end(), is_plugin)) {
+    runners.push_back(open_worker(request, device, messages));
   }
-  for (auto backend = request.backends.begin(); backend != request.backends.end(); ++backend) {
-    if (is_module(*backend) || std::find(request.backends.begin(), backend, *backend) != backend) continue;
-    runners.push_back(open_outside(request, *backend, device, devices, messages));
+  for (auto name = request.backends.begin(); name != request.backends.end(); ++name) {
+    if (is_plugin(*name) || std::find(request.backends.begin(), name, *name) != name) continue;
+    runners.push_back(runners::find_backend(*name)->open({request, device, devices, messages}));
   }
   require_known_backends(request, runners);
   return runners;

@@ -2,29 +2,12 @@
 
 #include <memory>
 
-#include "harness/runners/amd/program.h"
-#include "harness/runners/plugin/protocol.h"
+#include "harness/runners/request.h"
 #include "support/messages.h"
 
 namespace convrig::sweep {
 
-/// Where and how to run, as the user asked.
-struct Request {
-  std::string device;                 ///< "all", or names with commas between. Empty to use a GPU where there is one.
-  std::vector<std::string> backends;  ///< Empty for the device's own.
-  std::vector<std::string> plugins;
-  std::string cudnn_path;
-  bool cudnn_is_optional = false;  ///< Though `backends` names it, it is only there to compare with.
-  std::string python;
-  runners::Settings settings;
-  runners::amd::Options amd;
-  std::optional<int64_t> torch_workers;
-  int64_t problems = 1;  ///< About how many will be run.
-};
-
-/// Our own modules, and the kind of device that each serves.
-inline constexpr std::pair<std::string_view, devices::Kind> kModules[] = {
-    {"onednn", devices::Kind::cpu}, {"cudnn", devices::Kind::cuda}, {"native", devices::Kind::cuda}};
+using runners::Request;
 
 /// One device's runners, which take turns at each problem.
 using DeviceRunners = std::vector<std::unique_ptr<runners::Runner>>;

@@ -2,14 +2,16 @@
 
 #include <algorithm>
 
-#include "harness/runners/amd/ck/runner.h"
-#include "harness/runners/amd/miopen/runner.h"
+#include "harness/runners/amd/cards.h"
 #include "harness/runners/plugin/worker_process.h"
+#include "harness/runners/table.h"
 #include "support/process/python.h"
 
 namespace convrig::sweep {
 namespace {
 
+using runners::Backend;
+using runners::DeviceName;
 using runners::Platform;
 
 DeviceName parse_device(std::string_view text) {
@@ -23,13 +25,10 @@ DeviceName parse_device(std::string_view text) {
   return {*platform, static_cast<int>(index)};
 }
 
-// Nothing for torch, which runs anywhere, and for a plug-in, which must be loaded to tell.
-std::optional<Platform> platform_of(std::string_view backend) {
-  if (backend == "ck" || backend == "miopen") return Platform::hip;
-  for (const auto& [module, kind] : kModules) {
-    if (module == backend) return kind == devices::Kind::cpu ? Platform::cpu : Platform::cuda;
-  }
-  return std::nullopt;
+// Nothing for one that runs anywhere, and for a user's plug-in, which must be loaded to tell.
+std::optional<Platform> platform_of(std::string_view name) {
+  const Backend* backend = runners::find_backend(name);
+  return backend != nullptr ? backend->platform : std::nullopt;
 }
 
 // The one kind of device that all that was named runs on, if anything says.
@@ -53,47 +52,49 @@ std::optional<Platform> required_platform(const Placement& placement) {
   return platform;
 }
 
-// An option that only one of AMD's programs has says which is meant.
-std::vector<std::string> implied_backends(const runners::amd::Options& amd) {
+// A flag that only one platform's back end has says which is meant.
+std::vector<std::string> implied_backends(const Request& request) {
   std::vector<std::string> backends;
-  if (!amd.driver_path.empty()) backends.emplace_back("miopen");
-  if (!amd.profiler_path.empty() || !amd.profiler_output.empty() || !amd.split_k.empty()) backends.emplace_back("ck");
+  for (const Backend& backend : runners::all_backends()) {
+    const auto is_given = [&](const Backend::Flag& flag) { return flag.is_given(request); };
+    if (backend.platform && std::any_of(backend.flags.begin(), backend.flags.end(), is_given))
+      backends.emplace_back(backend.name);
+  }
   return backends;
 }
 
 void warn_of_idle_options(const Request& request, const std::vector<std::string>& backends, Messages& messages) {
-  const auto check = [&](bool is_given, std::string_view option, std::string_view backend) {
-    if (is_given && std::count(backends.begin(), backends.end(), backend) == 0)
-      messages.warn(fmt::format("{} has no effect without --backend {}", option, backend));
-  };
-  check(!request.amd.driver_path.empty(), "--driver-path", "miopen");
-  check(!request.amd.profiler_path.empty(), "--profiler-path", "ck");
-  check(!request.amd.profiler_output.empty(), "--profiler-output", "ck");
-  check(!request.amd.split_k.empty(), "--split-k", "ck");
-  check(request.torch_workers.has_value(), "--torch-workers", "torch");
+  for (const Backend& backend : runners::all_backends()) {
+    if (std::count(backends.begin(), backends.end(), backend.name) > 0) continue;
+    for (const Backend::Flag& flag : backend.flags) {
+      if (flag.is_given(request))
+        messages.warn(fmt::format("{} has no effect without --backend {}", flag.name, backend.name));
+    }
+  }
 }
 
-std::optional<std::string> first_amd_backend(const Request& request) {
-  if (runners::amd::find_installed(runners::amd::kDriverName)) return "miopen";
-  if (runners::amd::find_installed(runners::amd::kProfilerName)) return "ck";
-  try {
-    if (process::Python(request.python).missing({"torch"}).empty()) return "torch";
-  } catch (const std::runtime_error&) {
-    if (!request.python.empty()) throw;
+// Without one, `obstacles` gets the reason why each is missing.
+std::optional<std::string> first_amd_backend(const Request& request, std::string& obstacles) {
+  for (const Backend& backend : runners::all_backends()) {
+    if (backend.is_plugin() || backend.platform.value_or(Platform::hip) != Platform::hip) continue;
+    try {
+      backend.locate(request);
+      return std::string(backend.name);
+    } catch (const std::runtime_error& error) {
+      obstacles += fmt::format("{}{}", obstacles.empty() ? "" : "; ", error.what());
+    }
   }
+  // A --python that cannot run is the user's mistake, and no reason to use the CPU.
+  if (!request.python.empty()) static_cast<void>(process::Python(request.python).missing({"torch"}));
   return std::nullopt;
 }
-
-constexpr const char* kNoAmdBackend = "MIOpenDriver and ckProfiler are not on PATH, and Python has no PyTorch";
 
 Platform default_platform(const Request& request, const Placement& placement, Messages& messages) {
   if (devices::nvidia_gpu_present()) return Platform::cuda;
   if (!request.plugins.empty()) return Platform::cpu;
   std::string obstacle = runners::amd::why_cards_are_unusable();
-  if (!runners::amd::find_cards().empty()) {
-    if (!placement.backends.empty() || first_amd_backend(request)) return Platform::hip;
-    obstacle = kNoAmdBackend;
-  }
+  if (!runners::amd::find_cards().empty() && (!placement.backends.empty() || first_amd_backend(request, obstacle)))
+    return Platform::hip;
   if (!obstacle.empty()) messages.warn("this machine's AMD GPU cannot be used, so these are CPU times: " + obstacle);
   return Platform::cpu;
 }
@@ -112,12 +113,8 @@ int64_t count_devices(Platform platform) {
 
 }  // namespace
 
-std::string DeviceName::text() const {
-  return platform == Platform::cpu ? "cpu" : fmt::format("{}:{}", name(platform), index);
-}
-
 Placement place(const Request& request, Messages& messages) {
-  Placement placement{.backends = request.backends.empty() ? implied_backends(request.amd) : request.backends};
+  Placement placement{.backends = request.backends.empty() ? implied_backends(request) : request.backends};
   const bool wants_all = equal_ignoring_case(request.device, "all");
   if (!wants_all && !request.device.empty()) {
     for (const std::string_view device : split(request.device, ',')) placement.devices.push_back(parse_device(device));
@@ -129,18 +126,20 @@ Placement place(const Request& request, Messages& messages) {
     for (int index = 0; index < count; ++index) placement.devices.push_back({platform, index});
   }
   if (platform == Platform::hip && placement.backends.empty()) {
-    const auto backend = first_amd_backend(request);
-    if (!backend) throw Error("nothing here runs on an AMD GPU: {}", kNoAmdBackend);
+    std::string obstacles;
+    const auto backend = first_amd_backend(request, obstacles);
+    if (!backend) throw Error("nothing here runs on an AMD GPU: {}", obstacles);
     placement.backends = {*backend};
   }
   warn_of_idle_options(request, placement.backends, messages);
-  const bool is_ours_or_torch = platform == Platform::cuda || placement.backends == std::vector<std::string>{"torch"};
-  placement.may_use_cpu = !required && !wants_all && platform != Platform::cpu && is_ours_or_torch;
+  const auto runs_anywhere = [](const std::string& name) {
+    const Backend* backend = runners::find_backend(name);
+    return backend != nullptr && !backend->platform;
+  };
+  const bool has_cpu_form =
+      platform == Platform::cuda || std::all_of(placement.backends.begin(), placement.backends.end(), runs_anywhere);
+  placement.may_use_cpu = !required && !wants_all && platform != Platform::cpu && has_cpu_form;
   return placement;
-}
-
-bool is_outside_backend(std::string_view backend) {
-  return backend == "torch" || platform_of(backend) == Platform::hip;
 }
 
 }  // namespace convrig::sweep

@@ -17,7 +17,7 @@ const Candidate* race_once(const devices::SamplingPolicy& policy, const check::T
   for (const Candidate& candidate : race) {
     const auto sample = [&](timing::SamplingPhase phase) {
       std::optional<timing::Sample> taken;
-      check::noting_failure(*candidate.result, [&] { taken = candidate.kernel->sample(buffers, phase); });
+      noting_failure(*candidate.result, [&] { taken = candidate.kernel->sample(buffers, phase); });
       return taken;
     };
     timed.push_back({sample, candidate.kernel->first_sample_us(), candidate.result->is_default});

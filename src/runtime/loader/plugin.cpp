@@ -3,12 +3,13 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <cstring>
 #include <filesystem>
 
-namespace convrig::runners::plugin {
+namespace convrig::loader {
 namespace {
 
-// Leaves room in a WatchdogTable's slot for the adapter's suffix.
+// Callers keep names in slots of a fixed size, with a suffix of their own.
 constexpr size_t kLongestKernelName = 160;
 
 std::string text_of(const convrig_text& place) { return {place.text, ::strnlen(place.text, sizeof place.text)}; }
@@ -16,10 +17,10 @@ std::string text_of(const convrig_text& place) { return {place.text, ::strnlen(p
 void require_ok(convrig_status status, const convrig_text& why) {
   if (status == CONVRIG_OK) return;
   const std::string reason = text_of(why);
-  throw check::KernelFailure(status == CONVRIG_UNSUPPORTED     ? Status::unsupported
-                             : status == CONVRIG_OUT_OF_MEMORY ? Status::out_of_memory
-                                                               : Status::error,
-                             reason.empty() ? "the back end gave no reason" : reason);
+  throw KernelFailure(status == CONVRIG_UNSUPPORTED     ? Status::unsupported
+                      : status == CONVRIG_OUT_OF_MEMORY ? Status::out_of_memory
+                                                        : Status::error,
+                      reason.empty() ? "the back end gave no reason" : reason);
 }
 
 void* library_at(const std::string& path) {
@@ -46,7 +47,7 @@ convrig_backend backend_in(void* library, const std::string& path) {
   return backend;
 }
 
-convrig_tensor tensor_for_module(const Tensor& tensor, Layout layout) {
+convrig_tensor tensor_for_plugin(const Tensor& tensor, Layout layout) {
   const int64_t* stride = tensor.stride;
   return {static_cast<convrig_layout>(layout),
           tensor.elements(),
@@ -57,13 +58,13 @@ convrig_tensor tensor_for_module(const Tensor& tensor, Layout layout) {
 }
 
 struct Collector : convrig_listing {
-  std::vector<Module::Offer>* offers;
+  std::vector<Plugin::Offer>* offers;
 
   static void take(convrig_listing* listing, const char* name, const char* ran_as, uint32_t flags) {
-    std::vector<Module::Offer>& offers = *static_cast<Collector*>(listing)->offers;
+    std::vector<Plugin::Offer>& offers = *static_cast<Collector*>(listing)->offers;
     // A name must survive being sent as JSON, and must tell the kernel from the others.
     std::string unique = valid_utf8(valid_utf8(name != nullptr ? name : "").substr(0, kLongestKernelName));
-    const auto is_taken = [&](const Module::Offer& offer) { return offer.name == unique; };
+    const auto is_taken = [&](const Plugin::Offer& offer) { return offer.name == unique; };
     if (unique.empty() || std::any_of(offers.begin(), offers.end(), is_taken))
       unique += fmt::format("#{}", offers.size() + 1);
     offers.push_back({unique, ran_as != nullptr ? ran_as : "", (flags & CONVRIG_LAST_RESORT) != 0});
@@ -72,7 +73,7 @@ struct Collector : convrig_listing {
 
 }  // namespace
 
-convrig_problem problem_for_module(const Problem& problem) {
+convrig_problem problem_for_plugin(const Problem& problem) {
   static_assert(static_cast<int>(Dtype::i8) - static_cast<int>(Dtype::f32) == CONVRIG_I8);
   const Operands operands = operands_of(problem);
   convrig_problem out{
@@ -84,9 +85,9 @@ convrig_problem problem_for_module(const Problem& problem) {
       .c = problem.c,
       .k = problem.k,
       .groups = problem.groups,
-      .x = tensor_for_module(operands[kX], problem.layout),
-      .w = tensor_for_module(operands[kW], problem.filter_layout),
-      .y = tensor_for_module(operands[kY], problem.out_layout)};
+      .x = tensor_for_plugin(operands[kX], problem.layout),
+      .w = tensor_for_plugin(operands[kW], problem.filter_layout),
+      .y = tensor_for_plugin(operands[kY], problem.out_layout)};
   size_t i = 0;
   for (const Axis& axis : three_axes(problem)) {
     out.input[i] = axis.input;
@@ -100,26 +101,20 @@ convrig_problem problem_for_module(const Problem& problem) {
   return out;
 }
 
-Module::Module(const std::string& path, devices::DeviceId id, devices::Device& device,
-               const loader::CudaLibraries& libraries)
-    : stream_(device.stream()) {
-  void* library = library_at(path);
-  backend_ = backend_in(library, path);
-  uses_openmp_ = ::dlsym(library, "GOMP_parallel") != nullptr;
-  const convrig_device_kind kind = id.kind == devices::Kind::cpu ? CONVRIG_CPU : CONVRIG_CUDA;
-  setup_ = {valid_utf8(std::string_view(backend_.name).substr(0, kLongestKernelName)), device.name(), "",
-            device.details()};
-  if (backend_.device_kind != kind) {
-    throw WrongDevice("{} runs on {}", setup_.backend, kind == CONVRIG_CPU ? "NVIDIA GPUs" : "the CPU");
+Plugin::Plugin(const std::string& path, const Target& target, const std::string& library)
+    : stream_(target.stream), setup_(target.device) {
+  void* handle = library_at(path);
+  backend_ = backend_in(handle, path);
+  uses_openmp_ = ::dlsym(handle, "GOMP_parallel") != nullptr;
+  setup_.backend = valid_utf8(std::string_view(backend_.name).substr(0, kLongestKernelName));
+  if (backend_.device_kind != target.kind) {
+    throw WrongDevice("{} runs on {}", setup_.backend, target.kind == CONVRIG_CPU ? "NVIDIA GPUs" : "the CPU");
   }
   convrig_opened opened{.struct_size = sizeof opened};
   if (backend_.open != nullptr) {
-    const std::string chosen = setup_.backend == "cudnn"          ? libraries.cudnn
-                               : setup_.backend == kNativeBackend ? libraries.nvrtc
-                                                                  : "";
-    const int threads = static_cast<int>(to_integer(device.details()["threads"]).value_or(1));
-    const convrig_device described{sizeof described, kind, id.index, threads,
-                                   chosen.empty() ? nullptr : chosen.c_str()};
+    const int64_t threads = setup_.details.contains("threads") ? to_integer(setup_.details["threads"]).value_or(1) : 1;
+    const convrig_device described{sizeof described, target.kind, target.index, static_cast<int32_t>(threads),
+                                   library.empty() ? nullptr : library.c_str()};
     convrig_text why{};
     if (backend_.open(&described, &opened, &why) != CONVRIG_OK) throw Error("{}", text_of(why));
   }
@@ -130,12 +125,12 @@ Module::Module(const std::string& path, devices::DeviceId id, devices::Device& d
   if (!text_of(opened.library_path).empty()) setup_.details["library_path"] = text_of(opened.library_path);
 }
 
-Module::~Module() {
+Plugin::~Plugin() {
   if (backend_.close != nullptr) backend_.close(state_);
 }
 
-std::shared_ptr<const Module::Listing> Module::list(const Problem& problem, bool exhaustive) const {
-  auto listing = std::make_shared<Listing>(Listing{.problem = problem_for_module(problem)});
+std::shared_ptr<const Plugin::Listing> Plugin::list(const Problem& problem, bool exhaustive) const {
+  auto listing = std::make_shared<Listing>(Listing{.problem = problem_for_plugin(problem)});
   Collector collector{{sizeof(convrig_listing), exhaustive ? 1 : 0, Collector::take, nullptr}, &listing->offers};
   convrig_text why{};
   require_ok(backend_.list(state_, &listing->problem, &collector, &why), why);
@@ -145,7 +140,7 @@ std::shared_ptr<const Module::Listing> Module::list(const Problem& problem, bool
   return listing;
 }
 
-Module::Kernel Module::build(const std::shared_ptr<const Listing>& listing, size_t position) const {
+Plugin::Kernel Plugin::build(const std::shared_ptr<const Listing>& listing, size_t position) const {
   convrig_kernel built{.struct_size = sizeof built, .handle = reinterpret_cast<void*>(position)};
   convrig_text why{};
   if (backend_.build != nullptr) {
@@ -158,7 +153,7 @@ Module::Kernel Module::build(const std::shared_ptr<const Listing>& listing, size
   return {listing, {built.handle, release}, static_cast<int64_t>(std::min(built.workspace, kBeyondAnyMemory))};
 }
 
-void Module::launch(const Kernel& kernel, const Operands& operands, void* workspace) const {
+void Plugin::launch(const Kernel& kernel, const Operands& operands, void* workspace) const {
   const convrig_buffers buffers{sizeof buffers,    operands[kX].data, operands[kW].data,
                                 operands[kY].data, workspace,         stream_};
   convrig_text why;
@@ -166,4 +161,4 @@ void Module::launch(const Kernel& kernel, const Operands& operands, void* worksp
   require_ok(backend_.launch(state_, kernel.handle.get(), &kernel.listing->problem, &buffers, &why), why);
 }
 
-}  // namespace convrig::runners::plugin
+}  // namespace convrig::loader

@@ -4,24 +4,31 @@
 
 #include <memory>
 
+#include "core/kernel_failure.h"
+#include "core/operands.h"
 #include "core/setup.h"
-#include "harness/check/kernel.h"
-#include "harness/devices/device.h"
-#include "runtime/loader/cuda_libraries.h"
 
-namespace convrig::runners::plugin {
+namespace convrig::loader {
 
-/// The module is sound, but for another kind of device.
+/// The plug-in is sound, but for another kind of device.
 class WrongDevice : public Error {
  public:
   using Error::Error;
 };
 
-/// A lowered problem, as the plug-in interface states it.
-convrig_problem problem_for_module(const Problem& problem);
+/// The device that a plug-in is to serve.
+struct Target {
+  convrig_device_kind kind = CONVRIG_CPU;
+  int index = 0;
+  void* stream = nullptr;
+  Setup device;  ///< Its name and details alone.
+};
 
-/// A back end behind the public C interface. Its calls throw check::KernelFailure.
-class Module {
+/// A lowered problem, as the plug-in interface states it.
+convrig_problem problem_for_plugin(const Problem& problem);
+
+/// A back end behind the public C interface. Its calls throw KernelFailure.
+class Plugin {
  public:
   struct Offer {
     std::string name;
@@ -29,7 +36,7 @@ class Module {
     bool last_resort = false;
   };
 
-  /// The kernels that the module offers for one problem.
+  /// The kernels that the plug-in offers for one problem.
   struct Listing {
     convrig_problem problem{};
     std::vector<Offer> offers;
@@ -42,11 +49,11 @@ class Module {
     int64_t workspace = 0;
   };
 
-  /// Throws an Error that says why the module cannot serve this device.
-  Module(const std::string& path, devices::DeviceId id, devices::Device& device,
-         const loader::CudaLibraries& libraries);
-  Module(const Module&) = delete;
-  ~Module();
+  /// `library` is the file that the plug-in should wrap, or empty for its own choice. Throws an Error that says why
+  /// it cannot serve the target.
+  Plugin(const std::string& path, const Target& target, const std::string& library = "");
+  Plugin(const Plugin&) = delete;
+  ~Plugin();
 
   const Setup& setup() const { return setup_; }
   bool builds_in_parallel() const { return (backend_.flags & CONVRIG_PARALLEL_BUILD) != 0; }
@@ -67,4 +74,4 @@ class Module {
   Setup setup_;
 };
 
-}  // namespace convrig::runners::plugin
+}  // namespace convrig::loader

@@ -198,4 +198,9 @@ std::optional<std::string> find_installed(const std::string& name) {
   return process::find_program(fmt::format("{}/bin/{}", rocm != nullptr ? rocm : "/opt/rocm", name));
 }
 
+std::string locate(const std::string& name) {
+  if (const auto path = find_installed(name)) return *path;
+  throw Error("{} is not on PATH", name);
+}
+
 }  // namespace convrig::runners::amd

@@ -83,5 +83,7 @@ class ProgramRunner : public Runner {
 
 /// The program with this name on PATH or in ROCm's own folder.
 std::optional<std::string> find_installed(const std::string& name);
+/// The same, but throws an Error if there is none.
+std::string locate(const std::string& name);
 
 }  // namespace convrig::runners::amd

@@ -12,9 +12,9 @@ Record to_message(const WorkerSettings& settings) {
   Record message = message_of_type("settings");
   message.add("cuda", settings.device.kind == devices::Kind::cuda);
   message.add("index", int64_t{settings.device.index});
-  message.add("modules", settings.modules);
-  message.add_text("cudnn", settings.libraries.cudnn);
-  message.add_text("nvrtc", settings.libraries.nvrtc);
+  Record::Texts files;
+  for (const auto& [path, library] : settings.plugins) files.insert(files.end(), {path, library});
+  message.add("plugins", files);
   message.add_text("kernel", settings.run.kernel);
   message.add("verify", settings.run.verify);
   message.add("exhaustive", settings.run.exhaustive);
@@ -23,10 +23,12 @@ Record to_message(const WorkerSettings& settings) {
 }
 
 WorkerSettings settings_from(const Record& message) {
+  const Record::Texts files = message.texts("plugins");
+  std::vector<PluginFile> plugins;
+  for (size_t i = 0; i + 1 < files.size(); i += 2) plugins.push_back({files[i], files[i + 1]});
   return {{message.flag("cuda").value() ? devices::Kind::cuda : devices::Kind::cpu,
            static_cast<int>(message.integer("index").value())},
-          message.texts("modules"),
-          {message.text("cudnn"), message.text("nvrtc")},
+          plugins,
           {message.text("kernel"), message.flag("verify").value(), message.flag("exhaustive").value(),
            parse_named<CacheMode>(message.text("cache"), "cache")}};
 }

@@ -6,23 +6,26 @@
 #include "harness/devices/device.h"
 #include "harness/runners/plugin/watchdog.h"
 #include "harness/runners/runner.h"
-#include "runtime/loader/cuda_libraries.h"
 
 // What a supervisor and its worker say to each other: a JSON record a line, each with a "type". Both are the same
 // program, so none of this is public.
 //
 //   supervisor: settings; then prepare (a Job) and run (its id), in the same order of jobs
-//   worker:     device, then setup or unavailable for each module, then ready; to each run: kernels, result..., done;
+//   worker:     device, then setup or unavailable for each plug-in, then ready; to each run: kernels, result..., done;
 //               and fatal, just before it exits
 namespace convrig::runners::plugin {
 
 inline constexpr int kChannelDescriptor = 3;
 inline constexpr int kWatchdogDescriptor = 4;
 
+struct PluginFile {
+  std::string path;
+  std::string library;  ///< The file that it should wrap; empty for its own choice.
+};
+
 struct WorkerSettings {
   devices::DeviceId device;
-  std::vector<std::string> modules;  ///< Paths.
-  loader::CudaLibraries libraries;
+  std::vector<PluginFile> plugins;
   runners::Settings run;
 };
 

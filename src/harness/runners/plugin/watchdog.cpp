@@ -41,12 +41,11 @@ WatchdogTable::~WatchdogTable() { ::munmap(slots_, kSlots * sizeof(Slot)); }
 
 void WatchdogTable::take_slot(int slot) { own_slot = slot; }
 
-WatchdogTable::Scope::Scope(WatchdogTable& watchdog, const KernelId& suspect)
-    : since_(watchdog.slots_[own_slot].since) {
+WatchdogTable::Scope::Scope(WatchdogTable& watchdog, const KernelId& kernel) : since_(watchdog.slots_[own_slot].since) {
   Slot& slot = watchdog.slots_[own_slot];
-  slot.job = suspect.job;
-  write_name(slot.backend, suspect.backend);
-  write_name(slot.kernel, suspect.kernel);
+  slot.job = kernel.job;
+  write_name(slot.backend, kernel.backend);
+  write_name(slot.kernel, kernel.kernel);
   since_ = process::Clock::now().time_since_epoch().count();
 }
 
@@ -58,12 +57,12 @@ std::vector<WatchdogTable::Activity> WatchdogTable::activities() const {
     const Slot& slot = slots_[i];
     const int64_t since = slot.since;
     if (since == 0) continue;
-    KernelId suspect{slot.job,
-                     {slot.backend, ::strnlen(slot.backend, kLongestName)},
-                     {slot.kernel, ::strnlen(slot.kernel, kLongestName)}};
+    KernelId kernel{slot.job,
+                    {slot.backend, ::strnlen(slot.backend, kLongestName)},
+                    {slot.kernel, ::strnlen(slot.kernel, kLongestName)}};
     // If the thread has moved on meanwhile, the names may be a mix of two.
     if (slot.since != since) continue;
-    found.push_back({std::move(suspect), process::Clock::time_point(process::Clock::duration(since))});
+    found.push_back({std::move(kernel), process::Clock::time_point(process::Clock::duration(since))});
   }
   return found;
 }

@@ -23,14 +23,14 @@ class WatchdogTable {
   static constexpr size_t kLongestName = 200;
 
   struct Activity {
-    KernelId suspect;
+    KernelId kernel;
     process::Clock::time_point since;
   };
 
-  /// Marks the calling thread as busy with a suspect, for as long as it lives.
+  /// Marks the calling thread as busy with a kernel, for as long as it lives.
   class Scope {
    public:
-    Scope(WatchdogTable& watchdog, const KernelId& suspect);
+    Scope(WatchdogTable& watchdog, const KernelId& kernel);
     Scope(const Scope&) = delete;
     ~Scope();
 

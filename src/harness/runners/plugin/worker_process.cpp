@@ -149,7 +149,7 @@ std::variant<Record, Loss> WorkerProcess::receive() {
   child_->wait_until(process::Clock::now() + 1s);
   const process::Ending ending = child_->kill();
   if (loss.message.empty()) loss.message = "the worker ended with " + ending.describe();
-  for (const WatchdogTable::Activity& activity : watchdog_.activities()) loss.suspects.push_back(activity.suspect);
+  for (const WatchdogTable::Activity& activity : watchdog_.activities()) loss.suspects.push_back(activity.kernel);
   return loss;
 }
 

@@ -21,7 +21,7 @@ struct Loss {
 class WorkerProcess {
  public:
   struct Unavailable {
-    std::string module;
+    std::string path;
     std::string why;
     bool wrong_device = false;
   };

@@ -65,7 +65,7 @@ void PythonKernel::release() {
   request.add_text("op", "release");
   try {
     worker_.ask(request);
-  } catch (const check::KernelFailure&) {  // NOLINT(bugprone-empty-catch): the results are in, and it will restart.
+  } catch (const KernelFailure&) {  // NOLINT(bugprone-empty-catch): the results are in, and it will restart.
   }
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "harness/check/kernel.h"
+#include "core/kernel_failure.h"
 #include "harness/runners/python/layer.h"
 
 namespace convrig::runners::python {
@@ -22,7 +22,7 @@ void Pool::dismiss() const {
 Worker& Pool::worker_for(const Problem& problem) {
   for (const Prepared& prepared : prepared_) {
     if (prepared.problem != problem) continue;
-    if (!prepared.timeout.empty()) throw check::KernelFailure(Status::timeout, prepared.timeout);
+    if (!prepared.timeout.empty()) throw KernelFailure(Status::timeout, prepared.timeout);
     return workers_[prepared.worker];
   }
   return first();
@@ -43,7 +43,7 @@ bool Pool::advance(const std::vector<Problem>& problems) {
     if (prepared.is_done) continue;
     try {
       prepared.is_done = workers_[prepared.worker].reply({}).has_value();
-    } catch (const check::KernelFailure& failure) {
+    } catch (const KernelFailure& failure) {
       // Any other failure may come from sharing the GPU. If not, it shows again when the problem runs alone.
       if (failure.status == Status::timeout) prepared.timeout = failure.what();
       prepared.is_done = true;

@@ -19,7 +19,7 @@ class Pool {
   Worker& first() { return workers_.front(); }
   void wait_until_started();
   void dismiss() const;
-  /// Throws the check::KernelFailure of a first call that timed out, which is not worth waiting for twice.
+  /// Throws the KernelFailure of a first call that timed out, which is not worth waiting for twice.
   Worker& worker_for(const Problem& problem);
 
   /// Makes each pool's first calls on these problems, and returns once all workers are idle: nothing may share the GPU

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "harness/check/kernel.h"
+#include "core/kernel_failure.h"
 #include "harness/runners/python/kernel.h"
 #include "harness/runners/python/pool.h"
 #include "harness/runners/python/shared_memory.h"
@@ -34,14 +34,17 @@ constexpr int64_t kForeignFlushBytes = 512 << 20;
 
 class TorchRunner final : public Runner {
  public:
-  TorchRunner(Platform platform, int index, Settings settings, Options options)
-      : platform_(platform), index_(index), settings_(std::move(settings)), options_(std::move(options)) {
-    const process::Python python(options_.python);
+  explicit TorchRunner(const OpenContext& context)
+      : platform_(context.device.platform),
+        index_(context.device.index),
+        settings_(context.request.settings),
+        messages_(context.messages) {
+    const process::Python python(context.request.python);
     python.require({"torch"});
     // OpenMP counts the machine's cores, and not this runner's share of a container's.
-    if (std::getenv("OMP_NUM_THREADS") == nullptr) omp_set_num_threads(std::max(1, host_threads() / options_.runners));
+    if (std::getenv("OMP_NUM_THREADS") == nullptr) omp_set_num_threads(std::max(1, host_threads() / context.devices));
     open_own_device();
-    start_pools(python);
+    start_pools(python, benchmark_workers(context));
     describe();
     set_up_kernels();
     arena_.emplace(*context_.ops);
@@ -88,19 +91,18 @@ class TorchRunner final : public Runner {
     roofline_ = devices::roofline_of(*device_);
   }
 
-  int64_t benchmark_workers() const {
-    if (options_.workers) return *options_.workers;
+  int64_t benchmark_workers(const OpenContext& context) const {
+    if (context.request.torch_workers) return *context.request.torch_workers;
     // Elsewhere a first call is quick, or keeps the GPU busy itself.
     if (platform_ != Platform::cuda || !device_) return 1;
-    const int64_t memory = std::min(host_free_bytes() / options_.runners, device_->ops().free_bytes());
-    return std::clamp(std::min({host_threads() / options_.runners / kThreadsPerWorker, memory / kBytesPerWorker / 2,
-                                options_.problems / static_cast<int64_t>(kProblemsPerWorker)}),
+    const int64_t memory = std::min(host_free_bytes() / context.devices, device_->ops().free_bytes());
+    return std::clamp(std::min({host_threads() / context.devices / kThreadsPerWorker, memory / kBytesPerWorker / 2,
+                                context.request.problems / context.devices / static_cast<int64_t>(kProblemsPerWorker)}),
                       int64_t{1}, kMostWorkers);
   }
 
   // PyTorch's plan cache ignores cudnn.benchmark, so one process cannot serve both settings.
-  void start_pools(const process::Python& python) {
-    const int64_t most = benchmark_workers();
+  void start_pools(const process::Python& python, int64_t most) {
     const bool flag_changes_nothing = platform_ == Platform::cpu && settings_.kernel == "all" && !settings_.exhaustive;
     const bool has_benchmark = is_chosen(settings_, "benchmark") && !flag_changes_nothing;
     for (const std::string kernel : {"default", "benchmark"}) {
@@ -129,7 +131,7 @@ class TorchRunner final : public Runner {
       greeting = pools_.front().first().greeting();
       // All must have started before any is timed: an import keeps a core busy.
       for (Pool& pool : pools_) pool.wait_until_started();
-    } catch (const check::KernelFailure& failure) {
+    } catch (const KernelFailure& failure) {
       throw Error("PyTorch cannot run on {}: {}", name(platform_), failure.what());
     }
     setup_ = {"torch", device_ ? device_->name() : greeting.text("device"), greeting.text("library")};
@@ -151,8 +153,8 @@ class TorchRunner final : public Runner {
         why = error.what();
       }
     }
-    options_.warn("PyTorch's results are checked on the CPU, which is slower, since no GPU memory can be shared: " +
-                  why);
+    messages_.warn("PyTorch's results are checked on the CPU, which is slower, since no GPU memory can be shared: " +
+                   why);
     return false;
   }
 
@@ -205,7 +207,7 @@ class TorchRunner final : public Runner {
       Result& result = results[i];
       result.kernel = pools_[i].kernel();
       result.is_default = result.kernel == "default";
-      check::noting_failure(result, [&] {
+      noting_failure(result, [&] {
         races.push_back({{&kernels.emplace_back(context_, layer, pools_[i].worker_for(problem), result), &result}});
       });
     }
@@ -218,7 +220,7 @@ class TorchRunner final : public Runner {
   Platform platform_;
   int index_;
   Settings settings_;
-  Options options_;
+  Messages& messages_;
   Setup setup_;
   std::unique_ptr<devices::Device> device_;  ///< Null for a GPU that only PyTorch can reach.
   std::string no_device_;
@@ -233,8 +235,12 @@ class TorchRunner final : public Runner {
 
 }  // namespace
 
-std::unique_ptr<Runner> make_runner(Platform platform, int index, const Settings& settings, const Options& options) {
-  return std::make_unique<TorchRunner>(platform, index, settings, options);
+std::unique_ptr<Runner> open_torch(const OpenContext& context) { return std::make_unique<TorchRunner>(context); }
+
+std::string locate_torch(const Request& request) {
+  const process::Python python(request.python);
+  python.require({"torch"});
+  return "the PyTorch of " + python.interpreter();
 }
 
 }  // namespace convrig::runners::python

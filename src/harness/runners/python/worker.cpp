@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "harness/check/kernel.h"
+#include "core/kernel_failure.h"
 #include "harness/runners/runner.h"
 #include "support/process/interrupt.h"
 
@@ -78,7 +78,7 @@ void Worker::allow(std::chrono::duration<double> time) {
 std::optional<Record> Worker::receive(std::chrono::milliseconds patience) {
   const auto lose = [&](Status status, const std::string& why) {
     running_.reset();
-    return check::KernelFailure(status, why);
+    return KernelFailure(status, why);
   };
   std::string line;
   const process::Channel::Event event = running_->channel.receive(line, process::Clock::now() + patience);
@@ -101,7 +101,7 @@ std::optional<Record> Worker::receive(std::chrono::milliseconds patience) {
   if (message.find("status") == nullptr) return message;
   const auto status = parse_named<Status>(message.text("status"), "status");
   if (message.flag("lost").value_or(false)) throw lose(status, message.text("message"));
-  throw check::KernelFailure(status, message.text("message"));
+  throw KernelFailure(status, message.text("message"));
 }
 
 }  // namespace convrig::runners::python

@@ -9,7 +9,7 @@
 namespace convrig::runners::python {
 
 /// One Python process with PyTorch in it. After a crash or a time-out, the next request starts another.
-/// A request that fails throws a check::KernelFailure, and any wait may throw Interrupted.
+/// A request that fails throws a KernelFailure, and any wait may throw Interrupted.
 class Worker {
  public:
   /// Starts the process, without waiting for it. It gets `shared_file` as its descriptor 4.

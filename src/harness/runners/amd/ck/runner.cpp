@@ -180,8 +180,8 @@ class CkRunner final : public ProgramRunner {
 
 }  // namespace
 
-std::unique_ptr<ProgramRunner> make_ck_runner(const Card& card, const Settings& settings, const Options& options) {
-  return std::make_unique<CkRunner>(card, settings, options);
+std::unique_ptr<Runner> open_ck(const OpenContext& context) {
+  return std::make_unique<CkRunner>(card_at(context.device.index), context.request.settings, context.request.amd);
 }
 
 }  // namespace convrig::runners::amd

@@ -2,13 +2,13 @@
 
 #include <memory>
 
-#include "harness/runners/amd/program.h"
+#include "harness/runners/table.h"
 
 namespace convrig::runners::amd {
 
 inline constexpr const char* kProfilerName = "ckProfiler";
 
 /// Composable Kernel's instances, through ckProfiler.
-std::unique_ptr<ProgramRunner> make_ck_runner(const Card& card, const Settings& settings, const Options& options);
+std::unique_ptr<Runner> open_ck(const OpenContext& context);
 
 }  // namespace convrig::runners::amd

@@ -114,8 +114,8 @@ class MiopenRunner final : public ProgramRunner {
 
 }  // namespace
 
-std::unique_ptr<ProgramRunner> make_miopen_runner(const Card& card, const Settings& settings, const Options& options) {
-  return std::make_unique<MiopenRunner>(card, settings, options);
+std::unique_ptr<Runner> open_miopen(const OpenContext& context) {
+  return std::make_unique<MiopenRunner>(card_at(context.device.index), context.request.settings, context.request.amd);
 }
 
 }  // namespace convrig::runners::amd

@@ -2,13 +2,13 @@
 
 #include <memory>
 
-#include "harness/runners/amd/program.h"
+#include "harness/runners/table.h"
 
 namespace convrig::runners::amd {
 
 inline constexpr const char* kDriverName = "MIOpenDriver";
 
 /// MIOpen's solvers, through MIOpenDriver.
-std::unique_ptr<ProgramRunner> make_miopen_runner(const Card& card, const Settings& settings, const Options& options);
+std::unique_ptr<Runner> open_miopen(const OpenContext& context);
 
 }  // namespace convrig::runners::amd

@@ -27,22 +27,22 @@ bool would_be_chosen(const Candidate& candidate) {
 
 }  // namespace
 
-BuildTask::BuildTask(const Module& module, Job job, const Problem& problem, const runners::Settings& settings,
+BuildTask::BuildTask(const loader::Plugin& plugin, Job job, const Problem& problem, const runners::Settings& settings,
                      WatchdogTable& watchdog)
-    : module_(module),
+    : plugin_(plugin),
       job_(std::move(job)),
       settings_(settings),
       watchdog_(watchdog),
       tiers_(trial::tiers_of(problem)) {
-  if (!module.takes_conversions()) tiers_ = {{tiers_.front().front()}};
-  if (const Result* blamed = blame_on(job_, module.setup().backend, "")) {
+  if (!plugin.takes_conversions()) tiers_ = {{tiers_.front().front()}};
+  if (const Result* blamed = blame_on(job_, plugin.setup().backend, "")) {
     refusal_.emplace(blamed->status, blamed->message);
     tiers_.clear();
   }
 }
 
 void BuildTask::start(BuildPool& pool) {
-  if (!pool.has_threads() || !module_.builds_in_parallel() || job_.only_kernel) return;
+  if (!pool.has_threads() || !plugin_.builds_in_parallel() || job_.only_kernel) return;
   pool_ = &pool;
   pool.submit(job_.id, [this] { try_next_tier(); });
 }
@@ -61,7 +61,7 @@ void BuildTask::release(std::shared_ptr<BuildTask> task) {
   BuildPool* pool = task->pool_;
   const int64_t job = task->job_.id;
   auto work = [self = std::move(task)] {
-    const std::string& backend = self->module_.setup().backend;
+    const std::string& backend = self->plugin_.setup().backend;
     for (Candidate& candidate : self->candidates_) {
       const WatchdogTable::Scope scope(self->watchdog_, {self->job_.id, backend, candidate.result.kernel});
       candidate.kernel.reset();
@@ -81,25 +81,25 @@ bool BuildTask::is_wanted(const std::string& kernel) const {
 void BuildTask::list(const trial::Conversion& conversion) {
   // A kernel that is asked for by name may be one that only an exhaustive listing has.
   const bool by_pattern = settings_.kernel.find_first_of("*?[") != std::string::npos;
-  std::shared_ptr<const Module::Listing> listing;
+  std::shared_ptr<const loader::Plugin::Listing> listing;
   try {
-    const WatchdogTable::Scope scope(watchdog_, {job_.id, module_.setup().backend, ""});
-    listing = module_.list(conversion.problem, settings_.exhaustive || (by_name() && !by_pattern));
-  } catch (const check::KernelFailure& failure) {
+    const WatchdogTable::Scope scope(watchdog_, {job_.id, plugin_.setup().backend, ""});
+    listing = plugin_.list(conversion.problem, settings_.exhaustive || (by_name() && !by_pattern));
+  } catch (const KernelFailure& failure) {
     if (!refusal_ || (refusal_->status == Status::unsupported && failure.status != Status::unsupported))
       refusal_ = failure;
     return;
   }
   for (size_t position = 0; position < listing->offers.size(); ++position) {
-    const Module::Offer& offer = listing->offers[position];
-    Result result = module_.setup().blank_result(settings_.cache);
+    const loader::Plugin::Offer& offer = listing->offers[position];
+    Result result = plugin_.setup().blank_result(settings_.cache);
     result.kernel = name_in(conversion, offer.name);
     result.ran_as =
         conversion.label + (conversion.label.empty() || offer.ran_as.empty() ? "" : ", then ") + offer.ran_as;
     if (first_offered_.empty() && !offer.last_resort) first_offered_ = result.kernel;
     if (!is_wanted(result.kernel)) continue;
     (offer.last_resort ? last_resorts_ : candidates_)
-        .push_back({&module_, conversion, listing, position, std::move(result)});
+        .push_back({&plugin_, conversion, listing, position, std::move(result)});
   }
 }
 
@@ -150,12 +150,12 @@ void BuildTask::build_from(size_t first) {
 
 void BuildTask::build(Candidate& candidate) {
   Result& result = candidate.result;
-  check::noting_failure(result, [&] {
+  noting_failure(result, [&] {
     if (const Result* blamed = blame_on(job_, result.backend, result.kernel)) {
-      throw check::KernelFailure(blamed->status, blamed->message);
+      throw KernelFailure(blamed->status, blamed->message);
     }
     const WatchdogTable::Scope scope(watchdog_, {job_.id, result.backend, result.kernel});
-    candidate.kernel = module_.build(candidate.listing, candidate.position);
+    candidate.kernel = plugin_.build(candidate.listing, candidate.position);
   });
 }
 
@@ -167,14 +167,14 @@ void BuildTask::conclude() {
     break;
   }
   if (candidates_.empty() || (refusal_ && refusal_->status != Status::unsupported)) {
-    Result result = module_.setup().blank_result(settings_.cache);
+    Result result = plugin_.setup().blank_result(settings_.cache);
     result.status = refusal_ ? refusal_->status : Status::unsupported;
     result.message = refusal_ ? refusal_->what() : "the back end offers no kernel for it";
     if (result.status == Status::unsupported && !first_offered_.empty()) {
       result.message = fmt::format("--kernel {} matches none of its kernels, such as {}", in_quotes(settings_.kernel),
                                    first_offered_);
     }
-    candidates_.push_back({.module = &module_, .result = std::move(result)});
+    candidates_.push_back({.plugin = &plugin_, .result = std::move(result)});
   }
   // Moved out first, since the waiting thread may destroy this object as soon as the value is set.
   std::exchange(done_, {}).set_value();

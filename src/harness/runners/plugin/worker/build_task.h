@@ -12,19 +12,19 @@ namespace convrig::runners::plugin {
 
 /// One kernel that a back end offered.
 struct Candidate {
-  const Module* module;
+  const loader::Plugin* plugin;
   trial::Conversion conversion;
-  std::shared_ptr<const Module::Listing> listing;
+  std::shared_ptr<const loader::Plugin::Listing> listing;
   size_t position = 0;
   Result result;
-  std::optional<Module::Kernel> kernel;  ///< If it was built.
+  std::optional<loader::Plugin::Kernel> kernel;  ///< If it was built.
 };
 
 /// Finds and builds one back end's kernels for one job: those of the nearest conversion of the problem that has any.
 class BuildTask {
  public:
   /// `problem` is the job's, lowered. Everything but the job must outlive this.
-  BuildTask(const Module& module, Job job, const Problem& problem, const runners::Settings& settings,
+  BuildTask(const loader::Plugin& plugin, Job job, const Problem& problem, const runners::Settings& settings,
             WatchdogTable& watchdog);
 
   /// Begins on the pool's threads, if the back end allows that.
@@ -47,7 +47,7 @@ class BuildTask {
   bool any_taken() const;
   void conclude();
 
-  const Module& module_;
+  const loader::Plugin& plugin_;
   Job job_;
   const runners::Settings& settings_;
   WatchdogTable& watchdog_;
@@ -58,7 +58,7 @@ class BuildTask {
   std::deque<Candidate> candidates_;
   std::deque<Candidate> last_resorts_;
   std::string first_offered_;
-  std::optional<check::KernelFailure> refusal_;
+  std::optional<KernelFailure> refusal_;
   std::atomic<size_t> unbuilt_ = 0;
   std::promise<void> done_;
   std::future<void> finished_ = done_.get_future();

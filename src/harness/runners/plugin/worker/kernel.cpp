@@ -8,9 +8,9 @@
 namespace convrig::runners::plugin {
 
 PluginKernel::PluginKernel(devices::Device& device, const Problem& problem, Candidate& candidate, Guard guard)
-    : device_(device), module_(*candidate.module), cache_(candidate.result.cache), guard_(std::move(guard)) {
+    : device_(device), plugin_(*candidate.plugin), cache_(candidate.result.cache), guard_(std::move(guard)) {
   const auto launch = [&candidate](const Operands& operands, void* workspace) {
-    candidate.module->launch(*candidate.kernel, operands, workspace);
+    candidate.plugin->launch(*candidate.kernel, operands, workspace);
   };
   launcher_ = trial::adapted(problem, candidate.conversion, launch, candidate.kernel->workspace, device.ops());
   launcher_.watch = [this](const std::function<void()>& once) {
@@ -43,12 +43,12 @@ double PluginKernel::guarded(const std::function<double()>& timed) {
   double time_us = 0;
   try {
     guard_([&] { time_us = timed(); });
-  } catch (const check::KernelFailure&) {
-    check::restore_rounding(module_.uses_openmp());
+  } catch (const KernelFailure&) {
+    check::restore_rounding(plugin_.uses_openmp());
     throw;
   }
-  if (check::restore_rounding(module_.uses_openmp()))
-    throw check::KernelFailure(Status::error, "it left the floating-point rounding mode changed");
+  if (check::restore_rounding(plugin_.uses_openmp()))
+    throw KernelFailure(Status::error, "it left the floating-point rounding mode changed");
   estimate_us_ = std::min(estimate_us_, time_us);
   return time_us;
 }
@@ -58,9 +58,9 @@ devices::Sampler PluginKernel::sampler_for(const check::TestBuffers& buffers) co
   const auto launch = [this, &buffers, scratch = buffers.scratch_of(launcher_)] {
     launcher_.launch(buffers.operands(), scratch);
   };
-  return device_.sampler({launch, module_.may_be_captured(), cache_, estimate_us_,
+  return device_.sampler({launch, plugin_.may_be_captured(), cache_, estimate_us_,
                           phase_ == timing::SamplingPhase::racing ? policy.racing_sample_us : policy.final_sample_us,
-                          module_.uses_openmp()});
+                          plugin_.uses_openmp()});
 }
 
 }  // namespace convrig::runners::plugin

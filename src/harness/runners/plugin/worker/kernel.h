@@ -27,7 +27,7 @@ class PluginKernel final : public trial::Kernel {
   devices::Sampler sampler_for(const check::TestBuffers& buffers) const;
 
   devices::Device& device_;
-  const Module& module_;
+  const loader::Plugin& plugin_;
   CacheMode cache_;
   Guard guard_;
   check::Kernel launcher_;

@@ -9,9 +9,9 @@ namespace convrig::runners::plugin {
 /// A job, from its announcement to its trial.
 struct Pending {
   Problem problem;  ///< Lowered.
-  std::vector<const Module*> modules;
+  std::vector<const loader::Plugin*> plugins;
   std::vector<std::unique_ptr<BuildTask>> build_tasks;
-  std::optional<check::KernelFailure> obstacle;  ///< Why no back end can try it.
+  std::optional<KernelFailure> obstacle;  ///< Why no back end can try it.
 };
 
 /// A worker's jobs, and the order of their trials. NVRTC parses one program at a time, so a job can wait seconds for

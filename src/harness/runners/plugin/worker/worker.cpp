@@ -34,11 +34,11 @@ class Worker {
               }) {}
 
   void introduce() {
-    Record device = to_message(Setup{.device = device_->name(), .details = device_->details()});
+    Record device = to_message(device_setup());
     device.add_text("type", "device");
     device.add("count", int64_t{device_->count()});
     send(device);
-    for (const std::string& path : settings_.modules) load_plugin(path);
+    for (const PluginFile& file : settings_.plugins) load_plugin(file);
     send(message_of_type("ready"));
   }
 
@@ -63,13 +63,15 @@ class Worker {
 
   // Lets the back ends close, unless builder threads are still inside them.
   void close() {
-    if (!queue_.has_untried_jobs() && pool_.is_idle()) modules_.clear();
+    if (!queue_.has_untried_jobs() && pool_.is_idle()) plugins_.clear();
   }
 
  private:
+  Setup device_setup() const { return {.device = device_->name(), .details = device_->details()}; }
   void send(const Record& message) { channel_.send(to_json(message)); }
 
-  void load_plugin(const std::string& path) {
+  void load_plugin(const PluginFile& file) {
+    const std::string& path = file.path;
     try {
       const WatchdogTable::Scope scope(watchdog_, {0, path, ""});
       if (!std::filesystem::exists(path)) {
@@ -77,12 +79,14 @@ class Worker {
         if (path != devices::module_path(name)) throw Error("the plug-in {} does not exist", path);
         throw Error("this convrig was built without {0}; install {0}'s headers and build it again", name);
       }
-      send(to_message(modules_.emplace_back(path, settings_.device, *device_, settings_.libraries).setup()));
+      const loader::Target target{settings_.device.kind == devices::Kind::cpu ? CONVRIG_CPU : CONVRIG_CUDA,
+                                  settings_.device.index, device_->stream(), device_setup()};
+      send(to_message(plugins_.emplace_back(path, target, file.library).setup()));
     } catch (const Error& error) {
       Record unavailable = message_of_type("unavailable");
       unavailable.add_text("module", path);
       unavailable.add_text("message", error.what());
-      unavailable.add("wrong_device", dynamic_cast<const WrongDevice*>(&error) != nullptr);
+      unavailable.add("wrong_device", dynamic_cast<const loader::WrongDevice*>(&error) != nullptr);
       send(unavailable);
     }
   }
@@ -97,18 +101,18 @@ class Worker {
     } catch (const check::OutOfMemory& shortage) {
       pending.obstacle.emplace(Status::out_of_memory, shortage.what());
     }
-    for (const Module& module : modules_) {
-      if (!job.includes(module.setup().backend)) continue;
-      pending.modules.push_back(&module);
+    for (const loader::Plugin& plugin : plugins_) {
+      if (!job.includes(plugin.setup().backend)) continue;
+      pending.plugins.push_back(&plugin);
       if (pending.obstacle) continue;
       pending.build_tasks.push_back(
-          std::make_unique<BuildTask>(module, job, pending.problem, settings_.run, watchdog_));
+          std::make_unique<BuildTask>(plugin, job, pending.problem, settings_.run, watchdog_));
       pending.build_tasks.back()->start(pool_);
     }
   }
 
   std::vector<Result> results_of(int64_t id, Pending& pending) {
-    if (pending.obstacle) return for_each_module(pending, *pending.obstacle);
+    if (pending.obstacle) return for_each_plugin(pending, *pending.obstacle);
     std::vector<const Result*> all;
     std::deque<PluginKernel> kernels;
     std::vector<trial::Race> races;
@@ -131,14 +135,14 @@ class Worker {
 
     // Building may have changed it, and no launch is to be blamed for that.
     check::restore_rounding(
-        std::any_of(pending.modules.begin(), pending.modules.end(), std::mem_fn(&Module::uses_openmp)));
+        std::any_of(pending.plugins.begin(), pending.plugins.end(), std::mem_fn(&loader::Plugin::uses_openmp)));
     if (!roofline_) roofline_ = devices::roofline_of(*device_);
     try {
       const trial::TrialContext context{arena_, device_->policy(), &*roofline_, settings_.run.verify,
                                         settings_.run.exhaustive};
       if (!kernels.empty()) trial::run_trial(context, pending.problem, races);
     } catch (const check::OutOfMemory& shortage) {
-      return for_each_module(pending, {Status::out_of_memory, shortage.what()});
+      return for_each_plugin(pending, {Status::out_of_memory, shortage.what()});
     }
     std::vector<Result> results(all.size());
     std::transform(all.begin(), all.end(), results.begin(), [](const Result* result) { return *result; });
@@ -149,7 +153,7 @@ class Worker {
     const WatchdogTable::Scope scope(watchdog_, kernel);
     try {
       step();
-    } catch (const check::KernelFailure&) {
+    } catch (const KernelFailure&) {
       // A kernel's fault on a GPU may surface as a failed launch, and the device is lost all the same.
       try {
         device_->run_once([] {});
@@ -162,10 +166,10 @@ class Worker {
     }
   }
 
-  std::vector<Result> for_each_module(const Pending& pending, const check::KernelFailure& obstacle) const {
+  std::vector<Result> for_each_plugin(const Pending& pending, const KernelFailure& obstacle) const {
     std::vector<Result> results;
-    for (const Module* module : pending.modules) {
-      Result& result = results.emplace_back(module->setup().blank_result(settings_.run.cache));
+    for (const loader::Plugin* plugin : pending.plugins) {
+      Result& result = results.emplace_back(plugin->setup().blank_result(settings_.run.cache));
       result.status = obstacle.status;
       result.message = obstacle.what();
     }
@@ -178,7 +182,7 @@ class Worker {
   std::unique_ptr<devices::Device> device_;
   check::Arena arena_;
   BuildPool pool_;
-  std::deque<Module> modules_;
+  std::deque<loader::Plugin> plugins_;
   std::optional<devices::Roofline> roofline_;
   TrialQueue queue_{[this](int64_t id, Pending& pending) { return results_of(id, pending); }};
 };

@@ -18,8 +18,7 @@ std::vector<std::string> outcome_of(BuildTask& task) {
 // A worker has builder threads only on a GPU, so this is where they run without one, and under TSan.
 TEST(BuildTask, BuilderThreadsGiveWhatOneThreadDoesAndHandAllBack) {
   const std::string path = TEST_PLUGINS "/parallel.so";
-  const auto device = devices::open_cpu();
-  const Module module(path, {}, *device, {});
+  const loader::Plugin plugin(path, {});
   const auto objects_alive = reinterpret_cast<int (*)()>(::dlsym(::dlopen(path.c_str(), RTLD_NOW), "objects_alive"));
   WatchdogTable watchdog;
   static BuildPool& pool = *new BuildPool(4, WatchdogTable::take_slot);  // Its threads never end.
@@ -28,7 +27,7 @@ TEST(BuildTask, BuilderThreadsGiveWhatOneThreadDoesAndHandAllBack) {
     const runners::Settings settings{.kernel = kernel};
     const auto prepare = [&](int64_t id) {
       const Problem problem{.dtype = id % 2 == 0 ? Dtype::f32 : Dtype::bf16, .axes = {Axis{}, Axis{}}};
-      return std::make_shared<BuildTask>(module, Job{id, problem}, problem, settings, watchdog);
+      return std::make_shared<BuildTask>(plugin, Job{id, problem}, problem, settings, watchdog);
     };
     std::deque<std::shared_ptr<BuildTask>> ahead;
     for (int64_t id = 0; id < 100; ++id) ahead.emplace_back(prepare(id))->start(pool);

@@ -19,7 +19,7 @@ class TrialQueueTest : public testing::Test {
       if (id % 2 == 0) continue;
       const Problem problem{.axes = {Axis{}, Axis{}}};
       pending.build_tasks.push_back(
-          std::make_unique<BuildTask>(module_, Job{id, problem}, problem, settings_, watchdog_));
+          std::make_unique<BuildTask>(plugin_, Job{id, problem}, problem, settings_, watchdog_));
       pending.build_tasks.back()->start(pool_);
     }
   }
@@ -44,8 +44,7 @@ class TrialQueueTest : public testing::Test {
     return {{.kernel = std::to_string(id)}};
   }
 
-  std::unique_ptr<devices::Device> device_ = devices::open_cpu();
-  Module module_{TEST_PLUGINS "/parallel.so", {}, *device_, {}};
+  loader::Plugin plugin_{TEST_PLUGINS "/parallel.so", {}};
   runners::Settings settings_;
   WatchdogTable watchdog_;
   BuildPool& pool_ = *new BuildPool(1, WatchdogTable::take_slot);  // Its thread never ends.

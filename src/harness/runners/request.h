@@ -1,0 +1,22 @@
+#pragma once
+
+#include "harness/runners/amd/program.h"
+#include "harness/runners/runner.h"
+
+namespace convrig::runners {
+
+/// Where and how to run, as the user asked.
+struct Request {
+  std::string device;                 ///< "all", or names with commas between. Empty to use a GPU where there is one.
+  std::vector<std::string> backends;  ///< Empty for the device's own.
+  std::vector<std::string> plugins;
+  std::string cudnn_path;
+  bool cudnn_is_optional = false;  ///< Though `backends` names it, it is only there to compare with.
+  std::string python;
+  Settings settings;
+  amd::Options amd;
+  std::optional<int64_t> torch_workers;
+  int64_t problems = 1;  ///< About how many will be run.
+};
+
+}  // namespace convrig::runners
