@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "support/output_file.h"
+#include "support/paths.h"
 #include "support/process/child.h"
 #include "support/process/shell_words.h"
 
@@ -19,7 +20,7 @@ std::vector<std::string> own_command_line() {
   std::vector<std::string> words;
   std::ifstream file("/proc/self/cmdline");
   for (std::string word; std::getline(file, word, '\0');) words.push_back(word);
-  words.at(0) = process::own_executable();
+  words.at(0) = program_path();
   return words;
 }
 

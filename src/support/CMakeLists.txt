@@ -1,7 +1,7 @@
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/document.h REQUIRED)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 
-convrig_library(support fmt::fmt PkgConfig::XXHASH)
+convrig_library(support fmt::fmt PkgConfig::XXHASH ${CMAKE_DL_LIBS})
 target_include_directories(convrig_support SYSTEM PUBLIC ${RAPIDJSON_INCLUDE_DIR})
 target_compile_definitions(convrig_support PUBLIC CONVRIG_VERSION="${PROJECT_VERSION}")
 # RapidJSON 1.1's iterators have comparisons that Clang, and so clang-tidy, finds ambiguous in C++20.
@@ -9,3 +9,6 @@ target_compile_options(convrig_support PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-Wno-amb
 
 add_subdirectory(io)
 add_subdirectory(process)
+if(CONVRIG_TESTS)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/tests/unit/support/probe probe)
+endif()

@@ -143,8 +143,6 @@ void Child::reap() {
   ending_ = WIFSIGNALED(status) ? Ending{128 + WTERMSIG(status), WTERMSIG(status)} : Ending{WEXITSTATUS(status), 0};
 }
 
-std::string own_executable() { return std::filesystem::read_symlink("/proc/self/exe").string(); }
-
 std::optional<std::string> find_program(const std::string& name) {
   const auto is_program = [](const std::string& path) {
     std::error_code ignored;

@@ -37,21 +37,29 @@ struct Ending {
   std::string describe() const;
 };
 
+/// A running child, however it was started. It is killed, with all that it started, when this object goes.
+class Process {
+ public:
+  virtual ~Process() = default;
+  /// Nothing if it is still running at the deadline. When it ends, the rest of its own group is killed.
+  virtual std::optional<Ending> wait_until(Clock::time_point deadline) = 0;
+  /// Sends the signal to it, or to its own group.
+  virtual void send(int signal) const = 0;
+};
+
 /// A running program. It is killed when this object goes, and when the thread that started it ends, however that ends.
 /// The rest of its own group is killed when this process ends, even by SIGKILL.
-class Child {
+class Child final : public Process {
  public:
   /// Throws std::system_error if the program cannot be started.
   explicit Child(const Launch& launch);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
-  ~Child() { kill(); }
+  ~Child() override { kill(); }
 
   pid_t pid() const { return pid_; }
-  /// Nothing if it is still running at the deadline. When it ends, the rest of its own group is killed.
-  std::optional<Ending> wait_until(Clock::time_point deadline);
-  /// Sends the signal to it, or to its own group.
-  void send(int signal) const;
+  std::optional<Ending> wait_until(Clock::time_point deadline) override;
+  void send(int signal) const override;
   /// Kills it and its own group, and waits for it. Gives its real ending if it had already ended.
   Ending kill();
 
@@ -64,8 +72,6 @@ class Child {
   std::optional<Ending> ending_;
 };
 
-/// The path of this program's executable.
-std::string own_executable();
 /// The executable that a name or path stands for, if there is one.
 std::optional<std::string> find_program(const std::string& name);
 

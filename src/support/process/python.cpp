@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <stdexcept>
 
+#include "support/paths.h"
 #include "support/process/channel.h"
 
 namespace convrig::process {
@@ -34,7 +35,7 @@ std::string find_interpreter(const std::string& name, const std::string& named_b
 // meant.
 std::optional<std::string> interpreter_beside_us() {
   if (std::getenv("VIRTUAL_ENV") != nullptr) return std::nullopt;  // The one that was activated comes first.
-  const std::filesystem::path prefix = std::filesystem::path(own_executable()).parent_path().parent_path();
+  const std::filesystem::path& prefix = install_prefix();
   std::error_code ignored;
   for (const auto& folder : std::filesystem::directory_iterator(prefix / "lib", ignored)) {
     if (std::filesystem::exists(folder.path() / "site-packages/torch", ignored))
@@ -109,13 +110,7 @@ std::string describe_lack(const std::string& interpreter, const std::vector<std:
 }
 
 std::string python_file(const std::string& relative_path) {
-  const std::filesystem::path prefix = std::filesystem::path(own_executable()).parent_path().parent_path();
-  const std::filesystem::path path = prefix / "share/convrig/python" / relative_path;
-  std::error_code ignored;
-  if (!std::filesystem::exists(path, ignored)) {
-    throw std::runtime_error(path.string() + " is missing; the program needs its share/ folder beside its bin/ folder");
-  }
-  return path.string();
+  return installed_path("share/convrig/python/" + relative_path);
 }
 
 }  // namespace convrig::process

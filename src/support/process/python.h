@@ -36,8 +36,7 @@ class Python {
 /// Says that the interpreter lacks these modules, and how to install them.
 std::string describe_lack(const std::string& interpreter, const std::vector<std::string>& modules);
 
-/// Where a file or folder of the source tree's python/ is installed: under ../share/convrig/python, seen from the
-/// executable. Throws if it is not there.
+/// Where a file or folder of the source tree's python/ is installed. Throws if it is not there.
 std::string python_file(const std::string& relative_path);
 
 }  // namespace convrig::process

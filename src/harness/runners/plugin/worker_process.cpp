@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "support/host.h"
+#include "support/paths.h"
 #include "support/process/interrupt.h"
 
 namespace convrig::runners::plugin {
@@ -20,7 +21,7 @@ constexpr const char* kRoomyHeap =
     "glibc.malloc.hugetlb=1";
 
 process::Launch launch_of(const WorkerSettings& settings) {
-  process::Launch launch{.arguments = {process::own_executable(), "worker"}};
+  process::Launch launch{.arguments = {program_path(), "worker"}};
   const auto unless_set = [&](const char* variable, const std::string& value) {
     if (std::getenv(variable) == nullptr) launch.environment.emplace_back(variable, value);
   };
