@@ -1,18 +1,22 @@
 """Runs real models for `convrig capture --model`. src/workloads/capture/real_models.cpp is the other end.
 
-Requests arrive on descriptor 3, one JSON object a line. The answer is a line for each call, then one with "outcome".
+The answer to a request is a record for each call, and then one with "outcome".
 """
 
 from __future__ import annotations
 
-import json
-import socket
+import os
+import sys
 import warnings
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
 import torch
 from convrig_capture import catalogue, hook
+
+sys.path.insert(1, os.path.dirname(sys.path[0]))
+
+from link import Link  # noqa: E402
 
 DTYPES = {"f64": torch.float64, "f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
 
@@ -118,14 +122,12 @@ def main() -> None:
     warnings.simplefilter("ignore")
     calls = Calls()
     hook.install(hook.MODEL_OPERATORS, calls, count_meta=True)
-    with socket.socket(fileno=3).makefile("rw", encoding="utf-8") as channel:
-        for line in channel:
-            request = json.loads(line)
-            torch.backends.cudnn.allow_tf32 = request["tf32"]
-            outcome = answer(request, calls)
-            for fields in [*calls.lines, outcome] if outcome["outcome"] == "ran" else [outcome]:
-                channel.write(json.dumps(fields) + "\n")
-            channel.flush()
+    link = Link()
+    for request in link.requests():
+        torch.backends.cudnn.allow_tf32 = request["tf32"]
+        outcome = answer(request, calls)
+        for fields in [*calls.lines, outcome] if outcome["outcome"] == "ran" else [outcome]:
+            link.send(fields)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from typing import Any
 
-from models.link import Link, Request
+from link import Link, Request
 
 Tensor = Any
 Model = Callable[..., Any]

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 import paddle
+from link import Link, Request
 
 from models.framework import Framework, Model, Tensor, Unavailable, dtype_name, first_line, processor_name
-from models.link import Link, Request
 
 # GraphNet seeds Paddle with this before the first call, whatever --seed is.
 FIRST_CALL_SEED = 1024

@@ -13,8 +13,9 @@ import types
 from collections.abc import Callable
 from typing import Any
 
+from link import Link, Request
+
 from models.framework import Framework, Model, Tensor, Unavailable, dtype_name
-from models.link import Link, Request
 from models.statements import SHOW, show_statements
 
 # A dropout that keeps most values can give the same outputs under two seeds.

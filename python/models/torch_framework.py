@@ -11,10 +11,10 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 import torch
+from link import Link, Request
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from models.framework import Framework, Model, Tensor, Unavailable, first_line, processor_name
-from models.link import Link, Request
 
 # GraphNet's names for torch.compile's back ends, and the modules that register them.
 BACKENDS = {"xla": ("openxla", "torch_xla"), "tensorrt": ("tensorrt", "torch_tensorrt")}

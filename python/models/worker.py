@@ -20,8 +20,9 @@ from typing import NoReturn
 # As a package, so that our modules' plain names hide none that a framework or a sample imports.
 sys.path[0] = os.path.dirname(sys.path[0])
 
+from link import Link  # noqa: E402
+
 from models.framework import Framework, Unavailable  # noqa: E402
-from models.link import Link  # noqa: E402
 from models.tasks import TASKS  # noqa: E402
 
 PR_SET_PDEATHSIG = 1
@@ -67,7 +68,7 @@ def do_job(link: Link, name: str, device: str, framework: type[Framework] | None
             score.write("1000")
         framework = framework or import_framework(name, device)
         link.report("ready")
-        request = link.request()
+        request = next(link.requests())
         TASKS[request["task"]](framework(request), request, link)
         link.report("done")
     except BaseException as error:
@@ -114,4 +115,4 @@ if __name__ == "__main__":
     if role == "server":
         serve(framework_name, device_name)
     else:
-        do_job(Link(3, 4), framework_name, device_name)
+        do_job(Link(data=4), framework_name, device_name)

@@ -31,38 +31,31 @@ bool send_descriptors(int socket, const JobDescriptors& descriptors) {
 
 }  // namespace
 
-class ForkServer::Fork final : public JobProcess {
+class ForkServer::Fork final : public process::Process {
  public:
   Fork(ForkServer& server, pid_t pid) : server_(server), pid_(pid) {}
-  ~Fork() override { end(); }
+  ~Fork() override {
+    send(SIGKILL);
+    // A process stuck in a driver may never end. Its server then waits for ever, and is replaced.
+    if (!wait_until(process::Clock::now() + std::chrono::seconds(30))) server_.child_.reset();
+  }
 
-  std::optional<process::Ending> finish() override {
-    if (!ended_) await_ending(2);
-    end();
+  std::optional<process::Ending> wait_until(process::Clock::time_point deadline) override {
+    if (ending_ || !server_.child_) return ending_;
+    if (const std::optional<int64_t> status = server_.read_number(deadline)) {
+      const int code = static_cast<int>(*status);
+      ending_ = code < 0 ? process::Ending{128 - code, -code} : process::Ending{code, 0};
+    }
     return ending_;
   }
 
+  void send(int signal) const override {
+    if (!ending_ && server_.child_) ::kill(-pid_, signal);
+  }
+
  private:
-  void end() {
-    if (ended_) return;
-    ::kill(-pid_, SIGKILL);
-    // A process stuck in a driver may never end. Its server then waits for ever, and is replaced.
-    await_ending(30);
-    if (!ended_) server_.child_.reset();
-    ended_ = true;
-  }
-
-  void await_ending(double seconds) {
-    const std::optional<int64_t> status = server_.read_number(seconds);
-    ended_ = status || !server_.child_;
-    if (!status) return;
-    const int code = static_cast<int>(*status);
-    ending_ = code < 0 ? process::Ending{128 - code, -code} : process::Ending{code, 0};
-  }
-
   ForkServer& server_;
   pid_t pid_;
-  bool ended_ = false;
   std::optional<process::Ending> ending_;
 };
 
@@ -76,9 +69,8 @@ ForkServer::ForkServer(process::Launch launch) {
   child_.emplace(launch);
 }
 
-std::optional<int64_t> ForkServer::read_number(double seconds) {
+std::optional<int64_t> ForkServer::read_number(process::Clock::time_point deadline) {
   using Event = process::Channel::Event;
-  const auto deadline = process::Clock::now() + std::chrono::seconds(static_cast<int64_t>(seconds));
   std::string line;
   Event event = Event::timed_out;
   do {
@@ -88,9 +80,9 @@ std::optional<int64_t> ForkServer::read_number(double seconds) {
   return event == Event::line ? to_integer(line) : std::nullopt;
 }
 
-std::unique_ptr<JobProcess> ForkServer::fork(const JobDescriptors& descriptors) {
-  const std::optional<int64_t> pid =
-      child_ && send_descriptors(socket_.number(), descriptors) ? read_number(kImportSeconds) : std::nullopt;
+std::unique_ptr<process::Process> ForkServer::fork(const JobDescriptors& descriptors) {
+  const bool asked = child_ && send_descriptors(socket_.number(), descriptors);
+  const std::optional<int64_t> pid = asked ? read_number(process::Clock::now() + kImportTime) : std::nullopt;
   if (!pid || *pid <= 1) {
     child_.reset();
     return nullptr;

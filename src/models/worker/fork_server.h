@@ -14,14 +14,14 @@ class ForkServer {
   explicit ForkServer(process::Launch launch);
 
   /// Null if the server is gone, or found that its framework cannot be forked. One job at a time.
-  std::unique_ptr<JobProcess> fork(const JobDescriptors& descriptors);
+  std::unique_ptr<process::Process> fork(const JobDescriptors& descriptors);
   /// Whether it ever forked, and so is worth starting again.
   bool has_forked() const { return has_forked_; }
 
  private:
   class Fork;
 
-  std::optional<int64_t> read_number(double seconds);
+  std::optional<int64_t> read_number(process::Clock::time_point deadline);
 
   process::Descriptor socket_;
   std::optional<process::Channel> replies_;

@@ -8,49 +8,32 @@
 #include <algorithm>
 #include <csignal>
 #include <system_error>
-
-#include "support/process/interrupt.h"
+#include <tuple>
 
 namespace convrig::models {
 
-Job::Job(const Start& start, const Record& request, double timeout_seconds)
+Job::Job(const Start& start, const Record& request, process::Seconds timeout)
     : printed_(::memfd_create("printed", MFD_CLOEXEC)) {
   if (printed_.number() < 0) throw std::system_error(errno, std::generic_category(), "cannot make a file in memory");
-  {
-    auto [lines, their_lines] = process::Channel::open();
-    auto [data, their_data] = process::open_socket();
-    lines_.emplace(std::move(lines));
-    data_ = std::move(data);
-    process_ = start({their_lines.number(), their_data.number(), printed_.number()});
-  }
-  allow(kImportSeconds);
+  worker_.emplace([&](int channel) {
+    process::Descriptor their_data;
+    std::tie(data_, their_data) = process::open_socket();
+    return start({channel, their_data.number(), printed_.number()});
+  });
+  worker_->allow(kImportTime);
   next();
-  allow(timeout_seconds);
-  lines_->send(to_json(request));
-}
-
-void Job::allow(double seconds) {
-  allowed_seconds_ = seconds;
-  deadline_ = process::Clock::now() +
-              std::chrono::duration_cast<process::Clock::duration>(std::chrono::duration<double>(seconds));
-}
-
-void Job::check_time() {
-  if (process::interrupted() != 0) throw process::Interrupted();
-  if (process::Clock::now() < deadline_) return;
-  throw JobFailure(Status::timeout, fmt::format("timed out after {:g} s; --timeout sets the limit", allowed_seconds_),
-                   last_printed());
+  worker_->allow(timeout);
+  worker_->send(request);
 }
 
 std::optional<Record> Job::next() {
-  using Event = process::Channel::Event;
-  std::string line;
-  for (Event event = Event::timed_out; event != Event::line;) {
-    check_time();
-    event = lines_->receive(line, std::min(deadline_, process::Clock::now() + std::chrono::seconds(1)));
-    if (event == Event::closed) explain_death();
+  Record report;
+  try {
+    worker_->check_deadline();
+    report = worker_->receive();
+  } catch (const process::Lost& lost) {
+    explain(lost);
   }
-  Record report = record_from_json(line);
   const std::string event = report.text("event");
   if (event == "error") {
     const Status status = report.flag("memory").value_or(false) ? Status::out_of_memory : Status::error;
@@ -61,9 +44,13 @@ std::optional<Record> Job::next() {
 
 void Job::await_data(short events) {
   pollfd ready{data_.number(), events, 0};
-  do {
-    check_time();
-  } while (::poll(&ready, 1, 100) <= 0);
+  try {
+    do {
+      worker_->check_deadline();
+    } while (::poll(&ready, 1, 100) <= 0);
+  } catch (const process::Lost& lost) {
+    explain(lost);
+  }
 }
 
 void Job::send(std::string_view bytes) {
@@ -97,19 +84,19 @@ std::string Job::receive(int64_t size) {
 }
 
 void Job::explain_closed_data() {
-  while (next()) {
-  }
-  explain_death();
+  for (;;) next();  // It throws at the worker's error, or else at its end.
 }
 
-void Job::explain_death() {
-  const std::optional<process::Ending> ending = process_->finish();
-  if (process::interrupted() != 0) throw process::Interrupted();
-  if (ending && ending->signal == SIGKILL) {
+void Job::explain(const process::Lost& lost) const {
+  if (lost.timed_out) {
+    throw JobFailure(Status::timeout, fmt::format("{}; --timeout sets the limit", lost.what()), last_printed());
+  }
+  if (lost.ending && lost.ending->signal == SIGKILL) {
     throw JobFailure(Status::out_of_memory, "the worker was killed, as the system does when memory runs out",
                      last_printed());
   }
-  throw JobFailure(Status::crashed, "the worker died" + (ending ? " with " + ending->describe() : ""), last_printed());
+  throw JobFailure(Status::crashed, "the worker died" + (lost.ending ? " with " + lost.ending->describe() : ""),
+                   last_printed());
 }
 
 std::string Job::last_printed() const {

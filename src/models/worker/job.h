@@ -6,8 +6,7 @@
 #include <string>
 
 #include "core/result.h"
-#include "support/process/channel.h"
-#include "support/record.h"
+#include "support/process/client.h"
 
 namespace convrig::models {
 
@@ -22,14 +21,6 @@ class JobFailure : public Refusal {
   std::string details;
 };
 
-/// The process in which a job runs. It is killed, with all that it started, when this object goes.
-class JobProcess {
- public:
-  virtual ~JobProcess() = default;
-  /// Ends it if it has not ended within a moment. Nothing if that cannot be known.
-  virtual std::optional<process::Ending> finish() = 0;
-};
-
 /// What a worker is given: a socket for lines of JSON, one for tensors, and a file for whatever it prints.
 struct JobDescriptors {
   int lines;
@@ -41,10 +32,10 @@ struct JobDescriptors {
 /// reports an error, dies or runs out of time, and Interrupted after a signal.
 class Job {
  public:
-  using Start = std::function<std::unique_ptr<JobProcess>(const JobDescriptors&)>;
+  using Start = std::function<std::unique_ptr<process::Process>(const JobDescriptors&)>;
 
   /// The time limit runs from when the worker has imported its framework.
-  Job(const Start& start, const Record& request, double timeout_seconds);
+  Job(const Start& start, const Record& request, process::Seconds timeout);
 
   void send(std::string_view bytes);
   /// The worker's next report, or nothing once it is done.
@@ -54,22 +45,17 @@ class Job {
   std::string receive(int64_t size);
 
  private:
-  void allow(double seconds);
-  void check_time();
   void await_data(short events);
   [[noreturn]] void explain_closed_data();
-  [[noreturn]] void explain_death();
+  [[noreturn]] void explain(const process::Lost& lost) const;
   std::string last_printed() const;
 
-  std::optional<process::Channel> lines_;
   process::Descriptor data_;
   process::Descriptor printed_;
-  std::unique_ptr<JobProcess> process_;
-  double allowed_seconds_ = 0;
-  process::Clock::time_point deadline_;
+  std::optional<process::Client> worker_;
 };
 
 /// Importing a framework from a cold network disk can take minutes.
-inline constexpr double kImportSeconds = 600;
+inline constexpr std::chrono::seconds kImportTime{600};
 
 }  // namespace convrig::models

@@ -9,20 +9,6 @@ namespace {
 
 constexpr const char* kWorkerFile = "models/worker.py";
 
-class SpawnedProcess final : public JobProcess {
- public:
-  explicit SpawnedProcess(const process::Launch& launch) : child_(launch) {}
-
-  std::optional<process::Ending> finish() override {
-    const std::optional<process::Ending> ending = child_.wait_until(process::Clock::now() + std::chrono::seconds(2));
-    child_.kill();
-    return ending;
-  }
-
- private:
-  process::Child child_;
-};
-
 // A new chip's variables are likely to start with its name. Which card a task was given does not matter.
 std::string variables_checksum(const std::string& device) {
   const std::string own = to_upper(split(device, ':').front()) + '_';
@@ -40,8 +26,8 @@ std::string last_line_of(std::string_view text) { return std::string(split(trim(
 
 }  // namespace
 
-std::unique_ptr<JobProcess> Workers::start_process(Framework framework, const std::string& device,
-                                                   const JobDescriptors& descriptors) {
+std::unique_ptr<process::Process> Workers::start_process(Framework framework, const std::string& device,
+                                                         const JobDescriptors& descriptors) {
   const auto launch_as = [&](const char* role) {
     return python_.launch(kWorkerFile, {role, std::string(name(framework)), device});
   };
@@ -49,7 +35,7 @@ std::unique_ptr<JobProcess> Workers::start_process(Framework framework, const st
   const bool forks = !options_.spawn && (framework == Framework::torch || device == "cpu");
   if (forks && !servers_.contains(framework)) servers_[framework] = std::make_unique<ForkServer>(launch_as("server"));
   for (std::unique_ptr<ForkServer>& server = servers_[framework]; server;) {
-    if (std::unique_ptr<JobProcess> fork = server->fork(descriptors)) return fork;
+    if (std::unique_ptr<process::Process> fork = server->fork(descriptors)) return fork;
     if (process::interrupted() != 0) throw process::Interrupted();
     server = server->has_forked() ? std::make_unique<ForkServer>(launch_as("server")) : nullptr;
   }
@@ -58,9 +44,9 @@ std::unique_ptr<JobProcess> Workers::start_process(Framework framework, const st
   launch.descriptors = {{0, nothing.number()},
                         {1, descriptors.printed},
                         {2, descriptors.printed},
-                        {3, descriptors.lines},
+                        {process::kChannelDescriptor, descriptors.lines},
                         {4, descriptors.data}};
-  return std::make_unique<SpawnedProcess>(launch);
+  return std::make_unique<process::Child>(launch);
 }
 
 Job Workers::start(std::string_view task, Framework framework, const RunSettings& settings, Record request) {
@@ -75,7 +61,7 @@ Job Workers::start(std::string_view task, Framework framework, const RunSettings
   const auto start_job = [&](const JobDescriptors& descriptors) {
     return start_process(framework, settings.device, descriptors);
   };
-  return {start_job, request, task == "check" ? kImportSeconds : options_.timeout_seconds};
+  return {start_job, request, task == "check" ? kImportTime : process::Seconds(options_.timeout_seconds)};
 }
 
 Job Workers::start(std::string_view task, const Sample& sample, const RunSettings& settings,

@@ -32,8 +32,8 @@ class Workers {
 
  private:
   Job start(std::string_view task, Framework framework, const RunSettings& settings, Record request);
-  std::unique_ptr<JobProcess> start_process(Framework framework, const std::string& device,
-                                            const JobDescriptors& descriptors);
+  std::unique_ptr<process::Process> start_process(Framework framework, const std::string& device,
+                                                  const JobDescriptors& descriptors);
 
   WorkerOptions options_;
   process::Python python_;

@@ -1,13 +1,10 @@
 #include "workloads/capture/real_models.h"
 
-#include <unistd.h>
-
 #include "workloads/capture/call.h"
 
 namespace convrig::capture {
 namespace {
 
-constexpr int kRequestDescriptor = 3;
 constexpr std::string_view kTimmPrefix = "timm:";
 
 // A model cannot be cast to the other dtypes; it runs in f32, which gives the same shapes.
@@ -37,24 +34,20 @@ void RealModels::start(const std::string& model) {
     throw Error("{} is no built-in model{}. Other models run in PyTorch, but {}", in_quotes(model),
                 suggestion.empty() ? "" : " (" + suggestion + ")", error.what());
   }
-  auto [channel, their_end] = process::Channel::open();
-  launch.descriptors = {{kRequestDescriptor, their_end.number()}, {STDOUT_FILENO, STDERR_FILENO}};
   // On an AMD GPU, MIOpen would log each command that we are about to write too.
   launch.environment = {{"MIOPEN_ENABLE_LOGGING_CMD", std::nullopt}};
-  worker_ = std::make_unique<process::Child>(launch);
-  channel_ = std::move(channel);
+  worker_.emplace(launch);
 }
 
 Record RealModels::receive() {
-  std::string line;
-  process::Channel::Event event = channel_->receive(line);
-  while (event == process::Channel::Event::timed_out) event = channel_->receive(line);
-  if (event == process::Channel::Event::line) return record_from_json(line);
-  worker_->wait_until(process::Clock::now() + std::chrono::seconds(5));
-  const process::Ending ending = std::exchange(worker_, nullptr)->kill();
-  // A signal may be this model's doing, by lack of memory. An exit means that the worker itself cannot run.
-  if (ending.signal != 0) throw Refusal("PyTorch ended with {}", ending.describe());
-  throw Error("{} could not run PyTorch's models: it ended with {}", python_, ending.describe());
+  try {
+    return worker_->receive();
+  } catch (const process::Lost& lost) {
+    worker_.reset();
+    // A signal may be this model's doing, by lack of memory. An exit means that the worker itself cannot run.
+    if (!lost.ending || lost.ending->signal != 0) throw Refusal("PyTorch {}", lost.what());
+    throw Error("{} could not run PyTorch's models: it {}", python_, lost.what());
+  }
 }
 
 void RealModels::explain_failure(const Record& outcome, const std::string& model) const {
@@ -87,7 +80,7 @@ Listing RealModels::list(const Run& run, Dtype dtype, bool training) {
   request.add("frames", run.input.frames);
   request.add("height", run.input.height);
   request.add("width", run.input.width);
-  channel_->send(to_json(request));
+  worker_->send(request);
 
   std::vector<Record> calls;
   Record outcome = receive();

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <memory>
+#include <optional>
 
-#include "support/process/channel.h"
+#include "support/process/client.h"
 #include "support/process/python.h"
 #include "workloads/capture/presets.h"
 
@@ -33,8 +33,7 @@ class RealModels {
 
   std::string python_;
   std::string device_;
-  std::optional<process::Channel> channel_;
-  std::unique_ptr<process::Child> worker_;
+  std::optional<process::Client> worker_;
 };
 
 }  // namespace convrig::capture

@@ -3,23 +3,15 @@
 #include <sys/socket.h>
 
 #include <cerrno>
-#include <cstring>
-#include <filesystem>
 
 #include "core/problem_record.h"
-#include "support/process/channel.h"
+#include "support/paths.h"
+#include "support/process/client.h"
 
 namespace convrig::formats::onnx {
 namespace {
 
 constexpr std::chrono::seconds kLongestSilence{60};
-
-std::string reader_program() {
-  const auto path = std::filesystem::path(process::own_executable()).parent_path() / "../lib/convrig/convrig-onnx";
-  if (!process::find_program(path))
-    throw Error("reading ONNX needs {}, which is missing", path.lexically_normal().string());
-  return path;
-}
 
 // Stops early if the reader does: it says why.
 void send_model(Input& input, const process::Descriptor socket) {
@@ -53,26 +45,21 @@ bool recognises(std::string_view text) {
 
 void read(Input& input, ReadContext& reading) {
   auto [our_end, its_input] = process::open_socket();
-  auto [records, its_output] = process::Channel::open();
-  process::Launch launch{.arguments = reading.options().dimensions,
-                         .descriptors = {{0, its_input.number()}, {1, its_output.number()}}};
-  launch.arguments.insert(launch.arguments.begin(), reader_program());
-  process::Child reader(launch);
+  process::Launch launch{.arguments = reading.options().dimensions, .descriptors = {{0, its_input.number()}}};
+  launch.arguments.insert(launch.arguments.begin(), installed_path("lib/convrig/convrig-onnx"));
+  process::Client reader(launch);
   its_input = {};
-  its_output = {};
 
   send_model(input, std::move(our_end));
-  std::string line;
-  auto event = process::Channel::Event::line;
-  while ((event = records.receive(line, process::Clock::now() + kLongestSilence)) == process::Channel::Event::line) {
-    take_record(record_from_json(line), input, reading);
+  try {
+    for (;;) {
+      reader.allow(kLongestSilence);
+      take_record(reader.receive(), input, reading);
+    }
+  } catch (const process::Lost& lost) {
+    const bool has_finished = lost.ending && lost.ending->exit_code == 0;
+    if (!has_finished) input.give_up(fmt::format("the ONNX reader {}; the model may be damaged", lost.what()));
   }
-  const auto ending = event == process::Channel::Event::closed
-                          ? reader.wait_until(process::Clock::now() + kLongestSilence)
-                          : std::nullopt;
-  if (!ending) return input.give_up("the ONNX reader did not finish");
-  if (ending->exit_code != 0)
-    input.give_up(fmt::format("the ONNX reader ended with {}; the model may be damaged", ending->describe()));
 }
 
 }  // namespace convrig::formats::onnx

@@ -15,7 +15,7 @@ target_compile_options(convrig_onnx_reader PUBLIC -O0)
 target_link_libraries(convrig_onnx_reader PUBLIC convrig_core ${ONNX_LIBRARY} ${ONNX_PROTO_LIBRARY} protobuf::libprotobuf)
 
 add_executable(convrig-onnx main.cpp)
-target_link_libraries(convrig-onnx PRIVATE convrig_onnx_reader)
+target_link_libraries(convrig-onnx PRIVATE convrig_onnx_reader convrig_process)
 set_target_properties(convrig-onnx PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 if(NOT CONVRIG_FUZZ)
   add_dependencies(convrig_formats convrig-onnx)

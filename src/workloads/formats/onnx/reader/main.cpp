@@ -1,21 +1,17 @@
-// convrig-onnx [NAME=SIZE...] < MODEL: prints a JSON record for each convolution, refusal and warning. convrig starts
-// it.
+// convrig-onnx [NAME=SIZE...] < MODEL: sends convrig a record for each convolution, refusal and warning.
 
 #include <google/protobuf/io/zero_copy_stream_impl.h>
 #include <unistd.h>
 
-#include <cstdio>
-
+#include "support/process/client.h"
 #include "support/text.h"
 #include "workloads/formats/onnx/reader/model_file.h"
 #include "workloads/formats/onnx/reader/walk.h"
 
 int main(int argc, char** argv) {
   using namespace convrig;
-  const auto print = [](const Record& record) {
-    std::puts(to_json(record).c_str());
-    std::fflush(stdout);  // What was found outlives a crash.
-  };
+  process::Channel channel{process::Descriptor(process::kChannelDescriptor)};
+  const auto send = [&](const Record& record) { channel.send(to_json(record)); };
   try {
     onnx_reader::Bindings dimensions;
     for (int i = 1; i < argc; ++i) {
@@ -25,10 +21,10 @@ int main(int argc, char** argv) {
     }
     constexpr int kBlockBytes = 128 << 10;
     google::protobuf::io::FileInputStream stream(STDIN_FILENO, kBlockBytes);
-    onnx_reader::report_convolutions(onnx_reader::read_model(stream), dimensions, print);
+    onnx_reader::report_convolutions(onnx_reader::read_model(stream), dimensions, send);
   } catch (const std::exception& error) {
     Record record;
     record.add_text("error", error.what());
-    print(record);
+    send(record);
   }
 }
