@@ -12,7 +12,7 @@ constexpr size_t kResultsPeekBytes = size_t{256} << 10;
 
 bool starts_with_model_record(std::string_view text) {
   text = trim(text);
-  const std::string_view line = text.substr(0, text.find('\n'));
+  const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
   return line.starts_with('{') && contains(line, "\"model\"") && contains(line, "\"tolerance\"");
 }
 

@@ -1,6 +1,7 @@
 #include "support/io/byte_stream.h"
 
 #include <fcntl.h>
+#include <iconv.h>
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -112,51 +113,36 @@ class ZstdStream final : public ByteStream {
   bool between_frames_ = false;
 };
 
-class Utf16Stream final : public ByteStream {
+class IconvStream final : public ByteStream {
  public:
-  Utf16Stream(std::unique_ptr<ByteStream> wide, bool big_endian) : wide_(std::move(wide)), big_endian_(big_endian) {}
+  IconvStream(std::unique_ptr<ByteStream> encoded, const char* encoding)
+      : encoded_(std::move(encoded)), encoding_(encoding), state_(::iconv_open("UTF-8", encoding)) {
+    if (reinterpret_cast<intptr_t>(state_) == -1) throw Error("iconv cannot read {} here; save it as UTF-8", encoding);
+  }
+  IconvStream(const IconvStream&) = delete;
+  ~IconvStream() override { ::iconv_close(state_); }
 
   size_t read(char* data, size_t capacity) override {
-    while (position_ == text_.size()) {
-      const size_t size = wide_->read(chunk_.data(), chunk_.size());
-      if (size == 0) return 0;
-      text_.clear();
-      position_ = 0;
-      for (size_t i = 0; i < size; ++i) take_byte(static_cast<unsigned char>(chunk_[i]));
+    for (;;) {
+      char* in = pending_.data();
+      size_t left = pending_.size();
+      size_t room = capacity;
+      const bool is_invalid = ::iconv(state_, &in, &left, &data, &room) == static_cast<size_t>(-1) && errno == EILSEQ;
+      pending_.erase(0, pending_.size() - left);
+      if (room < capacity) return capacity - room;
+      if (is_invalid) throw Error("the {} text is damaged", encoding_);
+      pending_.resize(left + kPackedChunk);
+      pending_.resize(left + encoded_->read(pending_.data() + left, kPackedChunk));
+      if (pending_.empty()) return 0;
+      if (pending_.size() == left) throw Error("the {} text is cut off", encoding_);
     }
-    const size_t size = text_.copy(data, capacity, position_);
-    position_ += size;
-    return size;
   }
 
  private:
-  void take_byte(uint32_t byte) {
-    has_half_ = !has_half_;
-    if (has_half_) {
-      half_ = byte;
-      return;
-    }
-    const uint32_t unit = big_endian_ ? half_ << 8 | byte : byte << 8 | half_;
-    const uint32_t high = std::exchange(high_surrogate_, (unit & 0xFC00) == 0xD800 ? unit : 0);
-    if (high_surrogate_ != 0) return;
-    put(high != 0 && (unit & 0xFC00) == 0xDC00 ? 0x10000 + ((high & 0x3FF) << 10 | (unit & 0x3FF)) : unit);
-  }
-
-  void put(uint32_t code) {
-    const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    constexpr uint32_t kLead[] = {0, 0xC0, 0xE0, 0xF0};
-    text_ += static_cast<char>(kLead[more] | code >> (6 * more));
-    for (int i = more - 1; i >= 0; --i) text_ += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
-  }
-
-  std::unique_ptr<ByteStream> wide_;
-  bool big_endian_;
-  std::vector<char> chunk_ = std::vector<char>(kPackedChunk);
-  std::string text_;
-  size_t position_ = 0;
-  bool has_half_ = false;
-  uint32_t half_ = 0;
-  uint32_t high_surrogate_ = 0;
+  std::unique_ptr<ByteStream> encoded_;
+  const char* encoding_;
+  iconv_t state_;
+  std::string pending_;
 };
 
 // The first four bytes, which stay in the stream.
@@ -189,14 +175,13 @@ std::unique_ptr<ByteStream> unpacked(std::unique_ptr<ByteStream> stream) {
 
 std::unique_ptr<ByteStream> decoded(std::unique_ptr<ByteStream> stream) {
   const std::string magic = magic_of(stream);
-  if (magic == std::string_view("\xFF\xFE\0\0", 4)) throw Error("it is UTF-32 text; save it as UTF-8");
-  // Without a byte order mark, UTF-16 shows by two ASCII characters with their zero bytes.
-  const auto ascii_at = [&](size_t i) {
-    return magic.size() == 4 && magic[i] >= '\t' && magic[i + 2] >= '\t' && magic[1 - i] == 0 && magic[3 - i] == 0;
-  };
-  const bool big_endian = magic.starts_with("\xFE\xFF") || ascii_at(1);
-  if (!big_endian && !magic.starts_with("\xFF\xFE") && !ascii_at(0)) return stream;
-  return std::make_unique<Utf16Stream>(std::move(stream), big_endian);
+  using namespace std::string_view_literals;
+  // iconv takes the byte order from the mark. UTF-32's comes first, since it starts with one of UTF-16's.
+  if (magic == "\xFF\xFE\0\0"sv || magic == "\0\0\xFE\xFF"sv)
+    return std::make_unique<IconvStream>(std::move(stream), "UTF-32");
+  if (magic.starts_with("\xFF\xFE") || magic.starts_with("\xFE\xFF"))
+    return std::make_unique<IconvStream>(std::move(stream), "UTF-16");
+  return stream;
 }
 
 }  // namespace convrig

@@ -98,9 +98,9 @@ std::string_view without_zero_fraction(std::string_view cell) {
 
 bool CsvTable::shows_in(std::string_view text, IsHeader is_header) {
   for (int i = 0; i < kMostLinesAboveHeader && !text.empty(); ++i) {
-    const std::string_view line = text.substr(0, text.find('\n'));
+    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
     if (as_header(line, is_header)) return true;
-    text.remove_prefix(std::min(text.size(), line.size() + 1));
+    text.remove_prefix(std::min(text.size(), line.size() + (text.substr(line.size(), 2) == "\r\n" ? 2 : 1)));
   }
   return false;
 }

@@ -1,5 +1,6 @@
 #include "support/io/input.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "support/error.h"
@@ -87,15 +88,24 @@ bool Input::read_more() {
 }
 
 size_t Input::find_line_end(size_t from) const {
-  return *cr_ends_lines_ ? buffered().find_first_of("\r\n", from) : buffered().find('\n', from);
+  // Two searches for one byte are far quicker than one for either. The window bounds the first where lines end in CR.
+  constexpr size_t kWindow = 1024;
+  for (; from < buffered().size(); from += kWindow) {
+    const std::string_view window = buffered().substr(from, kWindow);
+    const size_t feed = window.find('\n');
+    const size_t end = std::min(feed, window.substr(0, feed).find('\r'));
+    if (end != std::string_view::npos) return from + end;
+  }
+  return std::string_view::npos;
+}
+
+size_t Input::line_end_size(size_t at) {
+  if (buffered()[at] == '\n') return 1;
+  if (peek(at + 2).substr(at) == "\r\n") return 2;
+  return peek(at + 3).substr(at) == "\r\r\n" ? 3 : 1;  // A terminal has turned the LF of a CRLF into another.
 }
 
 std::optional<std::string_view> Input::next_line() {
-  // Spreadsheets on old Macs end lines with CR alone. Elsewhere a lone CR is a progress bar's, and ends no line.
-  if (!cr_ends_lines_) {
-    const std::string_view start = peek(kReadSize);
-    cr_ends_lines_ = start.find('\r') != std::string_view::npos && start.find('\n') >= start.size() - 1;
-  }
   size_t length = find_line_end(0);
   while (length == std::string_view::npos) {
     const size_t searched = buffered().size();
@@ -107,11 +117,11 @@ std::optional<std::string_view> Input::next_line() {
   if (length == std::string_view::npos && !failure_.empty()) begin_ = end_;
   if (buffered().empty()) return std::nullopt;
 
-  std::string_view line = buffered().substr(0, length);
-  begin_ = std::min(begin_ + line.size() + 1, end_);
-  ++line_number_;
   unfinished_ = length == std::string_view::npos;
-  while (line.ends_with('\r')) line.remove_suffix(1);
+  const size_t ending = unfinished_ ? 0 : line_end_size(length);
+  const std::string_view line = buffered().substr(0, length);
+  begin_ += line.size() + ending;
+  ++line_number_;
   return without_noise(line, scratch_);
 }
 

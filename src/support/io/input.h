@@ -39,7 +39,7 @@ class Input {
   }
   /// Passes over bytes that were peeked at.
   void consume(size_t size) { begin_ += size; }
-  /// The next line, without its line end, colour codes and CI timestamp.
+  /// The next line, without its line end (CR, LF or CRLF), colour codes and CI timestamp.
   std::optional<std::string_view> next_line();
   /// For content that has no lines: some more bytes, or none at the end.
   std::string_view next_chunk();
@@ -55,6 +55,7 @@ class Input {
   std::string_view buffered() const { return {buffer_.data() + begin_, end_ - begin_}; }
   bool read_more();
   size_t find_line_end(size_t from) const;
+  size_t line_end_size(size_t at);
 
   std::string name_;
   std::unique_ptr<ByteStream> stream_;
@@ -65,7 +66,6 @@ class Input {
   std::string failure_;
   std::string scratch_;
   bool unfinished_ = false;
-  std::optional<bool> cr_ends_lines_;
 };
 
 }  // namespace convrig

@@ -33,7 +33,7 @@ bool Stream::find_document() {
   while (peek() != 0) {
     if (opens_document(input_.peek(kLongestOpening))) return true;
     const std::string_view text = input_.peek_at_least(1);
-    input_.consume(std::min(text.find('\n'), text.size()));
+    input_.consume(std::min(text.find_first_of("\r\n"), text.size()));
   }
   return false;
 }
@@ -93,7 +93,7 @@ std::string_view document_in(std::string_view text) {
   for (int i = 0; i <= kMostLinesAbove; ++i) {
     text = trim(text);
     if (opens_document(text)) return text;
-    text.remove_prefix(std::min(text.find('\n'), text.size()));
+    text.remove_prefix(std::min(text.find_first_of("\r\n"), text.size()));
   }
   return {};
 }

@@ -71,7 +71,8 @@ bool jsonl::recognises(std::string_view text) {
 void jsonl::for_each_record(Input& input, const std::function<void(std::string_view, int64_t)>& take) {
   // As jq leaves them: in an array, or spread over lines.
   const std::string_view start = json::document_in(input.peek(kStartBytes));
-  if (start.starts_with('[') || trim(start.substr(0, start.find('\n'))) == "{") return json::for_each_item(input, take);
+  if (start.starts_with('[') || trim(start.substr(0, start.find_first_of("\r\n"))) == "{")
+    return json::for_each_item(input, take);
   while (const auto line = input.next_line()) {
     std::string_view json = trim(*line);
     if (json.ends_with(',')) json.remove_suffix(1);

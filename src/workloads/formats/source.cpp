@@ -11,6 +11,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kDetectionBytes = size_t{256} << 10;
+constexpr std::string_view kUnmarkedText = "if it is UTF-16 without a byte order mark, save it as UTF-8";
 
 // A source with no convolution: an error if the user named it, and just a note if it lies in a folder.
 class NoConvolution : public Error {
@@ -35,7 +36,9 @@ const Format* format_showing_in(std::string_view text, bool logs_only, const For
 
 // Consumes lines that were searched. False if nothing is left.
 bool pass_over(std::string_view text, Input& input) {
-  const auto whole_lines = std::count(text.begin(), text.end(), '\n');
+  int64_t whole_lines = 0;
+  for (Input searched("", open_text(std::string(text))); searched.next_line() && !searched.line_is_unfinished();)
+    ++whole_lines;
   for (int64_t i = 0; i < whole_lines; ++i) input.next_line();
   return whole_lines > 0 || input.next_line();
 }
@@ -62,11 +65,14 @@ const Format& detect_format(Input& input, Messages& messages) {
       }
       return *format;
     }
-    const bool line_goes_on = raw.size() == size && size < Input::kMaxLineBytes && !contains(raw, "\n");
+    const bool line_goes_on =
+        raw.size() == size && size < Input::kMaxLineBytes && !contains(raw, "\n") && !contains(raw, "\r");
     size = line_goes_on ? 2 * size : kDetectionBytes;
     if (!line_goes_on && !pass_over(raw, input)) break;
   }
-  if (is_binary) throw NoConvolution("{} is a binary file in no format that convrig reads", input.name());
+  if (is_binary) {
+    throw NoConvolution("{} is a binary file in no format that convrig reads; {}", input.name(), kUnmarkedText);
+  }
   if (!input.failure().empty()) throw Error("{}: {}", input.name(), input.failure());
   throw NoConvolution("{} {}holds no convolution in a format that convrig knows ('convrig info' lists them)",
                       input.name(), is_json ? "is JSON, but " : "");
@@ -92,8 +98,10 @@ void read_input(Input input, ReadContext& reading) {
   const std::string& from = reading.options().from;
   const Format& format = from.empty() ? detect_format(input, reading.messages()) : readable_format(from);
   const int64_t items_before = reading.items();
+  const bool may_be_wide = contains(input.peek(2), {"\0", 1});
   format.read(input, reading);
-  const std::string emptiness = reading.take_emptiness();
+  std::string emptiness = reading.take_emptiness();
+  if (may_be_wide) emptiness = kUnmarkedText;
   if (reading.items() == items_before && !input.failure().empty()) throw Error("{}: {}", input.name(), input.failure());
   if (!input.failure().empty()) reading.refuse("the rest of " + input.name(), input.failure());
   if (reading.items() == items_before) {

@@ -33,7 +33,9 @@ FORMS = {
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "bom": lambda text: text.encode("utf-8-sig"),
     "powershell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "utf-16-be": lambda text: text.encode("utf-16-be"),
+    "utf-16-be": lambda text: ("\ufeff" + text).encode("utf-16-be"),
+    "utf-32": lambda text: text.encode("utf-32"),
+    "crlf through a terminal": each_line("{}\r\r"),
     "colour": each_line("\x1b[1;32m{}\x1b[0m"),
     "github": each_line("2026-01-31T10:00:00.1234567Z {}"),
     "jenkins": each_line("[2026-01-31T10:00:00.123Z] {}"),
@@ -50,6 +52,29 @@ FORMS = {
 def test_the_same_result(sample, form, tmp_path):
     (tmp_path / "file").write_bytes(FORMS[form](sample.read_text()))
     assert records(convrig("convert", tmp_path / "file").stdout) == wanted(sample)
+
+
+@pytest.mark.parametrize("flags", [[], ["--from", "miopen"]])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_without_its_mark_is_not_guessed(encoding, flags, tmp_path):
+    (tmp_path / "file").write_bytes("MIOpenDriver conv -n 7 -F 1\n".encode(encoding))
+    assert "save it as UTF-8" in convrig("convert", tmp_path / "file", *flags, status=2).stderr
+
+
+@pytest.mark.parametrize(("tail", "cause"), [(b"M", "is cut off"), (b"\x00\xdcM\x00", "is damaged")])
+def test_broken_utf_16_keeps_what_came_before(tail, cause, tmp_path):
+    text = "# \U0001f600\n" * 50_000 + "MIOpenDriver conv -n 7 -F 1\n"
+    (tmp_path / "file").write_bytes(text.encode("utf-16") + tail)
+    done = convrig("convert", tmp_path / "file", status=3)
+    assert f"the UTF-16 text {cause}" in done.stderr
+    assert [found["n"] for found in records(done.stdout)] == [7]
+
+
+@pytest.mark.parametrize("ends", [["\n"], ["\r"], ["\r\n"], ["\n", "\r", "\r\n"]], ids=repr)
+def test_every_line_end_counts_one_line_however_far_into_the_file(ends, tmp_path):
+    lines = ["epoch"] * 150_000 + ["MIOpenDriver conv -n 7 -F 1", "MIOpenDriver conv -n seven -F 1"]
+    (tmp_path / "file").write_bytes("".join(line + ends[i % len(ends)] for i, line in enumerate(lines)).encode())
+    assert "file:150002:" in convrig("convert", tmp_path / "file", status=3).stderr
 
 
 def with_header(change):

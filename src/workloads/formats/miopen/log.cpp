@@ -29,19 +29,14 @@ class LogReader {
   void read() {
     bool other_operations = false;
     while (const auto line = next_unwrapped()) {
-      // A progress bar's carriage returns can put several commands on one line.
-      for (std::string_view rest = *line; !rest.empty();) {
-        const std::string_view part = rest.substr(0, rest.find('\r'));
-        rest.remove_prefix(std::min(rest.size(), part.size() + 1));
-        for (auto found = find_command(part); found;) {
-          // What has been parsed before is one command, and need not be searched for a second.
-          const std::vector<size_t>* known = recall(*found);
-          const std::string_view after = known != nullptr ? "" : split_off_next_command(*found);
-          take(*found, after.empty() ? known : recall(*found));
-          found = after.empty() ? std::nullopt : find_command(after);
-        }
-        if (tallies_.empty() && !other_operations) other_operations = names_driver(part);
+      for (auto found = find_command(*line); found;) {
+        // What has been parsed before is one command, and need not be searched for a second.
+        const std::vector<size_t>* known = recall(*found);
+        const std::string_view after = known != nullptr ? "" : split_off_next_command(*found);
+        take(*found, after.empty() ? known : recall(*found));
+        found = after.empty() ? std::nullopt : find_command(after);
       }
+      if (tallies_.empty() && !other_operations) other_operations = names_driver(*line);
     }
     if (other_operations) reading_.explain_emptiness("its MIOpenDriver commands are for other or fused operations");
     for (Tally& tally : tallies_) {
@@ -55,7 +50,7 @@ class LogReader {
     constexpr size_t kEnough = 128;
     std::string_view next = input_.peek(kEnough);
     if (next.empty() || is_letter(next[0])) return false;
-    next = trim(without_margin(without_noise(next.substr(0, next.find('\n')), scratch_), unwrapped_));
+    next = trim(without_margin(without_noise(next.substr(0, next.find_first_of("\r\n")), scratch_), unwrapped_));
     const std::string_view word = next.substr(0, next.find(' '));
     return (word.size() == 2 || word.starts_with("--")) && is_driver_flag(word);
   }
