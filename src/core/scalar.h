@@ -13,10 +13,13 @@
 namespace convrig {
 
 /// How a tensor's values are stored.
-enum class ScalarType : int32_t { f32, f16, bf16, i8, i32 };
+enum class ScalarType : int32_t { boolean, u8, i8, i16, i32, i64, f16, bf16, f32, f64, complex64, complex128 };
 
 CONVRIG_ANYWHERE int64_t size_of(ScalarType element) {
-  return element == ScalarType::i8 ? 1 : element == ScalarType::f16 || element == ScalarType::bf16 ? 2 : 4;
+  if (element <= ScalarType::i8) return 1;
+  if (element == ScalarType::i16 || element == ScalarType::f16 || element == ScalarType::bf16) return 2;
+  if (element == ScalarType::i32 || element == ScalarType::f32) return 4;
+  return element == ScalarType::complex128 ? 16 : 8;
 }
 
 template <typename To, typename From>
@@ -26,8 +29,8 @@ CONVRIG_ANYWHERE To same_bits(From from) {
   return to;
 }
 
-// Each of these says how one ScalarType is read and written. Writing rounds to nearest, ties to even. They have no
-// branches, so that loops over them vectorise.
+// Each of these says how one of a convolution's types is read and written. Writing rounds to nearest, ties to even.
+// They have no branches, so that loops over them vectorise.
 
 struct F32 {
   using Bits = uint32_t;
@@ -90,7 +93,7 @@ struct I32 {
   }
 };
 
-/// Calls `use` with the one of the types above that `element` names.
+/// Calls `use` with the one of the types above that `element` names. The others occur only in whole models.
 #ifdef __CUDACC__
 #pragma nv_exec_check_disable  // `use` is host code or device code, as its caller is.
 #endif
@@ -105,10 +108,9 @@ CONVRIG_ANYWHERE auto with_type(ScalarType element, Use use) {
       return use(I8{});
     case ScalarType::i32:
       return use(I32{});
-    case ScalarType::f32:
-      break;
+    default:
+      return use(F32{});
   }
-  return use(F32{});
 }
 
 CONVRIG_ANYWHERE float load_value(const void* data, ScalarType element, int64_t offset) {

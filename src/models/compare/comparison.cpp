@@ -10,14 +10,14 @@ constexpr size_t kComparedAtOnce = 4096;
 constexpr int kNeverClose = kLoosestTolerance + 1;
 constexpr double kRelativeFloor = 1e-8;  // What GraphNet adds to |reference| before it divides.
 
-using BoundsTable = std::array<std::array<Bounds, kToleranceCount>, kTolerantElements.size()>;
+using BoundsTable = std::array<std::array<Bounds, kToleranceCount>, kTolerantTypes.size()>;
 
 const BoundsTable& all_bounds() {
   static const BoundsTable table = [] {
     BoundsTable made;
     for (size_t family = 0; family < made.size(); ++family) {
       for (int i = 0; i < kToleranceCount; ++i)
-        made[family][i] = bounds_at(kTightestTolerance + i, kTolerantElements[family]);
+        made[family][i] = bounds_at(kTightestTolerance + i, kTolerantTypes[family]);
     }
     return made;
   }();
@@ -60,7 +60,7 @@ OutputDifference difference_of(const Tensor& reference, const Tensor& target) {
     }
   }
   // Large integers that differ can be the same double.
-  if (reference.element == Element::i64) found.equal = reference.bytes == target.bytes;
+  if (reference.element == ScalarType::i64) found.equal = reference.bytes == target.bytes;
   found.mean /= static_cast<double>(std::max<size_t>(total, 1));
   found.mean_relative /= static_cast<double>(std::max<size_t>(total, 1));
   return found;
@@ -76,8 +76,8 @@ OutputTypes types_of(const Outputs& outputs) {
 }
 
 int first_close_t(const OutputDifference& difference, std::string_view dtype) {
-  for (size_t family = 0; family < kTolerantElements.size(); ++family) {
-    if (name(kTolerantElements[family]) == dtype) return difference.close_from[family];
+  for (size_t family = 0; family < kTolerantTypes.size(); ++family) {
+    if (name(kTolerantTypes[family]) == dtype) return difference.close_from[family];
   }
   return difference.equal ? kTightestTolerance : kNeverClose;
 }

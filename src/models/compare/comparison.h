@@ -11,9 +11,9 @@ namespace convrig::models {
 
 struct OutputDifference {
   bool equal = true;
-  /// Under the bounds of each of kTolerantElements, the first t at which it is close; past the loosest if there is
+  /// Under the bounds of each of kTolerantTypes, the first t at which it is close; past the loosest if there is
   /// none.
-  std::array<int, kTolerantElements.size()> close_from{};
+  std::array<int, kTolerantTypes.size()> close_from{};
   double max = 0;
   double mean = 0;
   double max_relative = 0;

@@ -12,25 +12,27 @@ namespace {
 constexpr double kTellingJump = 30;
 
 // The relative distance that rounding alone gives a long sum: a few units in the last place.
-double rounding_distance(Element element) {
+double rounding_distance(ScalarType element) {
   constexpr double kUnits = 8;
-  return kUnits * (element == Element::bf16  ? 0x1p-8
-                   : element == Element::f16 ? 0x1p-11
-                   : element == Element::f64 ? 0x1p-53
-                                             : 0x1p-24);
+  return kUnits * (element == ScalarType::bf16  ? 0x1p-8
+                   : element == ScalarType::f16 ? 0x1p-11
+                   : element == ScalarType::f64 ? 0x1p-53
+                                                : 0x1p-24);
 }
 
-Element real_part(Element element) {
-  return element == Element::complex64 ? Element::f32 : element == Element::complex128 ? Element::f64 : element;
+ScalarType real_part(ScalarType element) {
+  return element == ScalarType::complex64    ? ScalarType::f32
+         : element == ScalarType::complex128 ? ScalarType::f64
+                                             : element;
 }
 
-Element precision_of(const Layer& layer, const LayerJudging& judging) {
-  const Element element = real_part(layer.element);
-  if (element == Element::f32 && judging.tf32) return Element::f16;
-  return is_floating(element) ? element : Element::f64;
+ScalarType precision_of(const Layer& layer, const LayerJudging& judging) {
+  const ScalarType element = real_part(layer.element);
+  if (element == ScalarType::f32 && judging.tf32) return ScalarType::f16;
+  return is_floating(element) ? element : ScalarType::f64;
 }
 
-Element coarser(Element a, Element b) { return rounding_distance(a) > rounding_distance(b) ? a : b; }
+ScalarType coarser(ScalarType a, ScalarType b) { return rounding_distance(a) > rounding_distance(b) ? a : b; }
 
 }  // namespace
 
@@ -40,7 +42,7 @@ LayerFindings find_divergence(const Layers& reference, const Layers& target, con
 
   LayerFindings findings;
   // Rounding is handed on, so the coarsest dtype so far sets the limit.
-  Element coarsest = Element::f64;
+  ScalarType coarsest = ScalarType::f64;
   double worst = 0;
   double steepest = 0;
   std::optional<Divergence> steepest_layer;
@@ -48,7 +50,7 @@ LayerFindings find_divergence(const Layers& reference, const Layers& target, con
     const auto found = expected.find({layer.line, layer.name});
     if (found == expected.end()) continue;
     ++findings.compared;
-    const Element own = coarser(precision_of(layer, judging), precision_of(*found->second, judging));
+    const ScalarType own = coarser(precision_of(layer, judging), precision_of(*found->second, judging));
     coarsest = coarser(coarsest, own);
     const double distance = relative_distance(*found->second, layer);
     const bool discrete = is_discrete(layer.element);

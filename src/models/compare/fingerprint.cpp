@@ -20,11 +20,11 @@ uint64_t scrambled(uint64_t value) {
 }
 
 // Below this a device may flush values to zero, or keep few of their digits.
-double smallest_normal(Element element) { return element == Element::f16 ? 0x1p-14 : 0x1p-100; }
+double smallest_normal(ScalarType element) { return element == ScalarType::f16 ? 0x1p-14 : 0x1p-100; }
 
 }  // namespace
 
-void Fingerprint::add(Element element, std::string_view bytes) {
+void Fingerprint::add(ScalarType element, std::string_view bytes) {
   constexpr double kLargest = 1e140;  // Its square can be summed.
   double values[1024];
   const size_t total = value_count(element, bytes);
@@ -76,7 +76,7 @@ Layers layers_from_text(std::string_view text) {
     Layer layer{.line = record.integer("line").value_or(0),
                 .name = record.text("name"),
                 .operation = record.text("operation"),
-                .element = parse_named<Element>(record.text("dtype"), "dtype"),
+                .element = parse_named<ScalarType>(record.text("dtype"), "dtype"),
                 .shape = record.integers("shape").value_or(Shape()),
                 .draws = record.flag("draws").value_or(false)};
     const double norm = record.real("norm").value_or(0);

@@ -17,7 +17,7 @@ class Fingerprint {
   static constexpr size_t kSums = 16;
 
   /// Takes the tensor's next values.
-  void add(Element element, std::string_view bytes);
+  void add(ScalarType element, std::string_view bytes);
 
   std::array<double, kSums> sums{};
   double squares = 0;
@@ -32,7 +32,7 @@ struct Layer {
   int64_t line = 0;
   std::string name;       ///< The variable's.
   std::string operation;  ///< "conv2d", "add".
-  Element element = Element::f32;
+  ScalarType element = ScalarType::f32;
   Shape shape;
   Fingerprint fingerprint;
   /// The statement drew random numbers, which another device may draw otherwise.

@@ -71,7 +71,7 @@ class ModelLines {
 
   bool is_close(int t) const {
     for (size_t i = 0; i < dtypes_.size(); ++i) {
-      const std::optional<Element> element = find_named<Element>(dtypes_[i]);
+      const std::optional<ScalarType> element = find_named<ScalarType>(dtypes_[i]);
       const auto line =
           correctness_.find(element && is_floating(*element) ? log_key(bounds_at(t, *element)) : "[equal]");
       if (line == correctness_.end()) return false;

@@ -115,8 +115,8 @@ void LogWriter::comparison(const Comparison& comparison) {
   };
   correctness("[equal]", [](const OutputDifference& output) { return output.equal ? "1" : "0"; });
   for (int t = kTightestTolerance; t <= kLoosestTolerance; ++t) {
-    for (size_t family = 0; family < kTolerantElements.size(); ++family) {
-      correctness(log_key(bounds_at(t, kTolerantElements[family])),
+    for (size_t family = 0; family < kTolerantTypes.size(); ++family) {
+      correctness(log_key(bounds_at(t, kTolerantTypes[family])),
                   [&](const OutputDifference& output) { return output.close_from[family] <= t ? "1" : "0"; });
     }
   }

@@ -36,7 +36,7 @@ void plan_for_torch(InputPlan& plan, const TensorMeta& meta) {
     plan_integers(plan, *meta.min_val.number, *meta.max_val.number);
   } else if (meta.data) {
     plan_given(plan, meta);
-  } else if (meta.element == Element::boolean) {
+  } else if (meta.element == ScalarType::boolean) {
     plan.source = InputSource::coin;
   } else {
     plan.mean = meta.mean.real_or(0).value_or(0);
@@ -49,18 +49,18 @@ void plan_for_torch(InputPlan& plan, const TensorMeta& meta) {
 }
 
 // For floats of up to 32 bits, NaN counts as None and infinity as the largest value.
-std::optional<double> paddle_setting(const MetaSetting& setting, std::optional<double> otherwise, Element element) {
+std::optional<double> paddle_setting(const MetaSetting& setting, std::optional<double> otherwise, ScalarType element) {
   const std::optional<double> value = setting.real_or(otherwise);
-  if (!value || std::isfinite(*value) || !is_floating(element) || element == Element::f64) return value;
+  if (!value || std::isfinite(*value) || !is_floating(element) || element == ScalarType::f64) return value;
   if (std::isnan(*value)) return std::nullopt;
-  const double largest = element == Element::f16 ? 65504.0 : element == Element::bf16 ? 0x1.fep127 : FLT_MAX;
+  const double largest = element == ScalarType::f16 ? 65504.0 : element == ScalarType::bf16 ? 0x1.fep127 : FLT_MAX;
   return std::copysign(largest, *value);
 }
 
 void plan_for_paddle(InputPlan& plan, const TensorMeta& meta) {
   if (meta.data) return plan_given(plan, meta);
-  if (meta.element == Element::boolean) return plan_integers(plan, {0, 0}, {1, 1});
-  if (meta.element == Element::i32 || meta.element == Element::i64) {
+  if (meta.element == ScalarType::boolean) return plan_integers(plan, {0, 0}, {1, 1});
+  if (meta.element == ScalarType::i32 || meta.element == ScalarType::i64) {
     return plan_integers(plan, meta.min_val.number.value_or(MetaNumber{0, 0}),
                          meta.max_val.number.value_or(MetaNumber{2, 2}));
   }

@@ -13,7 +13,7 @@ struct InputPlan {
   enum class Source { given, constant, integers, coin, normal, uniform };
 
   std::string name;
-  Element element = Element::f32;
+  ScalarType element = ScalarType::f32;
   Shape shape;
   /// What the model works on, such as an image or tokens, rather than a weight or a size.
   bool is_signal = false;
@@ -31,7 +31,7 @@ struct InputPlan {
   /// PyTorch's rule for floats: nothing is infinite, NaN or beyond 100.
   bool tamed = false;
 
-  int64_t bytes() const { return element_count(shape) * static_cast<int64_t>(element_size(element)); }
+  int64_t bytes() const { return element_count(shape) * size_of(element); }
 };
 
 /// The sample's arguments, in the order in which GraphNet draws them. Throws a Refusal that gives the file and line.

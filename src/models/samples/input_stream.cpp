@@ -69,7 +69,7 @@ class InputGenerator {
     }
   }
 
-  double tamed(Element element, double value) {
+  double tamed(ScalarType element, double value) {
     if (std::isfinite(rounded_to(element, value))) return std::clamp(value, -kTamedLimit, kTamedLimit);
     used_stand_ins_ = true;
     stand_ins_.fill_normal({&value, 1});
@@ -95,7 +95,7 @@ GeneratedInputs generate_inputs(const Inputs& inputs, const std::function<void(s
     const auto total = static_cast<size_t>(element_count(plan.shape));
     for (size_t first = 0; first < total; first += kPieceElements) {
       const size_t count = std::min(kPieceElements, total - first);
-      piece.resize(count * element_size(plan.element));
+      piece.resize(count * size_of(plan.element));
       generator.write(plan, first, count, piece.data());
       generated.checksum.add(piece);
       take(piece);

@@ -14,16 +14,16 @@ struct MetaLiteral {
   std::vector<std::optional<MetaNumber>> items;
 };
 
-Element element_named(std::string_view text) {
-  constexpr std::pair<std::string_view, Element> kAliases[] = {{"float", Element::f32}, {"double", Element::f64},
-                                                               {"half", Element::f16},  {"long", Element::i64},
-                                                               {"int", Element::i32},   {"short", Element::i16}};
+ScalarType element_named(std::string_view text) {
+  constexpr std::pair<std::string_view, ScalarType> kAliases[] = {
+      {"float", ScalarType::f32}, {"double", ScalarType::f64}, {"half", ScalarType::f16},
+      {"long", ScalarType::i64},  {"int", ScalarType::i32},    {"short", ScalarType::i16}};
   const std::string_view word = text.substr(text.rfind('.') + 1);
   for (const auto& [alias, element] : kAliases) {
     if (word == alias) return element;
   }
-  const auto element = find_named<Element>(word);
-  if (!element || *element > Element::f64) throw Refusal("inputs of dtype {} cannot be generated", in_quotes(text));
+  const auto element = find_named<ScalarType>(word);
+  if (!element || *element > ScalarType::f64) throw Refusal("inputs of dtype {} cannot be generated", in_quotes(text));
   return *element;
 }
 

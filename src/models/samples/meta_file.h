@@ -33,7 +33,7 @@ struct TensorMeta {
   std::string place;  ///< "file:line".
   std::string name;
   Shape shape;
-  Element element = Element::f32;
+  ScalarType element = ScalarType::f32;
   MetaSetting mean, std, min_val, max_val;
   std::optional<std::vector<MetaNumber>> data;
 };

@@ -7,8 +7,6 @@
 #include <cstring>
 #include <type_traits>
 
-#include "core/scalar.h"
-
 namespace convrig::models {
 namespace {
 
@@ -27,32 +25,32 @@ using BrainFloat = NarrowFloat<Bf16>;
 
 // Calls `use` with a value of the type in which one real number of this element is stored.
 template <typename Use>
-auto with_stored_type(Element element, Use use) {
+auto with_stored_type(ScalarType element, Use use) {
   switch (element) {
-    case Element::boolean:
-    case Element::u8:
+    case ScalarType::boolean:
+    case ScalarType::u8:
       return use(uint8_t{});
-    case Element::i8:
+    case ScalarType::i8:
       return use(int8_t{});
-    case Element::i16:
+    case ScalarType::i16:
       return use(int16_t{});
-    case Element::i32:
+    case ScalarType::i32:
       return use(int32_t{});
-    case Element::i64:
+    case ScalarType::i64:
       return use(int64_t{});
-    case Element::f16:
+    case ScalarType::f16:
       return use(Half{});
-    case Element::bf16:
+    case ScalarType::bf16:
       return use(BrainFloat{});
-    case Element::f32:
-    case Element::complex64:
+    case ScalarType::f32:
+    case ScalarType::complex64:
       return use(float{});
     default:
       return use(double{});
   }
 }
 
-size_t value_size(Element element) {
+size_t value_size(ScalarType element) {
   return with_stored_type(element, [](auto stored) { return sizeof stored; });
 }
 
@@ -61,11 +59,11 @@ int64_t truncated(int64_t value) { return value; }
 int64_t truncated(double value) { return std::abs(value) < 0x1p63 ? static_cast<int64_t>(value) : INT64_MIN; }
 
 template <typename Value>
-void write_cast(Element element, std::span<const Value> values, char* bytes) {
+void write_cast(ScalarType element, std::span<const Value> values, char* bytes) {
   with_stored_type(element, [&]<typename Stored>(Stored stored) {
     for (size_t i = 0; i < values.size(); ++i) {
       if constexpr (std::is_integral_v<Stored>) {
-        stored = static_cast<Stored>(element == Element::boolean ? values[i] != 0 : truncated(values[i]));
+        stored = static_cast<Stored>(element == ScalarType::boolean ? values[i] != 0 : truncated(values[i]));
       } else {
         stored = static_cast<Stored>(static_cast<double>(values[i]));
       }
@@ -75,8 +73,6 @@ void write_cast(Element element, std::span<const Value> values, char* bytes) {
 }
 
 }  // namespace
-
-size_t element_size(Element element) { return value_size(element) * (element >= Element::complex64 ? 2 : 1); }
 
 int64_t element_count(const Shape& shape) {
   constexpr int64_t kMost = int64_t{1} << 48;
@@ -92,9 +88,9 @@ int64_t element_count(const Shape& shape) {
 
 std::string describe(const Shape& shape) { return bracketed(shape); }
 
-size_t value_count(Element element, std::string_view bytes) { return bytes.size() / value_size(element); }
+size_t value_count(ScalarType element, std::string_view bytes) { return bytes.size() / value_size(element); }
 
-void read_values(Element element, std::string_view bytes, size_t first, std::span<double> values) {
+void read_values(ScalarType element, std::string_view bytes, size_t first, std::span<double> values) {
   with_stored_type(element, [&](auto stored) {
     for (size_t i = 0; i < values.size(); ++i) {
       std::memcpy(&stored, bytes.data() + (first + i) * sizeof stored, sizeof stored);
@@ -103,14 +99,18 @@ void read_values(Element element, std::string_view bytes, size_t first, std::spa
   });
 }
 
-void write_values(Element element, std::span<const double> values, char* bytes) { write_cast(element, values, bytes); }
+void write_values(ScalarType element, std::span<const double> values, char* bytes) {
+  write_cast(element, values, bytes);
+}
 
-void write_values(Element element, std::span<const int64_t> values, char* bytes) { write_cast(element, values, bytes); }
+void write_values(ScalarType element, std::span<const int64_t> values, char* bytes) {
+  write_cast(element, values, bytes);
+}
 
-double rounded_to(Element element, double value) {
-  if (element == Element::f32) return static_cast<float>(value);
-  if (element == Element::f16) return static_cast<double>(Half(value));
-  return element == Element::bf16 ? static_cast<double>(BrainFloat(value)) : value;
+double rounded_to(ScalarType element, double value) {
+  if (element == ScalarType::f32) return static_cast<float>(value);
+  if (element == ScalarType::f16) return static_cast<double>(Half(value));
+  return element == ScalarType::bf16 ? static_cast<double>(BrainFloat(value)) : value;
 }
 
 }  // namespace convrig::models

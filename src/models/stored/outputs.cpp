@@ -11,7 +11,7 @@
 namespace convrig::models {
 namespace {
 
-// Both in the order of Element. Paddle keeps bfloat16 as NumPy's uint16.
+// Both in the order of ScalarType. Paddle keeps bfloat16 as NumPy's uint16.
 constexpr std::string_view kTorchStorages[] = {
     "torch.BoolStorage",  "torch.ByteStorage",   "torch.CharStorage",         "torch.ShortStorage",
     "torch.IntStorage",   "torch.LongStorage",   "torch.HalfStorage",         "torch.BFloat16Storage",
@@ -23,9 +23,9 @@ constexpr std::string_view kRebuildTensor = "torch._utils._rebuild_tensor_v2";
 constexpr std::string_view kRebuildParameter = "torch._utils._rebuild_parameter";
 constexpr std::string_view kOrderedDict = "collections.OrderedDict";
 
-std::optional<Element> element_in(std::span<const std::string_view> names, std::string_view name) {
+std::optional<ScalarType> element_in(std::span<const std::string_view> names, std::string_view name) {
   const auto found = std::find(names.begin(), names.end(), name);
-  return found == names.end() ? std::nullopt : std::optional(static_cast<Element>(found - names.begin()));
+  return found == names.end() ? std::nullopt : std::optional(static_cast<ScalarType>(found - names.begin()));
 }
 
 bool is_torch_global(std::string_view global) {
@@ -40,11 +40,12 @@ bool is_paddle_global(std::string_view global) {
 }
 
 // A strided view of a storage, in C order. Offset and strides count elements.
-Tensor gathered(Element element, const Shape& shape, std::string_view storage, int64_t offset, const Shape& strides) {
+Tensor gathered(ScalarType element, const Shape& shape, std::string_view storage, int64_t offset,
+                const Shape& strides) {
   // A broadcast view is larger than its storage, but one far beyond any real output comes from a damaged file.
   constexpr int64_t kLargestView = int64_t{1} << 32;
   Tensor tensor{.element = element, .shape = shape};
-  const auto size = static_cast<int64_t>(element_size(element));
+  const auto size = size_of(element);
   const int64_t count = element_count(shape);
   if (count == 0) return tensor;
   const int64_t stored = std::ssize(storage) / size;
@@ -82,13 +83,13 @@ Tensor python_value(const Pickled& value) {
   };
   switch (value.kind) {
     case Pickled::Kind::none:
-      return {.element = Element::boolean, .python_type = "NoneType"};
+      return {.element = ScalarType::boolean, .python_type = "NoneType"};
     case Pickled::Kind::boolean:
-      return {.element = Element::boolean, .bytes = bytes_of(value.integer != 0), .python_type = "bool"};
+      return {.element = ScalarType::boolean, .bytes = bytes_of(value.integer != 0), .python_type = "bool"};
     case Pickled::Kind::integer:
-      return {.element = Element::i64, .bytes = bytes_of(value.integer), .python_type = "int"};
+      return {.element = ScalarType::i64, .bytes = bytes_of(value.integer), .python_type = "int"};
     case Pickled::Kind::real:
-      return {.element = Element::f64, .bytes = bytes_of(value.real), .python_type = "float"};
+      return {.element = ScalarType::f64, .bytes = bytes_of(value.real), .python_type = "float"};
     default:
       throw Refusal("it holds an output that is neither a tensor nor a number");
   }
@@ -150,7 +151,7 @@ Outputs read_pth(std::string_view content) {
   const auto read_tensor = [&](const Pickled& value) -> std::optional<Tensor> {
     if (value.kind != Pickled::Kind::call || value.text != kRebuildTensor) return std::nullopt;
     const Pickled& id = value.at(0);
-    const std::optional<Element> element = element_in(kTorchStorages, id.at(1).text);
+    const std::optional<ScalarType> element = element_in(kTorchStorages, id.at(1).text);
     const auto storage = members.find(fmt::format("data/{}", id.at(2).as_text()));
     if (!element || storage == members.end()) throw Refusal("a tensor's storage is missing");
     constexpr size_t kFlagsArgument = 6;
@@ -162,7 +163,7 @@ Outputs read_pth(std::string_view content) {
 }
 
 Tensor tensor_of(const PickledArray& array) {
-  const std::optional<Element> element = element_in(kPaddleArrayTypes, array.type);
+  const std::optional<ScalarType> element = element_in(kPaddleArrayTypes, array.type);
   if (!element) throw Refusal("it holds an array of type {}", in_quotes(array.type));
   if (element_count(array.shape) == 0) return {.element = *element, .shape = array.shape};
   Shape strides(array.shape.size());

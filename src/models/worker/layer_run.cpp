@@ -35,11 +35,11 @@ Layers run_layers(Workers& workers, const Sample& sample, const RunSettings& set
       calls.push_back(std::move(*report));
       continue;
     }
-    const std::optional<Element> element = find_named<Element>(report->text("dtype"));
+    const std::optional<ScalarType> element = find_named<ScalarType>(report->text("dtype"));
     Layer layer{.line = report->integer("line").value_or(0),
                 .name = report->text("name"),
                 .operation = report->text("operation"),
-                .element = element.value_or(Element::u8),
+                .element = element.value_or(ScalarType::u8),
                 .shape = report->integers("shape").value_or(Shape()),
                 .draws = report->flag("draws").value_or(false)};
     layer.convolution = only_problem(sample.framework, std::exchange(calls, {}), layer.line);

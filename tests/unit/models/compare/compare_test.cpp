@@ -11,29 +11,29 @@
 namespace convrig::models {
 namespace {
 
-Tensor tensor_holding(const std::vector<double>& values, Element element = Element::f32) {
-  Tensor tensor{element, {std::ssize(values)}, std::string(values.size() * element_size(element), '\0')};
+Tensor tensor_holding(const std::vector<double>& values, ScalarType element = ScalarType::f32) {
+  Tensor tensor{element, {std::ssize(values)}, std::string(values.size() * size_of(element), '\0')};
   write_values(element, values, tensor.bytes.data());
   return tensor;
 }
 
-std::optional<int> tightest_of(double reference, double target, Element element) {
+std::optional<int> tightest_of(double reference, double target, ScalarType element) {
   return compare_outputs({tensor_holding({0, reference}, element)}, {tensor_holding({0, target}, element)}).tightest;
 }
 
 TEST(ModelComparison, EachDtypeHasItsOwnBounds) {
-  EXPECT_EQ(tightest_of(100, 100.0625, Element::f16), -5);
-  EXPECT_EQ(tightest_of(100, 100.0625, Element::f32), -2);
-  EXPECT_EQ(tightest_of(100, 101, Element::bf16), -5);
-  EXPECT_EQ(tightest_of(0, 0.9e-7, Element::f64), -5);
-  EXPECT_EQ(tightest_of(100, 101, Element::i32), std::nullopt);
-  EXPECT_EQ(tightest_of(INFINITY, INFINITY, Element::f32), kTightestTolerance);
-  EXPECT_EQ(tightest_of(INFINITY, 1, Element::f32), std::nullopt);
-  EXPECT_EQ(tightest_of(NAN, NAN, Element::f32), std::nullopt);
+  EXPECT_EQ(tightest_of(100, 100.0625, ScalarType::f16), -5);
+  EXPECT_EQ(tightest_of(100, 100.0625, ScalarType::f32), -2);
+  EXPECT_EQ(tightest_of(100, 101, ScalarType::bf16), -5);
+  EXPECT_EQ(tightest_of(0, 0.9e-7, ScalarType::f64), -5);
+  EXPECT_EQ(tightest_of(100, 101, ScalarType::i32), std::nullopt);
+  EXPECT_EQ(tightest_of(INFINITY, INFINITY, ScalarType::f32), kTightestTolerance);
+  EXPECT_EQ(tightest_of(INFINITY, 1, ScalarType::f32), std::nullopt);
+  EXPECT_EQ(tightest_of(NAN, NAN, ScalarType::f32), std::nullopt);
 }
 
 TEST(ModelComparison, LargeIntegersAreComparedExactly) {
-  const Tensor reference = tensor_holding({0x1p60}, Element::i64);
+  const Tensor reference = tensor_holding({0x1p60}, ScalarType::i64);
   Tensor target = reference;
   target.bytes[0] = 1;
   EXPECT_FALSE(compare_outputs({reference}, {target}).passes_at(kLoosestTolerance));
@@ -79,7 +79,7 @@ Layers layers_off_by(const std::vector<double>& distances, size_t discrete_at = 
   for (const double distance : distances) {
     std::vector<double> values(10'000, 100);
     values[1234] += 100 * 100 * distance;
-    const Tensor tensor = tensor_holding(values, layers.size() == discrete_at ? Element::i64 : Element::f32);
+    const Tensor tensor = tensor_holding(values, layers.size() == discrete_at ? ScalarType::i64 : ScalarType::f32);
     layers.push_back({.line = std::ssize(layers), .name = "x", .element = tensor.element, .shape = tensor.shape});
     layers.back().fingerprint.add(tensor.element, std::string_view(tensor.bytes).substr(0, 800));
     layers.back().fingerprint.add(tensor.element, std::string_view(tensor.bytes).substr(800));

@@ -49,7 +49,7 @@ TEST(MetaFile, ReadsLiteralsInEverySpelling) {
   const TensorMeta& first = metas[0];
   EXPECT_EQ(first.name, "a_long_name");
   EXPECT_EQ(first.shape, (Shape{2, 1}));
-  EXPECT_EQ(first.element, Element::f16);
+  EXPECT_EQ(first.element, ScalarType::f16);
   EXPECT_EQ(first.mean.real_or(0), -1.5e-3);
   EXPECT_EQ(first.std.real_or(0), -INFINITY);
   EXPECT_EQ(first.min_val.real_or(7), std::nullopt);
@@ -79,7 +79,7 @@ TEST(MetaFile, AnyCutIsReadOrRefusedWithAPlace) {
 }
 
 TEST(Tensor, EverySixteenBitFloatSurvivesARoundTrip) {
-  for (const Element element : {Element::f16, Element::bf16}) {
+  for (const ScalarType element : {ScalarType::f16, ScalarType::bf16}) {
     for (int bits = 0; bits < 1 << 16; ++bits) {
       const std::string bytes{static_cast<char>(bits), static_cast<char>(bits >> 8)};
       double value = 0;
@@ -89,10 +89,10 @@ TEST(Tensor, EverySixteenBitFloatSurvivesARoundTrip) {
       ASSERT_TRUE(again == bytes || std::isnan(value)) << bits;
     }
   }
-  EXPECT_EQ(rounded_to(Element::f16, 65519.9), 65504);
-  EXPECT_EQ(rounded_to(Element::f16, 65520), INFINITY);
-  EXPECT_EQ(rounded_to(Element::f16, 1 + 0x1p-11), 1);
-  EXPECT_EQ(rounded_to(Element::f16, 1 + 0x3p-11), 1 + 0x1p-9);
+  EXPECT_EQ(rounded_to(ScalarType::f16, 65519.9), 65504);
+  EXPECT_EQ(rounded_to(ScalarType::f16, 65520), INFINITY);
+  EXPECT_EQ(rounded_to(ScalarType::f16, 1 + 0x1p-11), 1);
+  EXPECT_EQ(rounded_to(ScalarType::f16, 1 + 0x3p-11), 1 + 0x1p-9);
 }
 
 }  // namespace

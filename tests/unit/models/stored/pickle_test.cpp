@@ -52,7 +52,7 @@ TEST(SavedOutputs, DamageIsRefusedOrLeavesWholeTensors) {
     if (pickle_refusal(damaged) != "accepted") continue;
     for (const Tensor& tensor : read_outputs(Framework::paddle, damaged)) {
       if (tensor.python_type.empty()) {
-        ASSERT_EQ(tensor.bytes.size(), element_count(tensor.shape) * element_size(tensor.element));
+        ASSERT_EQ(tensor.bytes.size(), element_count(tensor.shape) * size_of(tensor.element));
       }
     }
   }
