@@ -86,6 +86,32 @@ def test_an_imprecise_kernel_keeps_its_time_on_real_values(tmp_path):
     assert [(row["verdict"], row["time_us"]) for row in rows(done.stdout)] == [("close", 5000)]
 
 
+# A stand-in for a GPU's clock: a layer takes 10 us, an empty kernel 1 us, and the events around them 3 us.
+EVENTS = """
+import os, sys
+
+if sys.orig_argv[1].endswith("serve.py"):
+    import torch
+
+    sys.path.insert(0, os.path.dirname(sys.orig_argv[1]))
+    from convrig_torch.timing import Timer
+
+    def take(timer, calls, count):
+        timer.last = timer.call()
+        each = 1 if timer.last is None else 10
+        return {"timer": "graph", "picoseconds": [(3 + calls * each) * 10**6] * count}
+
+    Timer.take, torch.cuda._sleep = take, lambda cycles: None
+"""
+
+
+@pytest.mark.parametrize("cache", ["warm", "cold"])
+def test_the_cost_of_events_is_taken_off(tmp_path, cache):
+    (tmp_path / "sitecustomize.py").write_text(EVENTS)
+    done = convrig("run", workload(tmp_path, [record()]), *TORCH, "--cache", cache, env={"PYTHONPATH": str(tmp_path)})
+    assert [(row["verdict"], row["time_us"]) for row in rows(done.stdout)] == [("exact", 10)]
+
+
 def test_a_killed_worker_costs_no_result_and_a_killed_supervisor_leaves_none(tmp_path):
     arguments = ("run", workload(tmp_path, small_problems(1000)), *TORCH, "--torch-workers", 2, "--cache", "cold")
     with Family() as family:
