@@ -1,4 +1,5 @@
-#include "api/inventory.h"
+#include "api/info.h"
+
 #include "cli/commands.h"
 #include "support/output_file.h"
 #include "support/process/python.h"

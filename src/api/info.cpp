@@ -1,4 +1,4 @@
-#include "api/inventory.h"
+#include "api/info.h"
 
 #include <filesystem>
 
