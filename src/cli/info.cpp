@@ -7,6 +7,17 @@
 namespace convrig::cli {
 namespace {
 
+std::string inventory_line(std::string_view name, std::string_view text) {
+  return fmt::format("  {:<13}{}\n", name, printable(text));
+}
+
+std::string inventory_lines(const std::vector<api::Inventory::Item>& items) {
+  std::string lines;
+  for (const auto& [name, text, is_missing] : items)
+    lines += inventory_line(name, is_missing ? "missing: " + text : text);
+  return lines;
+}
+
 class Info final : public Command {
  public:
   void declare(Options& options) override {
@@ -15,12 +26,19 @@ class Info final : public Command {
   }
 
   int run(Messages& /*messages*/) override {
-    write_output("-", api::inventory(request_));
+    const api::Inventory found = api::info(request_);
+    std::string text = fmt::format("convrig {}\n\nDevices\n{}\nBack ends\n{}\nFormats\n", CONVRIG_VERSION,
+                                   inventory_lines(found.devices), inventory_lines(found.backends));
+    for (const formats::Format& format : found.formats) {
+      text += inventory_line(format.name, fmt::format("{:<5}{:<7}{}", format.read != nullptr ? "read" : "",
+                                                      format.write != nullptr ? "write" : "", format.summary));
+    }
+    write_output("-", text);
     return 0;
   }
 
  private:
-  sweep::Request request_;
+  runners::Request request_;
 };
 
 }  // namespace
