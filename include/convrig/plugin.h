@@ -58,6 +58,20 @@ typedef struct convrig_tensor {
   int64_t axis_stride[3];
 } convrig_tensor;
 
+/* Whose channels have one bias each. A transposed layer's output is x, so its bias is on x. */
+typedef enum convrig_bias { CONVRIG_NO_BIAS = 0, CONVRIG_BIAS_ON_Y = 1, CONVRIG_BIAS_ON_X = 2 } convrig_bias;
+
+/* Decline any value that you don't know: later versions may add some. */
+typedef enum convrig_activation {
+  CONVRIG_NO_ACTIVATION = 0,
+  CONVRIG_RELU = 1,       /* max(v, 0) */
+  CONVRIG_RELU6 = 2,      /* min(max(v, 0), 6) */
+  CONVRIG_LEAKY_RELU = 3, /* v > 0 ? v : slope * v */
+  CONVRIG_SILU = 4,       /* v / (1 + exp(-v)) */
+  CONVRIG_GELU = 5,       /* v * (1 + erf(v / sqrt(2))) / 2 */
+  CONVRIG_HARDSWISH = 6   /* v * min(max(v + 3, 0), 6) / 6 */
+} convrig_activation;
+
 /* An ordinary convolution (a cross-correlation), described by its forward pass. Along each axis, output o and tap t
  * meet input o * stride + t * dilation - pad_begin. A transposed layer arrives as the ordinary convolution that
  * computes it, and a 1D problem as 2D. The arrays hold depth, height and width; at rank 2 the depth has size 1. */
@@ -69,6 +83,14 @@ typedef struct convrig_problem {
   int64_t n, c, k, groups; /* c and k are totals over all groups. */
   int64_t input[3], output[3], filter[3], stride[3], dilation[3], pad_begin[3], pad_end[3];
   convrig_tensor x, w, y;
+
+  /* The epilogue, which is all zeros unless the back end has CONVRIG_EPILOGUES. In CONVRIG_FWD and CONVRIG_BWD_DATA,
+   * result = activation(convolution + bias + residual). CONVRIG_BWD_WEIGHT has at most a bias, and then also writes
+   * the bias's gradient: each channel's sum over the tensor that `bias` names. */
+  convrig_bias bias;
+  int32_t residual; /* 0 or 1 */
+  convrig_activation activation;
+  float slope;
 } convrig_problem;
 
 /* A place for one NUL-terminated line. Every call that returns a status other than CONVRIG_OK should say why here. */
@@ -113,7 +135,7 @@ typedef struct convrig_kernel {
   size_t workspace; /* Bytes of scratch memory that a launch needs. */
 } convrig_kernel;
 
-/* All four are in the device's memory and aligned to 256 bytes. The result and the workspace hold arbitrary bytes when
+/* All are in the device's memory and aligned to 256 bytes. The result and the workspace hold arbitrary bytes when
  * a launch begins. It must write the whole result and nothing outside the two. */
 typedef struct convrig_buffers {
   size_t struct_size;
@@ -122,6 +144,9 @@ typedef struct convrig_buffers {
   void* y;
   void* workspace;
   void* stream; /* A cudaStream_t, on which all work must be queued; NULL on the CPU. */
+  /* Each has the result's type, and is NULL unless the problem has it. */
+  void* bias;     /* One value for each channel, over all groups. In CONVRIG_BWD_WEIGHT it is a second result. */
+  void* residual; /* Laid out as the result is, in other memory. It must not be changed. */
 } convrig_buffers;
 
 enum {
@@ -130,7 +155,10 @@ enum {
   /* launch may be captured in a CUDA graph: after its first call it only queues work, and never allocates or waits. */
   CONVRIG_GRAPH_CAPTURE = 2,
   /* What list declines is not asked for again in another form: the kernels are worth running only as they are. */
-  CONVRIG_NO_CONVERSIONS = 4
+  CONVRIG_NO_CONVERSIONS = 4,
+  /* list is also asked about problems with an epilogue, and may decline them. With or without this flag, the kernels
+   * for the bare convolution are tried too, followed by a pass of convrig's own. */
+  CONVRIG_EPILOGUES = 8
 };
 
 typedef struct convrig_backend {
