@@ -2,10 +2,10 @@
 #include <rapidjson/document.h>
 #include <rapidjson/error/en.h>
 
-#include <algorithm>
 #include <cmath>
 
 #include "support/error.h"
+#include "support/json_writer.h"
 #include "support/record.h"
 #include "support/text.h"
 
@@ -39,42 +39,37 @@ Record::Value value_of(const rapidjson::Value& json) {
   return Record::Other{};
 }
 
-std::string json_of(const Record::Value& value) {
-  if (const auto* text = std::get_if<std::string>(&value)) return json_string(*text);
-  if (const auto* list = std::get_if<Record::Integers>(&value)) return fmt::format("[{}]", fmt::join(*list, ","));
-  if (const auto* list = std::get_if<Record::Texts>(&value)) {
-    Record::Texts items(list->size());
-    std::transform(list->begin(), list->end(), items.begin(), json_string);
-    return "[" + join(items, ",") + "]";
+// Stores are keyed by this text, and have always spelt each control character as \u and four small digits.
+std::string with_long_escapes(std::string json) {
+  constexpr std::string_view kShortEscapes = "btnvfr";  // Of 8 to 13.
+  for (size_t at = json.find('\\'); at != std::string::npos; at = json.find('\\', at + 2)) {
+    if (const size_t place = kShortEscapes.find(json[at + 1]); place != std::string_view::npos) {
+      json.replace(at, 2, fmt::format("\\u{:04x}", 8 + place));
+    } else if (json[at + 1] == 'u') {
+      json.replace(at, 6, to_lower(json.substr(at, 6)));
+    }
   }
-  const std::string scalar = to_text(value);
-  return scalar.empty() ? "null" : scalar;
+  return json;
 }
 
 }  // namespace
 
+static void write_json(JsonWriter& out, Record::Other /*unknown*/) { out.write(RawJson{"null"}); }
+
 std::string json_string(std::string_view text) {
-  std::string json = "\"";
-  for (const char c : valid_utf8(text)) {
-    if (c == '"' || c == '\\') json += '\\';
-    if (static_cast<unsigned char>(c) < 0x20) {
-      json += fmt::format("\\u{:04x}", static_cast<int>(c));
-    } else {
-      json += c;
-    }
-  }
-  return json + '"';
+  JsonWriter out;
+  out.write(text);
+  return with_long_escapes(out.text());
 }
 
 std::string to_json(const Record& record) {
-  std::string json = "{";
-  for (const auto& [key, value] : record.fields()) {
-    if (json.size() > 1) json += ',';
-    json += json_string(key);
-    json += ':';
-    json += json_of(value);
-  }
-  return json + '}';
+  JsonWriter out;
+  out.object([&] {
+    for (const Record::Field& field : record.fields()) {
+      std::visit([&](const auto& value) { out.member(field.key, value); }, field.value);
+    }
+  });
+  return with_long_escapes(out.text());
 }
 
 Record record_from_json(std::string_view json) {

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "support/error.h"
+#include "support/json_writer.h"
 #include "support/statistics.h"
 #include "support/text.h"
 
@@ -31,15 +32,15 @@ std::optional<TimeSummary> summary_of(const std::vector<double>& times) {
                      .trials = std::ssize(times)};
 }
 
-std::string summary_json(const TimeSummary& summary) {
-  std::vector<std::string> fields;
-  const std::pair<const char*, std::optional<double>> values[] = {{"median", summary.median}, {"iqr", summary.iqr},
-                                                                  {"mean", summary.mean},     {"std", summary.std},
-                                                                  {"min", summary.min},       {"max", summary.max}};
-  for (const auto& [key, value] : values) {
-    if (value) fields.push_back(fmt::format("\"{}\": {}", key, python_repr(*value)));
-  }
-  return "{" + join(fields, ", ") + "}";
+std::optional<RawJson> summary_json(const std::optional<TimeSummary>& summary) {
+  if (!summary) return std::nullopt;
+  const auto number = [](std::optional<double> value) {
+    return value ? std::optional(RawJson{python_repr(*value)}) : std::nullopt;
+  };
+  JsonWriter out;
+  out.object("median", number(summary->median), "iqr", number(summary->iqr), "mean", number(summary->mean), "std",
+             number(summary->std), "min", number(summary->min), "max", number(summary->max));
+  return RawJson{out.text()};
 }
 
 std::optional<TimeSummary> summary_under(const rapidjson::Value& all, const char* clock, int64_t trials) {
@@ -75,10 +76,9 @@ bool TimeSummary::is_noisy() const {
 Performance summarise(const TrialTimes& times) { return {summary_of(times.e2e), summary_of(times.gpu)}; }
 
 std::string to_json(const Performance& performance) {
-  std::vector<std::string> fields;
-  if (performance.e2e) fields.push_back("\"e2e\": " + summary_json(*performance.e2e));
-  if (performance.gpu) fields.push_back("\"gpu\": " + summary_json(*performance.gpu));
-  return "{" + join(fields, ", ") + "}";
+  JsonWriter out;
+  out.object("e2e", summary_json(performance.e2e), "gpu", summary_json(performance.gpu));
+  return join(split(join(split(out.text(), ':'), ": "), ','), ", ");  // As Python spaces it.
 }
 
 Performance performance_from_json(std::string_view json, int64_t trials) {

@@ -6,6 +6,7 @@
 #include "core/lowering.h"
 #include "results/compare/significance.h"
 #include "results/report/units.h"
+#include "support/json_writer.h"
 
 namespace convrig::report {
 namespace {
@@ -173,14 +174,14 @@ std::string write_errata(const std::vector<Run>& runs, const ErrataOptions& opti
   std::erase_if(cudnn_runs, [](const Run& run) { return run.setups[0].backend != kCudnn; });
   if (cudnn_runs.empty())
     throw Error("--errata bans cuDNN's engines, and these results have none from the cudnn back end");
-  std::vector<std::string> rules;
+  std::vector<RawJson> rules;  // One a line.
   for (const Run& run : cudnn_runs) {
     std::set<PlanPattern> banned;
     for (const Outcome& outcome : run.outcomes) {
       for (const auto& [plan, reason] : reasons_to_ban(outcome, options)) {
         try {
           const PlanPattern pattern = pattern_of(outcome.entry.problem, plan->kernel);
-          rules.push_back("\n    " + to_json(rule_for(outcome.entry.problem, *plan, pattern, reason)));
+          rules.push_back({to_json(rule_for(outcome.entry.problem, *plan, pattern, reason))});
           banned.insert(pattern);
         } catch (const Refusal& refusal) {
           messages.left_out("a rule for " + describe(outcome.entry), refusal.what());
@@ -191,7 +192,9 @@ std::string write_errata(const std::vector<Run>& runs, const ErrataOptions& opti
   }
   messages.say(fmt::format("the errata file has {}; CUDNN_ERRATA_JSON_FILE names it to PyTorch",
                            counted(std::ssize(rules), "rule")));
-  return fmt::format("{{\n  \"version\": 1,\n  \"rules\": [{}\n  ]\n}}\n", join(rules, ","));
+  IndentedJsonWriter out;
+  out.object("version", 1, "rules", rules);
+  return out.text() + '\n';
 }
 
 }  // namespace convrig::report

@@ -54,6 +54,7 @@ struct Rows {
   std::string records() const { return "[" + join(json, ",") + "]"; }
 };
 
+// Stores hold this mark, so with another hash the same rows would be merged into them twice.
 std::string mark_of(const std::vector<Outcome>& outcomes) {
   size_t hash = 0;
   for (const Outcome& outcome : outcomes) {

@@ -8,92 +8,12 @@
 #include <span>
 
 #include "results/report/page/assets.h"
-#include "support/record.h"
+#include "support/json_writer.h"
 
 namespace convrig::report {
 namespace {
 
 constexpr size_t kRowsInPack = 50;
-
-// JSON that is safe inside a script element, where "</script" and "<!--" would mean something.
-std::string js(std::string_view text) {
-  std::string safe;
-  for (const char c : json_string(text)) {
-    if (c == '<') {
-      safe += "\\u003c";
-    } else {
-      safe += c;
-    }
-  }
-  return safe;
-}
-
-std::string js(double number) { return std::isfinite(number) ? fmt::format("{:.6g}", number) : "null"; }
-
-template <NamedEnum Enum>
-std::string js(Enum value) {
-  return js(name(value));
-}
-
-template <typename Item>
-std::string js(const std::vector<Item>& items);
-
-std::string js(const Finding& finding) {
-  return fmt::format(R"({{"tone":{},"text":{},"cases":{}}})", js(finding.tone), js(finding.text), js(finding.cases));
-}
-
-std::string js(const Tile& tile) {
-  return fmt::format(R"({{"label":{},"value":{},"tone":{}}})", js(tile.label), js(tile.value), js(tile.tone));
-}
-
-// Cells are most of a page's bytes, so each is as short as it can be: text, or [text, value, tone].
-std::string js(const GridCell& cell) {
-  if (!cell.value && cell.tone == Tone::plain) return js(cell.text);
-  return fmt::format("[{},{}{}]", js(cell.text), js(cell.value.value_or(NAN)),
-                     cell.tone != Tone::plain ? "," + js(cell.tone) : "");
-}
-
-std::string js(const GridColumn& column) {
-  return fmt::format(R"({{"title":{}{}{}{}}})", js(column.title), column.is_number ? R"(,"number":true)" : "",
-                     column.is_minor ? R"(,"minor":true)" : "", column.is_facet ? R"(,"facet":true)" : "");
-}
-
-std::string js(const Grid& grid) {
-  return fmt::format(R"({{"columns":{},"rows":{}}})", js(grid.columns), js(grid.rows));
-}
-
-std::string js(const PlotPoint& point) {
-  return fmt::format(R"({{"x":{},"y":{}{}}})", js(point.x), js(point.y),
-                     point.row ? fmt::format(R"(,"row":{})", *point.row) : "");
-}
-
-std::string js(const PlotSeries& series) {
-  return fmt::format(R"({{"label":{},"mark":{},"colour":{},"points":{}}})", js(series.label), js(series.mark),
-                     js(series.colour), js(series.points));
-}
-
-std::string js(const PlotAxis& axis) {
-  return fmt::format(R"({{"title":{},"scale":{}}})", js(axis.title), js(axis.scale));
-}
-
-std::string js(const Plot& plot) {
-  return fmt::format(R"({{"title":{},"caption":{},"x":{},"y":{},"series":{},"barLabels":{},"stacked":{}}})",
-                     js(plot.title), js(plot.caption), js(plot.x), js(plot.y), js(plot.series), js(plot.bar_labels),
-                     plot.stacked);
-}
-
-std::string js(const Reproduction& reproduction) {
-  return fmt::format(R"({{"tool":{},"text":{},"remark":{}}})", js(reproduction.tool), js(reproduction.text),
-                     js(reproduction.remark));
-}
-
-std::string js(RowDetail detail) {
-  for (auto& cells : detail.grid.rows) {
-    for (GridCell& cell : cells) cell.value.reset();  // This grid is not sorted.
-  }
-  return fmt::format(R"({{"notes":{},"grid":{},"reproductions":{}}})", js(detail.notes), js(detail.grid),
-                     js(detail.reproductions));
-}
 
 std::string base64(std::span<const Bytef> bytes) {
   constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -116,41 +36,91 @@ std::string deflated(const std::string& text) {
   return base64({bytes.data(), size});
 }
 
+template <typename Value>
+std::string page_json(const Value& value) {
+  JsonWriter out;
+  out.write(value);
+  // Inside a script element, "</script" and "<!--" would mean something.
+  return join(split(out.text(), '<'), "\\u003c");
+}
+
 // Every kernel and script of every row would be most of the page, and of the time that it takes to open. So they are
 // compressed, a few rows to a pack, and the page unpacks those that are asked for.
-std::vector<std::string> detail_packs(const View& view) {
+std::vector<std::string> detail_packs(std::span<const RowDetail> details) {
   std::vector<std::string> packs;
-  for (size_t first = 0; first < view.details.size(); first += kRowsInPack) {
-    const auto begin = view.details.begin() + static_cast<ptrdiff_t>(first);
-    packs.push_back(
-        deflated(js(std::vector(begin, begin + std::min<ptrdiff_t>(kRowsInPack, view.details.end() - begin)))));
+  for (size_t first = 0; first < details.size(); first += kRowsInPack) {
+    packs.push_back(deflated(page_json(details.subspan(first, std::min(kRowsInPack, details.size() - first)))));
   }
   return packs;
 }
 
-std::string js(const View& view) {
-  return fmt::format(R"({{"title":{},"subtitles":{},"tiles":{},"findings":{},"plots":{},"gridTitle":{},"grid":{},)"
-                     R"("rowsInPack":{},"packs":{}}})",
-                     js(view.title), js(view.subtitles), js(view.tiles), js(view.findings), js(view.plots),
-                     js(view.grid_title), js(view.grid), kRowsInPack, js(detail_packs(view)));
-}
-
-template <typename Item>
-std::string js(const std::vector<Item>& items) {
-  std::string list = "[";
-  for (const Item& item : items) {
-    if (list.size() > 1) list += ',';
-    list += js(item);
-  }
-  return list + ']';
-}
+double page_number(std::optional<double> value) { return six_digits(value).value_or(NAN); }
+std::optional<bool> only_if_set(bool flag) { return flag ? std::optional(true) : std::nullopt; }
 
 }  // namespace
 
+// JsonWriter finds these by their arguments, which it cannot do in an unnamed namespace.
+
+static void write_json(JsonWriter& out, const Finding& finding) {
+  out.object("tone", finding.tone, "text", finding.text, "cases", finding.cases);
+}
+
+static void write_json(JsonWriter& out, const Tile& tile) {
+  out.object("label", tile.label, "value", tile.value, "tone", tile.tone);
+}
+
+// Cells are most of a page's bytes, so each is as short as it can be: text, or [text, value, tone].
+static void write_json(JsonWriter& out, const GridCell& cell) {
+  if (!cell.value && cell.tone == Tone::plain) return out.write(cell.text);
+  out.array([&] {
+    out.write(cell.text);
+    out.write(page_number(cell.value));
+    if (cell.tone != Tone::plain) out.write(cell.tone);
+  });
+}
+
+static void write_json(JsonWriter& out, const GridColumn& column) {
+  out.object("title", column.title, "number", only_if_set(column.is_number), "minor", only_if_set(column.is_minor),
+             "facet", only_if_set(column.is_facet));
+}
+
+static void write_json(JsonWriter& out, const Grid& grid) { out.object("columns", grid.columns, "rows", grid.rows); }
+
+static void write_json(JsonWriter& out, const PlotPoint& point) {
+  out.object("x", page_number(point.x), "y", page_number(point.y), "row", point.row);
+}
+
+static void write_json(JsonWriter& out, const PlotSeries& series) {
+  out.object("label", series.label, "mark", series.mark, "colour", series.colour, "points", series.points);
+}
+
+static void write_json(JsonWriter& out, const PlotAxis& axis) { out.object("title", axis.title, "scale", axis.scale); }
+
+static void write_json(JsonWriter& out, const Plot& plot) {
+  out.object("title", plot.title, "caption", plot.caption, "x", plot.x, "y", plot.y, "series", plot.series, "barLabels",
+             plot.bar_labels, "stacked", plot.stacked);
+}
+
+static void write_json(JsonWriter& out, const Reproduction& reproduction) {
+  out.object("tool", reproduction.tool, "text", reproduction.text, "remark", reproduction.remark);
+}
+
+static void write_json(JsonWriter& out, RowDetail detail) {
+  for (auto& cells : detail.grid.rows) {
+    for (GridCell& cell : cells) cell.value.reset();  // This grid is not sorted.
+  }
+  out.object("notes", detail.notes, "grid", detail.grid, "reproductions", detail.reproductions);
+}
+
+static void write_json(JsonWriter& out, const View& view) {
+  out.object("title", view.title, "subtitles", view.subtitles, "tiles", view.tiles, "findings", view.findings, "plots",
+             view.plots, "gridTitle", view.grid_title, "grid", view.grid, "rowsInPack", kRowsInPack, "packs",
+             detail_packs(view.details));
+}
+
 std::string to_page(const std::vector<View>& views) {
   return fmt::format(fmt::runtime(assets::kHtml), fmt::arg("version", CONVRIG_VERSION),
-                     fmt::arg("style", assets::kStyle), fmt::arg("views", js(views)),
-
+                     fmt::arg("style", assets::kStyle), fmt::arg("views", page_json(views)),
                      fmt::arg("chart_library", assets::kChartLibrary), fmt::arg("script", assets::kScript));
 }
 

@@ -4,7 +4,7 @@
 
 #include "support/io/json_stream.h"
 #include "support/io/json_text.h"
-#include "support/record.h"
+#include "support/json_writer.h"
 #include "workloads/formats/ck/profiler.h"
 
 namespace convrig::formats::ck {
@@ -47,30 +47,29 @@ std::string description_of(const Problem& problem) {
                      fmt::join(problem.along(&Axis::filter), ", "), fmt::join(problem.along(&Axis::input), ", "));
 }
 
-// Laid out as Python's json.dump does with an indent of 2, so that the script's files and ours can be diffed.
-std::string configuration_text(const Entry& entry, int64_t priority_rank, const Settings& settings) {
-  std::vector<std::string> members;
-  for (const auto& [key, values, is_list] : named_arguments(entry.problem, settings)) {
-    const std::string value = is_list                 ? "[\n        " + join(values, ",\n        ") + "\n      ]"
-                              : to_integer(values[0]) ? values[0]
-                                                      : json_string(values[0]);
-    members.push_back(fmt::format("      \"{}\": {}", key, value));
-  }
+void write_configuration(IndentedJsonWriter& out, const Entry& entry, int64_t priority_rank, const Settings& settings) {
+  const std::vector<Argument> named = named_arguments(entry.problem, settings);  // It may refuse, so it comes first.
+  const auto arguments = [&] {
+    for (const auto& [key, values, is_list] : named) {
+      Record::Integers numbers;
+      for (const std::string& value : values) numbers.push_back(to_integer(value).value_or(0));
+      if (is_list) {
+        out.member(key, numbers);
+      } else if (to_integer(values[0])) {
+        out.member(key, numbers[0]);
+      } else {
+        out.member(key, values[0]);
+      }
+    }
+  };
   const char* usual_op = entry.problem.dir == Direction::fwd ? "aten::convolution" : "aten::convolution_backward";
-  return fmt::format(R"(  {{
-    "operation_type": "{}",
-    "profiler_args": {{
-{}
-    }},
-    "metadata": {{
-      "priority_rank": {},
-      "pytorch_op": {},
-      "description": "{}"
-    }}
-  }})",
-                     operation_name(entry.problem.dir), join(members, ",\n"), priority_rank,
-                     json_string(entry.pytorch_op.empty() ? usual_op : entry.pytorch_op),
-                     description_of(entry.problem));
+  const auto metadata = [&] {
+    out.object("priority_rank", priority_rank, "pytorch_op", entry.pytorch_op.empty() ? usual_op : entry.pytorch_op,
+               "description", description_of(entry.problem));
+  };
+  out.object(
+      "operation_type", operation_name(entry.problem.dir), "profiler_args", [&] { out.object(arguments); }, "metadata",
+      metadata);
 }
 
 }  // namespace
@@ -106,14 +105,17 @@ void write_json(const Workload& workload, WriteContext& writing) {
                           .init = 1,
                           .time = options.ck_time,
                           .wide_indices = true};
-  std::vector<std::string> configurations;
-  writing.for_each(restated_for_profiler(workload, writing), [&](const Entry& entry) {
-    // run_ck_profiler.py needs a rank, so an entry without one gets its position.
-    const int64_t rank = entry.priority_rank.value_or(std::ssize(configurations) + 1);
-    configurations.push_back(configuration_text(entry, rank, settings));
-    writing.drop_usage(entry);
+  IndentedJsonWriter out;  // So that the script's files and ours can be diffed.
+  int64_t position = 0;
+  out.array([&] {
+    writing.for_each(restated_for_profiler(workload, writing), [&](const Entry& entry) {
+      // run_ck_profiler.py needs a rank, so an entry without one gets its position.
+      write_configuration(out, entry, entry.priority_rank.value_or(position + 1), settings);
+      ++position;
+      writing.drop_usage(entry);
+    });
   });
-  writing.text = configurations.empty() ? "[]" : "[\n" + join(configurations, ",\n") + "\n]";
+  writing.text = out.text();
 }
 
 }  // namespace convrig::formats::ck
