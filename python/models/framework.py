@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from typing import Any
 
-from link import Link, Request
+from link import Request
 
 Tensor = Any
 Model = Callable[..., Any]
@@ -53,7 +53,8 @@ class Framework(abc.ABC):
     def forbid_tf32(self) -> None: ...
 
     @abc.abstractmethod
-    def receive(self, link: Link, dtype: str, shape: list[int]) -> Tensor: ...
+    def tensor(self, dtype: str, shape: list[int], fill: Callable[[memoryview], None]) -> Tensor:
+        """A tensor on the device, whose bytes `fill` writes on the host."""
 
     @abc.abstractmethod
     def adapt(self, source: str) -> str:

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 import paddle
-from link import Link, Request
+from link import Request
 
 from models.framework import Framework, Model, Tensor, Unavailable, dtype_name, first_line, processor_name
+from models.scalars import stored_as
 
 # GraphNet seeds Paddle with this before the first call, whatever --seed is.
 FIRST_CALL_SEED = 1024
@@ -101,9 +102,9 @@ class Paddle(Framework):
             paddle.base.core.set_cudnn_switch(False)
             paddle.base.core.set_cublas_switch(False)
 
-    def receive(self, link: Link, dtype: str, shape: list[int]) -> Tensor:
-        array = np.empty(shape, "uint16" if dtype == "bfloat16" else dtype)  # Paddle takes uint16 for bfloat16.
-        link.fill(memoryview(array.reshape(-1).view(np.uint8)))
+    def tensor(self, dtype: str, shape: list[int], fill: Callable[[memoryview], None]) -> Tensor:
+        array = np.empty(shape, stored_as(dtype))
+        fill(memoryview(array.reshape(-1).view(np.uint8)))
         return paddle.to_tensor(array)
 
     def adapt(self, source: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-import json
+import functools
 import linecache
 import math
 import os
@@ -15,8 +15,12 @@ from typing import Any
 
 from link import Link, Request
 
-from models.framework import Framework, Model, Tensor, Unavailable, dtype_name
+from models.framework import Framework, Model, Unavailable, dtype_name
+from models.input_plan import InputPlan, as_recorded, plan_inputs
+from models.input_stream import InputStream
+from models.refusal import Refusal
 from models.statements import SHOW, show_statements
+from models.stored import read_random_states
 
 # A dropout that keeps most values can give the same outputs under two seeds.
 RESEEDED_CALLS = 3
@@ -24,9 +28,33 @@ RESEEDED_CALLS = 3
 MOST_HOST_ELEMENTS = 8
 
 
-def receive_inputs(framework: Framework, request: Request, link: Link) -> dict[str, Tensor]:
-    described = zip(request["names"], request["dtypes"], request["shapes"])  # noqa: B905
-    return {name: framework.receive(link, dtype, json.loads(shape)) for name, dtype, shape in described}
+class TooLarge(Unavailable, MemoryError):
+    pass
+
+
+def require_memory(plans: list[InputPlan], device: str) -> None:
+    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE")
+    sizes = [plan.size_in_bytes for plan in plans]
+    # On the way to another device, only one tensor at a time is here.
+    needed = sum(sizes) if device == "cpu" else max(sizes, default=0)
+    if needed > installed:
+        raise TooLarge(f"its tensors need {needed / 1e9:.1f} GB, and this machine has {installed / 1e9:.1f} GB")
+
+
+class Inputs:
+    def __init__(self, framework: Framework, request: Request) -> None:
+        plans = plan_inputs(os.path.dirname(request["file"]), request["framework"] == "torch")
+        if request["device"] == "meta":
+            plans = [as_recorded(plan) for plan in plans]
+        else:
+            require_memory(plans, request["device"])
+        states = read_random_states(request["random_states"]) if request.get("random_states") else {}
+        self.stream = InputStream(request["seed"], states)
+        self.signals = [plan.name for plan in plans if plan.is_signal]
+        self.tensors = {
+            plan.name: framework.tensor(plan.dtype, plan.shape, functools.partial(self.stream.fill, plan))
+            for plan in plans
+        }
 
 
 def load_model(framework: Framework, file: str, show: Callable[..., None] | None = None) -> Model:
@@ -65,7 +93,13 @@ def confirm_place(framework: Framework, outputs: object) -> None:
 class TimedModel:
     def __init__(self, framework: Framework, request: Request, link: Link) -> None:
         self._framework, self._request, self._link = framework, request, link
-        self._inputs = receive_inputs(framework, request, link)
+        inputs = Inputs(framework, request)
+        if request["expected_inputs"] not in ("", inputs.stream.checksum):
+            raise Refusal(
+                "the reference was made from other inputs; give the same --random-states-path, or make it again"
+            )
+        link.report("inputs", checksum=inputs.stream.checksum, with_stand_ins=inputs.stream.with_stand_ins)
+        self._inputs, self._signals = inputs.tensors, inputs.signals
         self._model = framework.compile(load_model(framework, request["file"]), self._inputs)
         self._draws = False
 
@@ -84,11 +118,11 @@ class TimedModel:
 
     def probe(self) -> int:
         """Calls that show whether the outputs depend on the input and on the seed. Returns how many it made."""
-        zeroes = self._request["zero_input"] and bool(self._request["signals"])
+        zeroes = self._request["zero_input"] and bool(self._signals)
         if zeroes:
             self._link.report("probing", now=True)
             self._framework.seed()
-            zeros = {name: self._framework.zeros_like(self._inputs[name]) for name in self._request["signals"]}
+            zeros = {name: self._framework.zeros_like(self._inputs[name]) for name in self._signals}
             self.send("zeroed", self._model(**{**self._inputs, **zeros}))
             self._link.report("probing", now=False)
         reseedings = RESEEDED_CALLS if self._request["reseed"] and self._draws else 0
@@ -132,7 +166,7 @@ def run(framework: Framework, request: Request, link: Link) -> None:
 def watch_convolutions(
     framework: Framework, request: Request, link: Link, show: Callable[..., None] | None = None
 ) -> None:
-    inputs = receive_inputs(framework, request, link)
+    inputs = Inputs(framework, request).tensors
     model = load_model(framework, request["file"], show)
 
     def seen(**call: Any) -> None:

@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 import torch
-from link import Link, Request
+from link import Request
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from models.framework import Framework, Model, Tensor, Unavailable, first_line, processor_name
@@ -116,11 +116,11 @@ class Torch(Framework):
     def forbid_tf32(self) -> None:
         torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
 
-    def receive(self, link: Link, dtype: str, shape: list[int]) -> Tensor:
+    def tensor(self, dtype: str, shape: list[int], fill: Callable[[memoryview], None]) -> Tensor:
         if self.device == "meta" and shape:
             return torch.empty(shape, dtype=getattr(torch, dtype))
         tensor = torch.empty(shape, dtype=getattr(torch, dtype), device="cpu")
-        link.fill(self.raw_bytes(tensor))
+        fill(self.raw_bytes(tensor))
         # Without weights, scalars stay real, since some decide shapes.
         return tensor if self.device == "meta" else tensor.to(self._device)
 

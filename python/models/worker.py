@@ -23,7 +23,7 @@ sys.path[0] = os.path.dirname(sys.path[0])
 from link import Link  # noqa: E402
 
 from models.framework import Framework, Unavailable  # noqa: E402
-from models.tasks import TASKS  # noqa: E402
+from models.refusal import Refusal  # noqa: E402
 
 PR_SET_PDEATHSIG = 1
 
@@ -34,7 +34,7 @@ def import_framework(name: str, device: str) -> type[Framework]:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     gc.disable()
     try:
-        importlib.import_module("numpy")
+        importlib.import_module("models.tasks")  # And with it NumPy.
         del os.environ["OPENBLAS_NUM_THREADS"]
         os.environ.update({} if chosen is None else {"OPENBLAS_NUM_THREADS": chosen})
         framework: type[Framework] = importlib.import_module(f"models.{name}_framework").FRAMEWORK
@@ -69,8 +69,10 @@ def do_job(link: Link, name: str, device: str, framework: type[Framework] | None
         framework = framework or import_framework(name, device)
         link.report("ready")
         request = next(link.requests())
-        TASKS[request["task"]](framework(request), request, link)
+        importlib.import_module("models.tasks").TASKS[request["task"]](framework(request), request, link)
         link.report("done")
+    except Refusal as refusal:
+        link.report("refusal", message=str(refusal))
     except BaseException as error:
         report_failure(link, error)
     finally:

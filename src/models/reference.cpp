@@ -58,10 +58,9 @@ class ReferenceMaker {
     }
   }
 
-  std::optional<StoredReference> reusable(const ReferenceFiles& files, const Sample& sample,
-                                          const Manifest& wanted) const {
+  std::optional<StoredReference> reusable(const ReferenceFiles& files, const Sample& sample, const Manifest& wanted) {
     try {
-      StoredReference earlier = read_reference(files, sample);
+      StoredReference earlier = read_reference(files, sample, session_.workers());
       const std::optional<Manifest>& made = earlier.manifest;
       const bool is_alike = made && made->settings == wanted.settings && made->random_states == wanted.random_states &&
                             made->environment.hardware == wanted.environment.hardware &&
@@ -76,13 +75,13 @@ class ReferenceMaker {
 
   void run(const Sample& sample, const ReferenceFiles& files, Manifest manifest) {
     const RunSettings& settings = manifest.settings;
-    const Inputs inputs = session_.inputs_of(sample, settings.seed);
+    const std::string random_states = session_.find_random_states(sample);
     LogWriter log(options_.session.log_prompt, sample.framework);
     if (sample.framework == Framework::paddle) log.processing(sample.path);
     log.config(sample, settings, manifest.environment);
     ModelRun run;
     try {
-      run = run_model(session_.workers(), sample, settings, inputs, {.probe = true});
+      run = run_model(session_.workers(), sample, settings, random_states, {.probe = true});
     } catch (const JobFailure& failure) {
       log.failure(failure.what(), failure.details);
       log.performance("eager", {});
@@ -95,21 +94,21 @@ class ReferenceMaker {
     session_.print(log.text());
 
     manifest.traits = run.traits;
-    manifest.inputs = run.inputs.checksum.text();
+    manifest.inputs = run.inputs.checksum;
     if (!run.inputs.with_stand_ins.empty()) {
       messages_.warn(inert(
           fmt::format("{}: the mean or std of {} is not finite, so only 'convrig target' can match this reference",
                       sample.path.shown.string(), run.inputs.with_stand_ins)));
     }
-    const std::string layers = options_.session.layers ? fingerprints(sample, settings, inputs) : "";
+    const std::string layers = options_.session.layers ? fingerprints(sample, settings, random_states) : "";
     write_reference(files, manifest, {log.text(), std::move(run.saved), layers});
     assess(sample, run.outputs, run.traits, !layers.empty());
   }
 
-  std::string fingerprints(const Sample& sample, const RunSettings& settings, const Inputs& inputs) {
+  std::string fingerprints(const Sample& sample, const RunSettings& settings, const std::string& random_states) {
     std::string cause = "GraphModule.forward has no statement that computes a tensor";
     try {
-      const Layers layers = run_layers(session_.workers(), sample, settings, inputs, true);
+      const Layers layers = run_layers(session_.workers(), sample, settings, random_states, true);
       if (!layers.empty()) return layers_text(layers);
     } catch (const JobFailure& failure) {
       cause = failure.what();

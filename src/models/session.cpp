@@ -2,10 +2,24 @@
 
 #include <set>
 
-#include "models/stored/random_states.h"
 #include "support/process/interrupt.h"
 
 namespace convrig::models {
+namespace {
+
+// The file in `folder` that holds the states for this sample, or for the model from which it was cut.
+fs::path random_states_file(const fs::path& folder, const SamplePath& sample) {
+  std::string model = sample.real.filename().string();
+  if (!sample.key.starts_with("paddle_samples/")) {
+    const size_t last_part = model.rfind('_');
+    model.resize(last_part == std::string::npos ? model.size() : last_part);
+  } else if (is_subgraph(sample.real)) {
+    model = sample.real.parent_path().filename().string() + '_' + model;
+  }
+  return folder / (model + ".random_states.pkl");
+}
+
+}  // namespace
 
 Session::Session(const SessionOptions& options, Messages& messages)
     : Session(options, messages, find_samples(options.samples.model_path)) {}
@@ -65,13 +79,11 @@ bool Session::takes_random_states(const Sample& sample) const {
   return !options_.random_states_path.empty() && sample.framework == Framework::paddle;
 }
 
-Inputs Session::inputs_of(const Sample& sample, uint32_t seed) {
-  Inputs inputs{.plans = plan_inputs(sample), .seed = seed};
-  if (!takes_random_states(sample)) return inputs;
+std::string Session::find_random_states(const Sample& sample) {
+  if (!takes_random_states(sample)) return "";
   const fs::path file = random_states_file(options_.random_states_path, sample.path);
   messages_.say(inert(fmt::format("{} {}.", is_file(file) ? "Read from" : "Fail to open", file.string())));
-  if (is_file(file)) inputs.states = read_random_states(file);
-  return inputs;
+  return is_file(file) ? file.string() : "";
 }
 
 std::string Session::random_states_checksum(const Sample& sample) const {

@@ -7,7 +7,6 @@
 #include "models/logs/log_writer.h"
 #include "models/references/names.h"
 #include "models/samples/choice.h"
-#include "models/samples/input_stream.h"
 #include "models/worker/workers.h"
 
 namespace convrig::models {
@@ -38,8 +37,8 @@ class Session {
   enum class Visit { good, failed, uncounted };
   /// Announces and visits each sample, until a signal comes; then prints GraphNet's closing lines.
   void for_each(std::string_view script, const std::function<Visit(const SamplePath&)>& visit);
-  /// Throws a Refusal.
-  Inputs inputs_of(const Sample& sample, uint32_t seed);
+  /// The file of random states that applies, or "". It says which in the log.
+  std::string find_random_states(const Sample& sample);
   /// Empty where no file of random states applies.
   std::string random_states_checksum(const Sample& sample) const;
   /// Prints lines of a log.

@@ -1,37 +1,16 @@
 #include "models/source.h"
 
-#include "models/samples/input_stream.h"
 #include "models/worker/convolution_call.h"
 #include "models/worker/workers.h"
 
 namespace convrig::models {
 namespace {
 
-// Of a PyTorch sample only the scalars get values, and those are the recorded ones: some of them decide shapes.
-Inputs scalars_of(const std::vector<InputPlan>& plans) {
-  // Three decimals turn an epsilon into 0, which PyTorch refuses.
-  constexpr double kUsualEpsilon = 1e-5;
-  Inputs scalars;
-  for (InputPlan plan : plans) {
-    if (!plan.shape.empty()) continue;
-    if (is_floating(plan.element) && plan.source != InputPlan::Source::given) plan.source = InputPlan::Source::constant;
-    if (is_floating(plan.element) && contains(plan.name, "eps") &&
-        (plan.data.empty() ? plan.mean : plan.data[0].real) == 0) {
-      plan = {
-          .name = plan.name, .element = plan.element, .source = InputPlan::Source::given, .data = {{kUsualEpsilon}}};
-    }
-    scalars.plans.push_back(std::move(plan));
-  }
-  return scalars;
-}
-
 std::vector<Record> convolution_calls(Workers& workers, const Sample& sample) {
   const bool is_torch = sample.framework == Framework::torch;
   const RunSettings settings{.device = is_torch ? "meta" : "cpu", .compiler = "nope"};
   workers.environment(sample.framework, settings);
-  const Inputs inputs{.plans = plan_inputs(sample), .seed = settings.seed};
-  Job job = workers.start("convolutions", sample, settings, inputs.plans);
-  generate_inputs(is_torch ? scalars_of(inputs.plans) : inputs, [&](std::string_view piece) { job.send(piece); });
+  Job job = workers.start("convolutions", sample, settings);
   std::vector<Record> calls;
   while (std::optional<Record> call = job.next()) calls.push_back(std::move(*call));
   return calls;

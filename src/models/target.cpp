@@ -153,7 +153,7 @@ class TargetChecker {
 
   Pairing pairing_for(const Sample& sample) {
     Pairing pairing{sample, session_.names().to_read(sample)};
-    pairing.reference = read_reference(pairing.files, sample);
+    pairing.reference = read_reference(pairing.files, sample, session_.workers());
     const StoredReference& reference = pairing.reference;
     if (const std::string cause = why_unusable(reference.outputs); !cause.empty()) throw Refusal("{}", cause);
     if (!reference.manifest) {
@@ -193,7 +193,7 @@ class TargetChecker {
   Checked run(const Pairing& pairing, ModelResult result) {
     const auto& [sample, files, reference, settings, environment] = pairing;
     const std::optional<Manifest>& manifest = reference.manifest;
-    const Inputs inputs = session_.inputs_of(sample, settings.seed);
+    const std::string random_states = session_.find_random_states(sample);
     LogWriter log(options_.session.log_prompt, sample.framework);
     log.processing(sample.path);
     log.config(sample, settings, environment);
@@ -201,7 +201,7 @@ class TargetChecker {
     try {
       const RunRequest request =
           manifest ? RunRequest{.expected_inputs = manifest->inputs} : RunRequest{.probe = true, .late_outputs = true};
-      run = run_model(session_.workers(), sample, settings, inputs, request);
+      run = run_model(session_.workers(), sample, settings, random_states, request);
     } catch (const JobFailure& failure) {
       log.failure(failure.what(), failure.details);
       result.verdict = ModelVerdict::failed;
@@ -233,15 +233,15 @@ class TargetChecker {
     result.blind = traits.blind_at(options_.tolerance) && (manifest || result.verdict == ModelVerdict::pass);
     add_times(*reference.performance.e2e, *performance.e2e, result);
     result.scored = scored_model(result.model, log_status_of(comparison), comparison.tightest, result.speedup->ratio);
-    if (reference.layers) check_layers(pairing, inputs, result);
+    if (reference.layers) check_layers(pairing, random_states, result);
     return {result, log.text()};
   }
 
-  void check_layers(const Pairing& pairing, const Inputs& inputs, ModelResult& result) {
+  void check_layers(const Pairing& pairing, const std::string& random_states, ModelResult& result) {
     LayerFindings findings;
     try {
       findings = find_divergence(*pairing.reference.layers,
-                                 run_layers(session_.workers(), pairing.sample, pairing.settings, inputs, false),
+                                 run_layers(session_.workers(), pairing.sample, pairing.settings, random_states, false),
                                  {options_.tolerance, pairing.environment.tf32, result.verdict == ModelVerdict::wrong});
     } catch (const JobFailure& failure) {
       result.add_note(fmt::format("its layers could not be checked: {}", failure.what()));

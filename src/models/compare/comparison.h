@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "models/compare/tolerance.h"
-#include "models/stored/outputs.h"
+#include "models/samples/tensor.h"
 
 namespace convrig::models {
 

@@ -77,7 +77,8 @@ ReferenceNames::ReferenceNames(fs::path folder, const std::vector<SamplePath>& s
 
 ReferenceFiles ReferenceNames::files(const std::string& name, const Sample& sample) const {
   const auto with = [&](std::string_view extension) { return folder_ / (name + std::string(extension)); };
-  return {with(".log"), with(outputs_extension(sample.framework)), with(kManifestExtension), with(".layers.jsonl")};
+  return {with(".log"), with(sample.framework == Framework::torch ? ".pth" : ".pdout"), with(kManifestExtension),
+          with(".layers.jsonl")};
 }
 
 bool ReferenceNames::has_twin(const SamplePath& sample) const {

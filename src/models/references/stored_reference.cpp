@@ -56,7 +56,7 @@ RunSettings settings_in(const ReferenceLog& log) {
 
 }  // namespace
 
-StoredReference read_reference(const ReferenceFiles& files, const Sample& sample) {
+StoredReference read_reference(const ReferenceFiles& files, const Sample& sample, Workers& workers) {
   StoredReference reference;
   if (is_file(files.manifest)) reference.manifest = fitting_manifest(files, sample);
   const std::optional<Manifest>& manifest = reference.manifest;
@@ -76,7 +76,7 @@ StoredReference read_reference(const ReferenceFiles& files, const Sample& sample
   const std::string saved = read_file(files.outputs);
   const std::string saved_checksum = checksum_of(saved).text();
   if (manifest) require_checksum(files.outputs, saved_checksum, manifest->outputs);
-  reference.outputs = parsed_from(files.outputs, [&] { return read_outputs(sample.framework, saved); });
+  reference.outputs = parsed_from(files.outputs, [&] { return workers.read_outputs(sample.framework, saved); });
   reference.identity.add(saved_checksum);
 
   if (manifest && !manifest->layers.empty()) {

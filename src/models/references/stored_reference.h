@@ -6,6 +6,7 @@
 #include "models/compare/fingerprint.h"
 #include "models/references/manifest.h"
 #include "models/references/names.h"
+#include "models/worker/workers.h"
 
 namespace convrig::models {
 
@@ -24,7 +25,7 @@ struct StoredReference {
 };
 
 /// Throws a Refusal that says why the reference cannot be used.
-StoredReference read_reference(const ReferenceFiles& files, const Sample& sample);
+StoredReference read_reference(const ReferenceFiles& files, const Sample& sample, Workers& workers);
 
 /// A reference's content. A failed run has only the log.
 struct ReferenceContent {

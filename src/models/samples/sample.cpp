@@ -103,9 +103,8 @@ Sample load_sample(const SamplePath& path) {
   if (sample.model_name.empty()) {
     sample.model_name = (is_subgraph(path.real) ? path.real.parent_path() : path.real).filename().string();
   }
-  sample.weight_meta = read_text_file(path.shown / "weight_meta.py");
-  if (is_file(path.shown / "input_meta.py")) sample.input_meta = read_text_file(path.shown / "input_meta.py");
-  for (std::string text : {read_text_file(path.shown / "model.py"), sample.weight_meta, sample.input_meta}) {
+  for (const std::string_view file : {"model.py", "weight_meta.py", "input_meta.py"}) {
+    std::string text = file != "input_meta.py" || is_file(path.shown / file) ? read_text_file(path.shown / file) : "";
     std::erase(text, '\r');  // A checkout's line endings change no model.
     sample.content.add(text + '\0');
   }

@@ -25,8 +25,6 @@ struct Sample {
   SamplePath path;
   Framework framework = Framework::torch;
   std::string model_name;  ///< For people; not unique.
-  std::string weight_meta;
-  std::string input_meta;
   /// Of all that decides the outputs: the code and the meta files.
   Checksum content;
 };

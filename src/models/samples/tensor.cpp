@@ -3,9 +3,7 @@
 #include <fmt/format.h>
 
 #include <bit>
-#include <cmath>
 #include <cstring>
-#include <type_traits>
 
 namespace convrig::models {
 namespace {
@@ -16,8 +14,6 @@ template <typename Type>
 struct NarrowFloat {
   uint16_t bits;
 
-  NarrowFloat() = default;
-  explicit NarrowFloat(double wide) : bits(Type::write(static_cast<float>(wide))) {}
   explicit operator double() const { return Type::read(bits); }
 };
 using Half = NarrowFloat<F16>;
@@ -54,24 +50,6 @@ size_t value_size(ScalarType element) {
   return with_stored_type(element, [](auto stored) { return sizeof stored; });
 }
 
-int64_t truncated(int64_t value) { return value; }
-// What x86 gives for a value out of range, which C++ leaves undefined.
-int64_t truncated(double value) { return std::abs(value) < 0x1p63 ? static_cast<int64_t>(value) : INT64_MIN; }
-
-template <typename Value>
-void write_cast(ScalarType element, std::span<const Value> values, char* bytes) {
-  with_stored_type(element, [&]<typename Stored>(Stored stored) {
-    for (size_t i = 0; i < values.size(); ++i) {
-      if constexpr (std::is_integral_v<Stored>) {
-        stored = static_cast<Stored>(element == ScalarType::boolean ? values[i] != 0 : truncated(values[i]));
-      } else {
-        stored = static_cast<Stored>(static_cast<double>(values[i]));
-      }
-      std::memcpy(bytes + i * sizeof stored, &stored, sizeof stored);
-    }
-  });
-}
-
 }  // namespace
 
 int64_t element_count(const Shape& shape) {
@@ -97,20 +75,6 @@ void read_values(ScalarType element, std::string_view bytes, size_t first, std::
       values[i] = static_cast<double>(stored);
     }
   });
-}
-
-void write_values(ScalarType element, std::span<const double> values, char* bytes) {
-  write_cast(element, values, bytes);
-}
-
-void write_values(ScalarType element, std::span<const int64_t> values, char* bytes) {
-  write_cast(element, values, bytes);
-}
-
-double rounded_to(ScalarType element, double value) {
-  if (element == ScalarType::f32) return static_cast<float>(value);
-  if (element == ScalarType::f16) return static_cast<double>(Half(value));
-  return element == ScalarType::bf16 ? static_cast<double>(BrainFloat(value)) : value;
 }
 
 }  // namespace convrig::models

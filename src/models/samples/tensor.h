@@ -14,7 +14,6 @@ namespace convrig::models {
 using Shape = std::vector<int64_t>;
 
 constexpr bool is_floating(ScalarType element) { return element >= ScalarType::f16 && element <= ScalarType::f64; }
-constexpr bool is_signed_integer(ScalarType element) { return element >= ScalarType::i8 && element <= ScalarType::i64; }
 constexpr bool is_discrete(ScalarType element) { return element <= ScalarType::i64; }
 
 /// Throws a Refusal for a negative size, or for more elements than any memory holds.
@@ -31,15 +30,13 @@ struct Tensor {
   std::string python_type;
 };
 
+/// What a model returned, with its lists, tuples and dicts flattened.
+using Outputs = std::vector<Tensor>;
+
 /// How many real numbers the bytes hold: a complex element is two.
 size_t value_count(ScalarType element, std::string_view bytes);
 /// Fills `values` with the real numbers from number `first` on.
 void read_values(ScalarType element, std::string_view bytes, size_t first, std::span<double> values);
-/// Casts as both frameworks do, which reach 16-bit floats by way of float32. Not for complex elements.
-void write_values(ScalarType element, std::span<const double> values, char* bytes);
-void write_values(ScalarType element, std::span<const int64_t> values, char* bytes);
-/// The value as a floating element holds it.
-double rounded_to(ScalarType element, double value);
 
 }  // namespace convrig::models
 

@@ -12,16 +12,20 @@
 
 namespace convrig::models {
 
-Job::Job(const Start& start, const Record& request, process::Seconds timeout)
-    : printed_(::memfd_create("printed", MFD_CLOEXEC)) {
+Job::Job(const Start& start) : printed_(::memfd_create("printed", MFD_CLOEXEC)) {
   if (printed_.number() < 0) throw std::system_error(errno, std::generic_category(), "cannot make a file in memory");
   worker_.emplace([&](int channel) {
     process::Descriptor their_data;
     std::tie(data_, their_data) = process::open_socket();
     return start({channel, their_data.number(), printed_.number()});
   });
-  worker_->allow(kImportTime);
-  next();
+}
+
+void Job::ask(const Record& request, process::Seconds timeout) {
+  if (!is_ready_) {
+    worker_->allow(kImportTime);
+    is_ready_ = next().has_value();
+  }
   worker_->allow(timeout);
   worker_->send(request);
 }
@@ -35,6 +39,7 @@ std::optional<Record> Job::next() {
     explain(lost);
   }
   const std::string event = report.text("event");
+  if (event == "refusal") throw Refusal("{}", printable(report.text("message")));
   if (event == "error") {
     const Status status = report.flag("memory").value_or(false) ? Status::out_of_memory : Status::error;
     throw JobFailure(status, report.text("message"), report.text("traceback"));

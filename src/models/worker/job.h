@@ -34,11 +34,12 @@ class Job {
  public:
   using Start = std::function<std::unique_ptr<process::Process>(const JobDescriptors&)>;
 
-  /// The time limit runs from when the worker has imported its framework.
-  Job(const Start& start, const Record& request, process::Seconds timeout);
+  explicit Job(const Start& start);
 
+  /// The time limit runs from when the worker has imported what it needs.
+  void ask(const Record& request, process::Seconds timeout);
   void send(std::string_view bytes);
-  /// The worker's next report, or nothing once it is done.
+  /// The worker's next report, or nothing once it is done. Throws a plain Refusal if it cannot use a file.
   std::optional<Record> next();
   /// The bytes that a report announced, in pieces of whole elements.
   void receive(int64_t size, const std::function<void(std::string_view)>& take);
@@ -53,6 +54,7 @@ class Job {
   process::Descriptor data_;
   process::Descriptor printed_;
   std::optional<process::Client> worker_;
+  bool is_ready_ = false;
 };
 
 /// Importing a framework from a cold network disk can take minutes.

@@ -21,12 +21,12 @@ std::optional<Problem> only_problem(Framework framework, const std::vector<Recor
 
 }  // namespace
 
-Layers run_layers(Workers& workers, const Sample& sample, const RunSettings& settings, const Inputs& inputs,
+Layers run_layers(Workers& workers, const Sample& sample, const RunSettings& settings, const std::string& random_states,
                   bool full_precision) {
   Record fields;
   fields.add("full_precision", full_precision);
-  Job job = workers.start("layers", sample, settings, inputs.plans, std::move(fields));
-  generate_inputs(inputs, [&](std::string_view piece) { job.send(piece); });
+  fields.add_text("random_states", random_states);
+  Job job = workers.start("layers", sample, settings, std::move(fields));
 
   Layers layers;
   std::vector<Record> calls;

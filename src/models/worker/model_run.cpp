@@ -1,25 +1,9 @@
 #include "models/worker/model_run.h"
 
-#include <unistd.h>
-
 #include "models/compare/comparison.h"
 
 namespace convrig::models {
 namespace {
-
-void require_memory(const Inputs& inputs, const RunSettings& settings) {
-  const double installed =
-      static_cast<double>(::sysconf(_SC_PHYS_PAGES)) * static_cast<double>(::sysconf(_SC_PAGESIZE));
-  double needed = 0;
-  for (const InputPlan& plan : inputs.plans) {
-    // On the way to another device, only one tensor at a time is here.
-    const auto bytes = static_cast<double>(plan.bytes());
-    needed = settings.device == "cpu" ? needed + bytes : std::max(needed, bytes);
-  }
-  if (needed <= installed) return;
-  throw JobFailure(Status::out_of_memory, fmt::format("its tensors need {:.1f} GB, and this machine has {:.1f} GB",
-                                                      needed / 1e9, installed / 1e9));
-}
 
 std::vector<double> milliseconds(const Record& report, std::string_view key) {
   std::vector<double> times;
@@ -28,9 +12,9 @@ std::vector<double> milliseconds(const Record& report, std::string_view key) {
   return times;
 }
 
-Outputs readable_outputs(Framework framework, const std::string& saved) {
+Outputs readable_outputs(Workers& workers, Framework framework, const std::string& saved) {
   try {
-    return read_outputs(framework, saved);
+    return workers.read_outputs(framework, saved);
   } catch (const Refusal& refusal) {
     throw JobFailure(Status::error, fmt::format("its outputs cannot be read: {}", refusal.what()));
   }
@@ -40,11 +24,13 @@ Outputs readable_outputs(Framework framework, const std::string& saved) {
 struct RunReports {
   std::map<std::string, std::vector<std::string>> saved;
   TrialTimes times;
+  GeneratedInputs inputs;
   bool probing = false;
 
   void collect(Job& job) {
     while (const std::optional<Record> report = job.next()) {
       const std::string event = report->text("event");
+      if (event == "inputs") inputs = {report->text("checksum"), report->text("with_stand_ins")};
       if (event == "probing") probing = report->flag("now").value_or(false);
       if (event == "outputs") saved[report->text("which")].push_back(job.receive(report->integer("bytes").value_or(0)));
       if (event == "times") times = {milliseconds(*report, "e2e"), milliseconds(*report, "gpu")};
@@ -52,13 +38,13 @@ struct RunReports {
   }
 };
 
-Traits traits_from(RunReports& reports, Framework framework, const Outputs& first) {
+Traits traits_from(Workers& workers, RunReports& reports, Framework framework, const Outputs& first) {
   Traits traits;
   for (const std::string& saved : reports.saved["zeroed"]) {
-    traits.blind_from = compare_outputs(first, readable_outputs(framework, saved)).tightest;
+    traits.blind_from = compare_outputs(first, readable_outputs(workers, framework, saved)).tightest;
   }
   for (const std::string& saved : reports.saved["reseeded"]) {
-    if (!compare_outputs(first, readable_outputs(framework, saved)).equal()) {
+    if (!compare_outputs(first, readable_outputs(workers, framework, saved)).equal()) {
       traits.is_random = true;
     }
   }
@@ -67,22 +53,18 @@ Traits traits_from(RunReports& reports, Framework framework, const Outputs& firs
 
 }  // namespace
 
-ModelRun run_model(Workers& workers, const Sample& sample, const RunSettings& settings, const Inputs& inputs,
-                   const RunRequest& request) {
-  require_memory(inputs, settings);
+ModelRun run_model(Workers& workers, const Sample& sample, const RunSettings& settings,
+                   const std::string& random_states, const RunRequest& request) {
   for (bool zero_input = request.probe;; zero_input = false) {
     Record fields;
     fields.add("zero_input", zero_input);
     fields.add("reseed", request.probe);
     fields.add("late_outputs", request.late_outputs);
+    fields.add_text("random_states", random_states);
+    fields.add_text("expected_inputs", request.expected_inputs);
     RunReports reports;
-    GeneratedInputs generated;
     try {
-      Job job = workers.start("run", sample, settings, inputs.plans, std::move(fields));
-      generated = generate_inputs(inputs, [&](std::string_view piece) { job.send(piece); });
-      if (!request.expected_inputs.empty() && generated.checksum.text() != request.expected_inputs) {
-        throw Refusal("the reference was made from other inputs; give the same --random-states-path, or make it again");
-      }
+      Job job = workers.start("run", sample, settings, std::move(fields));
       reports.collect(job);
     } catch (const JobFailure&) {
       // A model need not work on zeros, and may take its process or the device's context down with it.
@@ -90,9 +72,9 @@ ModelRun run_model(Workers& workers, const Sample& sample, const RunSettings& se
       throw;
     }
     ModelRun run{.saved = std::move(reports.saved.at("first").back()), .times = std::move(reports.times)};
-    run.outputs = readable_outputs(sample.framework, run.saved);
-    run.traits = traits_from(reports, sample.framework, run.outputs);
-    run.inputs = generated;
+    run.outputs = readable_outputs(workers, sample.framework, run.saved);
+    run.traits = traits_from(workers, reports, sample.framework, run.outputs);
+    run.inputs = reports.inputs;
     return run;
   }
 }

@@ -4,8 +4,6 @@
 #include <string>
 
 #include "models/compare/times.h"
-#include "models/samples/input_stream.h"
-#include "models/stored/outputs.h"
 #include "models/worker/workers.h"
 
 namespace convrig::models {
@@ -32,6 +30,13 @@ struct RunRequest {
   std::string expected_inputs;
 };
 
+struct GeneratedInputs {
+  std::string checksum;
+  /// The first tensor with values that came out NaN or infinite, if any. GraphNet replaces those by the device's own
+  /// random numbers; we by a second stream, the same everywhere.
+  std::string with_stand_ins;
+};
+
 struct ModelRun {
   std::string saved;  ///< The outputs, as the framework saves them.
   Outputs outputs;
@@ -40,8 +45,9 @@ struct ModelRun {
   GeneratedInputs inputs;
 };
 
-/// Runs and times a model in a fresh process. Throws a JobFailure.
-ModelRun run_model(Workers& workers, const Sample& sample, const RunSettings& settings, const Inputs& inputs,
-                   const RunRequest& request);
+/// Runs and times a model in a fresh process. `random_states` is a file of them, or empty. Throws a JobFailure, or a
+/// plain Refusal for a fault in the sample's files.
+ModelRun run_model(Workers& workers, const Sample& sample, const RunSettings& settings,
+                   const std::string& random_states, const RunRequest& request);
 
 }  // namespace convrig::models

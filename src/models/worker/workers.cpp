@@ -24,6 +24,16 @@ std::string variables_checksum(const std::string& device) {
 
 std::string last_line_of(std::string_view text) { return std::string(split(trim(text), '\n').back()); }
 
+std::unique_ptr<process::Process> spawn(process::Launch launch, const JobDescriptors& descriptors) {
+  const process::Descriptor nothing = process::open_null();
+  launch.descriptors = {{0, nothing.number()},
+                        {1, descriptors.printed},
+                        {2, descriptors.printed},
+                        {process::kChannelDescriptor, descriptors.lines},
+                        {4, descriptors.data}};
+  return std::make_unique<process::Child>(launch);
+}
+
 }  // namespace
 
 std::unique_ptr<process::Process> Workers::start_process(Framework framework, const std::string& device,
@@ -39,14 +49,7 @@ std::unique_ptr<process::Process> Workers::start_process(Framework framework, co
     if (process::interrupted() != 0) throw process::Interrupted();
     server = server->has_forked() ? std::make_unique<ForkServer>(launch_as("server")) : nullptr;
   }
-  const process::Descriptor nothing = process::open_null();
-  process::Launch launch = launch_as("job");
-  launch.descriptors = {{0, nothing.number()},
-                        {1, descriptors.printed},
-                        {2, descriptors.printed},
-                        {process::kChannelDescriptor, descriptors.lines},
-                        {4, descriptors.data}};
-  return std::make_unique<process::Child>(launch);
+  return spawn(launch_as("job"), descriptors);
 }
 
 Job Workers::start(std::string_view task, Framework framework, const RunSettings& settings, Record request) {
@@ -58,27 +61,42 @@ Job Workers::start(std::string_view task, Framework framework, const RunSettings
   request.add("warmup", settings.warmup);
   request.add("trials", settings.trials);
   request.add("seed", int64_t{settings.seed});
-  const auto start_job = [&](const JobDescriptors& descriptors) {
-    return start_process(framework, settings.device, descriptors);
-  };
-  return {start_job, request, task == "check" ? kImportTime : process::Seconds(options_.timeout_seconds)};
+  Job job([&](const JobDescriptors& descriptors) { return start_process(framework, settings.device, descriptors); });
+  job.ask(request, task == "check" ? kImportTime : process::Seconds(options_.timeout_seconds));
+  return job;
 }
 
-Job Workers::start(std::string_view task, const Sample& sample, const RunSettings& settings,
-                   const std::vector<InputPlan>& plans, Record request) {
-  Record::Texts names, dtypes, shapes, signals;
-  for (const InputPlan& plan : plans) {
-    names.push_back(plan.name);
-    dtypes.emplace_back(name(plan.element));
-    shapes.push_back(describe(plan.shape));
-    if (plan.is_signal) signals.push_back(plan.name);
-  }
-  request.add("names", std::move(names));
-  request.add("dtypes", std::move(dtypes));
-  request.add("shapes", std::move(shapes));
-  request.add("signals", std::move(signals));
+Job Workers::start(std::string_view task, const Sample& sample, const RunSettings& settings, Record request) {
+  request.add_text("framework", name(sample.framework));
   request.add_text("file", (sample.path.shown / "model.py").string());
   return start(task, sample.framework, settings, std::move(request));
+}
+
+Job& Workers::reader() {
+  if (reader_) return *reader_;
+  return reader_.emplace([&](const JobDescriptors& given) { return spawn(python_.launch("models/reader.py"), given); });
+}
+
+Outputs Workers::read_outputs(Framework framework, std::string_view saved) {
+  Record request;
+  request.add_text("framework", name(framework));
+  request.add("bytes", int64_t{std::ssize(saved)});
+  Outputs outputs;
+  try {
+    Job& job = reader();
+    job.ask(request, kImportTime);
+    job.send(saved);
+    while (const std::optional<Record> output = job.next()) {
+      outputs.push_back({.element = parse_named<ScalarType>(output->text("dtype"), "dtype"),
+                         .shape = output->integers("shape").value_or(Shape()),
+                         .bytes = job.receive(output->integer("bytes").value_or(0)),
+                         .python_type = output->text("python_type")});
+    }
+  } catch (const JobFailure&) {
+    reader_.reset();  // The next file gets a new one.
+    throw;
+  }
+  return outputs;
 }
 
 const Environment& Workers::environment(Framework framework, const RunSettings& settings) {
@@ -86,6 +104,7 @@ const Environment& Workers::environment(Framework framework, const RunSettings& 
                                       settings.config, settings.op_lib);
   if (const auto known = environments_.find(key); known != environments_.end()) return known->second;
   python_.require({std::string(name(framework)), "numpy"});
+  reader();  // It starts up while the framework is imported.
   try {
     Job job = start("check", framework, settings, {});
     const Record found = job.next().value();

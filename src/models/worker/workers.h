@@ -4,7 +4,8 @@
 #include <memory>
 #include <string>
 
-#include "models/samples/input_plan.h"
+#include "models/samples/sample.h"
+#include "models/samples/tensor.h"
 #include "models/worker/fork_server.h"
 #include "models/worker/settings.h"
 #include "support/process/python.h"
@@ -25,12 +26,13 @@ class Workers {
 
   /// Finds out, once, whether the device, compiler and operator library are there. Throws an Error that names the cure.
   const Environment& environment(Framework framework, const RunSettings& settings);
-  /// Starts one of the tasks of python/models/tasks.py, and tells it which tensors to expect. `request` holds the
-  /// task's own fields.
-  Job start(std::string_view task, const Sample& sample, const RunSettings& settings,
-            const std::vector<InputPlan>& plans, Record request = {});
+  /// Starts one of the tasks of python/models/tasks.py. `request` holds the task's own fields.
+  Job start(std::string_view task, const Sample& sample, const RunSettings& settings, Record request = {});
+  /// Reads what torch.save or paddle.save wrote, without running any of it. Throws a Refusal.
+  Outputs read_outputs(Framework framework, std::string_view saved);
 
  private:
+  Job& reader();
   Job start(std::string_view task, Framework framework, const RunSettings& settings, Record request);
   std::unique_ptr<process::Process> start_process(Framework framework, const std::string& device,
                                                   const JobDescriptors& descriptors);
@@ -40,6 +42,7 @@ class Workers {
   /// Null for a framework that cannot be forked.
   std::map<Framework, std::unique_ptr<ForkServer>> servers_;
   std::map<std::string, Environment> environments_;
+  std::optional<Job> reader_;
 };
 
 }  // namespace convrig::models

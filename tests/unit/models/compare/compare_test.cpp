@@ -13,7 +13,14 @@ namespace {
 
 Tensor tensor_holding(const std::vector<double>& values, ScalarType element = ScalarType::f32) {
   Tensor tensor{element, {std::ssize(values)}, std::string(values.size() * size_of(element), '\0')};
-  write_values(element, values, tensor.bytes.data());
+  for (size_t i = 0; i < values.size(); ++i) {
+    const auto whole = element == ScalarType::i64 ? static_cast<int64_t>(values[i]) : 0;
+    if (size_of(element) < 8) {
+      store_value(tensor.bytes.data(), element, static_cast<int64_t>(i), static_cast<float>(values[i]));
+    } else {
+      std::memcpy(&tensor.bytes[8 * i], element == ScalarType::i64 ? static_cast<const void*>(&whole) : &values[i], 8);
+    }
+  }
   return tensor;
 }
 
