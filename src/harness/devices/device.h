@@ -92,7 +92,5 @@ std::unique_ptr<Device> open_cpu();
 
 /// Whether the machine has an NVIDIA GPU, usable or not. It loads nothing.
 bool nvidia_gpu_present();
-/// The path of one of convrig's own modules, such as "cudnn". It may not exist.
-std::string module_path(std::string_view name);
 
 }  // namespace convrig::devices

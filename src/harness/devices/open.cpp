@@ -5,13 +5,9 @@
 #include "harness/devices/cuda/entry.h"
 #include "harness/devices/device.h"
 #include "support/host.h"
+#include "support/paths.h"
 
 namespace convrig::devices {
-
-std::string module_path(std::string_view name) {
-  const auto prefix = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
-  return prefix / "lib" / "convrig" / fmt::format("{}.so", name);
-}
 
 bool nvidia_gpu_present() {
   std::error_code ignored;

@@ -5,6 +5,7 @@
 
 #include "core/operands.h"
 #include "harness/devices/device.h"
+#include "support/hash.h"
 #include "support/host.h"
 #include "support/output_file.h"
 
@@ -89,7 +90,7 @@ double share_of_real_products(const Axis& axis, int64_t outputs) {
 
 Roofline roofline_of(Device& device) {
   const std::string identity = identity_of(device);
-  const auto path = cache_folder() / fmt::format("ceilings-{:016x}.json", std::hash<std::string>{}(identity));
+  const auto path = cache_folder() / fmt::format("ceilings-{:016x}.json", hash_of(identity));
   const std::optional<Roofline> stored = stored_roofline(path, identity);
   if (stored && is_recent(path)) return *stored;
   Roofline roofline = device.measure_roofline();

@@ -5,6 +5,7 @@
 #include "harness/runners/amd/ck/runner.h"
 #include "harness/runners/amd/miopen/runner.h"
 #include "harness/runners/python/runner.h"
+#include "support/paths.h"
 
 namespace convrig::runners {
 
@@ -49,7 +50,7 @@ std::vector<plugin::PluginFile> plugin_files(Platform platform, const Request& r
   std::optional<loader::CudaLibraries> libraries;
   for (const Backend& backend : all_backends()) {
     if (!backend.is_plugin() || backend.platform != platform || (is_wanted && !is_wanted(backend))) continue;
-    files.push_back({devices::module_path(backend.name)});
+    files.push_back({module_path(backend.name)});
     if (backend.library == nullptr) continue;
     if (!libraries) libraries = loader::find_cuda_libraries(request.cudnn_path, request.python);
     files.back().library = *libraries.*backend.library;

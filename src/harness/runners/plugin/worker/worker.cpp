@@ -11,6 +11,7 @@
 #include "harness/runners/plugin/worker/kernel.h"
 #include "harness/runners/plugin/worker/trial_queue.h"
 #include "support/host.h"
+#include "support/paths.h"
 #include "support/process/channel.h"
 
 namespace convrig::runners::plugin {
@@ -76,7 +77,7 @@ class Worker {
       const WatchdogTable::Scope scope(watchdog_, {0, path, ""});
       if (!std::filesystem::exists(path)) {
         const std::string name = std::filesystem::path(path).stem();
-        if (path != devices::module_path(name)) throw Error("the plug-in {} does not exist", path);
+        if (path != module_path(name)) throw Error("the plug-in {} does not exist", path);
         throw Error("this convrig was built without {0}; install {0}'s headers and build it again", name);
       }
       const loader::Target target{settings_.device.kind == devices::Kind::cpu ? CONVRIG_CPU : CONVRIG_CUDA,
