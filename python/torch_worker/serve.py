@@ -1,34 +1,29 @@
-"""The resident worker of `--backend torch`: it answers one JSON line with another, on descriptor 3.
+"""The resident worker of `--backend torch`: it answers each of convrig's records with another.
 
 convrig owns the data and judges the results. This side runs the layer and reads the clock.
 """
 
 import json
-import socket
+import os
 import sys
-from typing import Any, TextIO
 
-CHANNEL = 3
+sys.path.insert(1, os.path.dirname(sys.path[0]))
 
-
-def send(channel: TextIO, reply: dict[str, Any]) -> None:
-    channel.write(json.dumps(reply) + "\n")
-    channel.flush()
+from link import Link  # noqa: E402
 
 
 def main() -> None:
-    connection = socket.socket(fileno=CHANNEL)
-    requests, replies = connection.makefile("r"), connection.makefile("w")
+    link = Link()
     try:
         from convrig_torch.worker import Worker
 
         worker = Worker(**json.loads(sys.argv[1]))
-        send(replies, worker.describe())
+        link.send(worker.describe())
     except Exception as error:
-        send(replies, {"status": "error", "message": str(error), "lost": True})
+        link.send({"status": "error", "message": str(error), "lost": True})
         return
-    for line in requests:
-        send(replies, worker.answer(json.loads(line)))
+    for request in link.requests():
+        link.send(worker.answer(request))
 
 
 if __name__ == "__main__":

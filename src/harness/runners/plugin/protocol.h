@@ -15,7 +15,6 @@
 //               and fatal, just before it exits
 namespace convrig::runners::plugin {
 
-inline constexpr int kChannelDescriptor = 3;
 inline constexpr int kWatchdogDescriptor = 4;
 
 struct PluginFile {

@@ -1,7 +1,5 @@
 #include "harness/runners/plugin/worker_process.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "support/host.h"
@@ -20,8 +18,8 @@ constexpr const char* kRoomyHeap =
     "glibc.malloc.top_pad=0x4000000:glibc.malloc.trim_threshold=0x40000000:glibc.malloc.mmap_threshold=0x2000000:"
     "glibc.malloc.hugetlb=1";
 
-process::Launch launch_of(const WorkerSettings& settings) {
-  process::Launch launch{.arguments = {program_path(), "worker"}};
+process::Launch launch_of(const WorkerSettings& settings, int watchdog) {
+  process::Launch launch{.arguments = {program_path(), "worker"}, .descriptors = {{kWatchdogDescriptor, watchdog}}};
   const auto unless_set = [&](const char* variable, const std::string& value) {
     if (std::getenv(variable) == nullptr) launch.environment.emplace_back(variable, value);
   };
@@ -41,20 +39,9 @@ process::Launch launch_of(const WorkerSettings& settings) {
 
 }  // namespace
 
-WorkerProcess::WorkerProcess(const WorkerSettings& settings) : timeout_(kDefaultTimeout) {
-  {
-    auto [channel, far_end] = process::Channel::open();
-    const process::Descriptor nothing = process::open_null();
-    process::Launch launch = launch_of(settings);
-    // Whatever a library prints must stay out of our results.
-    launch.descriptors = {{STDIN_FILENO, nothing.number()},
-                          {STDOUT_FILENO, STDERR_FILENO},
-                          {kChannelDescriptor, far_end.number()},
-                          {kWatchdogDescriptor, watchdog_.descriptor()}};
-    child_.emplace(launch);
-    channel_ = std::move(channel);
-  }
-  channel_->send(to_json(to_message(settings)));
+WorkerProcess::WorkerProcess(const WorkerSettings& settings)
+    : timeout_(kDefaultTimeout), worker_(launch_of(settings, watchdog_.descriptor())) {
+  worker_.send(to_message(settings));
 
   for (;;) {
     const auto received = receive();
@@ -81,20 +68,19 @@ WorkerProcess::WorkerProcess(const WorkerSettings& settings) : timeout_(kDefault
 
 WorkerProcess::~WorkerProcess() {
   // Hanging up asks it to end by itself, so that back ends close and a profiler around it can write its report.
-  channel_.reset();
-  if (unfinished_jobs_ == 0 && process::interrupted() == 0) child_->wait_until(process::Clock::now() + 5s);
+  worker_.hang_up(unfinished_jobs_ == 0 && process::interrupted() == 0 ? 5s : 0s);
 }
 
 void WorkerProcess::prepare(const Job& job) {
   ++unfinished_jobs_;
-  channel_->send(to_json(to_message(job)));
+  worker_.send(to_message(job));
 }
 
 std::variant<std::vector<Result>, Loss> WorkerProcess::run(int64_t job, bool may_run_ahead) {
   Record request = message_of_type("run");
   request.add("id", job);
   request.add("may_run_ahead", may_run_ahead);
-  channel_->send(to_json(request));
+  worker_.send(request);
 
   std::vector<Result> results;
   std::vector<KernelId> kernels;
@@ -129,27 +115,21 @@ bool WorkerProcess::is_overdue() {
 
 std::variant<Record, Loss> WorkerProcess::receive() {
   Loss loss;
-  for (std::string line;;) {
-    const auto event = channel_->receive(line, process::Clock::now() + kWatchInterval);
-    if (process::interrupted() != 0) throw process::Interrupted();
-    if (event == process::Channel::Event::closed) break;
-    if (event == process::Channel::Event::line) {
-      Record message = record_from_json(line);
-      if (message.text("type") != "fatal") return message;
-      loss.message = message.text("message");
-      break;
+  try {
+    std::optional<Record> message = worker_.receive(kWatchInterval);
+    while (!message && !is_overdue()) message = worker_.receive(kWatchInterval);
+    if (message && message->text("type") != "fatal") return *std::move(message);
+    if (message) {
+      loss.message = message->text("message");
+    } else {
+      loss = {Status::timeout,
+              fmt::format("it did not finish within {:g} s; --timeout sets the limit", timeout_.count())};
+      worker_.dismiss();  // Before it sees us hang up, which would make it end in good order.
     }
-    // A process that a kernel forked may keep the channel open after the worker has died.
-    if (child_->wait_until(process::Clock::now())) break;
-    if (!is_overdue()) continue;
-    loss = {Status::timeout,
-            fmt::format("it did not finish within {:g} s; --timeout sets the limit", timeout_.count())};
-    child_->kill();
-    break;
+    worker_.hang_up(1s);
+  } catch (const process::Lost& lost) {
+    loss.message = fmt::format("the worker {}", lost.what());
   }
-  child_->wait_until(process::Clock::now() + 1s);
-  const process::Ending ending = child_->kill();
-  if (loss.message.empty()) loss.message = "the worker ended with " + ending.describe();
   for (const WatchdogTable::Activity& activity : watchdog_.activities()) loss.suspects.push_back(activity.kernel);
   return loss;
 }

@@ -3,7 +3,7 @@
 #include <variant>
 
 #include "harness/runners/plugin/protocol.h"
-#include "support/process/channel.h"
+#include "support/process/client.h"
 
 namespace convrig::runners::plugin {
 
@@ -52,8 +52,7 @@ class WorkerProcess {
   process::Clock::time_point last_watched_;
   process::Clock::time_point watched_since_;
   WatchdogTable watchdog_;
-  std::optional<process::Channel> channel_;
-  std::optional<process::Child> child_;
+  process::Client worker_;
   Introduction introduction_;
   int unfinished_jobs_ = 0;
 };

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 
-#include "support/process/channel.h"
-#include "support/record.h"
+#include "support/process/client.h"
 
 namespace convrig::runners::python {
 
@@ -17,7 +15,7 @@ class Worker {
 
   /// What it says of itself, once it has started.
   const Record& greeting();
-  bool is_running() const { return running_ != nullptr; }
+  bool is_running() const { return client_.has_value(); }
   /// Kills it without waiting. Giving up a GPU takes a process a while, which several can spend together.
   void dismiss() const;
 
@@ -27,21 +25,13 @@ class Worker {
   std::optional<Record> reply(std::chrono::milliseconds patience);
 
  private:
-  struct Running {
-    process::Channel channel;
-    std::unique_ptr<process::Child> child;
-    std::optional<Record> greeting;
-  };
-
   void start();
-  void allow(std::chrono::duration<double> time);
   std::optional<Record> receive(std::chrono::milliseconds patience);
 
   process::Launch launch_;
-  int shared_file_;
   std::chrono::duration<double> timeout_;
-  std::unique_ptr<Running> running_;
-  process::Clock::time_point deadline_;
+  std::optional<process::Client> client_;
+  std::optional<Record> greeting_;
 };
 
 }  // namespace convrig::runners::python

@@ -13,6 +13,7 @@
 #include "support/host.h"
 #include "support/paths.h"
 #include "support/process/channel.h"
+#include "support/process/client.h"
 
 namespace convrig::runners::plugin {
 namespace {
@@ -191,14 +192,15 @@ class Worker {
 }  // namespace
 
 void be_worker() {
-  if (::fcntl(kChannelDescriptor, F_SETFD, FD_CLOEXEC) != 0 || ::fcntl(kWatchdogDescriptor, F_SETFD, FD_CLOEXEC) != 0) {
+  if (::fcntl(process::kChannelDescriptor, F_SETFD, FD_CLOEXEC) != 0 ||
+      ::fcntl(kWatchdogDescriptor, F_SETFD, FD_CLOEXEC) != 0) {
     throw Error("only convrig itself starts a worker");
   }
   // A crash is a result here, and dumping gigabytes of tensors would take longer than the run.
   const rlimit no_core{0, 0};
   ::setrlimit(RLIMIT_CORE, &no_core);
 
-  process::Channel channel{process::Descriptor(kChannelDescriptor)};
+  process::Channel channel{process::Descriptor(process::kChannelDescriptor)};
   std::optional<Worker> worker;
   try {
     std::string line;
