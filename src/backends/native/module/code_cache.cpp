@@ -7,12 +7,14 @@
 #include <sstream>
 #include <vector>
 
+#include "support/hash.h"
+
 namespace convrig::backends::native {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::string hash_of(std::string_view bytes) { return std::to_string(std::hash<std::string_view>()(bytes)); }
+std::string hash_of(std::string_view bytes) { return std::to_string(convrig::hash_of(bytes)); }
 
 // A file is its key, its code, and a line with the hash of the code. Since it holds the key whole, two keys with one
 // file name cannot be mixed up.
