@@ -42,16 +42,16 @@ bool may_be_same_build(const Setup& earlier, const Setup& now) {
 }
 
 // What later trials have found out about a kernel, and so how much of an earlier one no longer counts.
-enum class Evidence { none, ran, checked, checked_exhaustively };
+enum class CheckLevel { none, ran, checked, checked_exhaustively };
 
-Evidence evidence_in(const Result& result, const Setup& setup) {
-  if (result.verdict == Verdict::unchecked) return Evidence::ran;
-  return detail_of(setup, "exhaustive") == "yes" ? Evidence::checked_exhaustively : Evidence::checked;
+CheckLevel check_level_of(const Result& result, const Setup& setup) {
+  if (result.verdict == Verdict::unchecked) return CheckLevel::ran;
+  return detail_of(setup, "exhaustive") == "yes" ? CheckLevel::checked_exhaustively : CheckLevel::checked;
 }
 
 // A crash may have come from checking, so only a checked run puts it right.
-Evidence evidence_against(const Result& result, const Setup& setup) {
-  return broke_down(result) && detail_of(setup, "verify") != "no" ? Evidence::checked : evidence_in(result, setup);
+CheckLevel check_level_against(const Result& result, const Setup& setup) {
+  return broke_down(result) && detail_of(setup, "verify") != "no" ? CheckLevel::checked : check_level_of(result, setup);
 }
 
 void restore_failures(Connection& connection, std::map<int64_t, Setup>& setups, int64_t subject, int64_t latest,
@@ -59,9 +59,10 @@ void restore_failures(Connection& connection, std::map<int64_t, Setup>& setups, 
   const Setup& now = setups[latest];
   const Setup* build = &now;  // The latest that is known.
   // A failure before any kernel was named is over once some are.
-  std::map<std::string, Evidence> later{{"", detail_of(now, "verify") == "no" ? Evidence::ran : Evidence::checked}};
+  std::map<std::string, CheckLevel> later{
+      {"", detail_of(now, "verify") == "no" ? CheckLevel::ran : CheckLevel::checked}};
   for (const Result& result : results) {
-    if (result.backend == now.backend) later[result.kernel] = evidence_in(result, now);
+    if (result.backend == now.backend) later[result.kernel] = check_level_of(result, now);
   }
   for (Query trial = connection.query(
            "SELECT id, setup FROM trials WHERE subject = ? AND setup != ? ORDER BY finished DESC", subject, latest);
@@ -71,9 +72,9 @@ void restore_failures(Connection& connection, std::map<int64_t, Setup>& setups, 
     if (is_printed(*build)) build = &earlier;
     for (const Record& row : rows_of(connection, trial.integer(0))) {
       Result result = result_from_record(row);
-      Evidence& since = later[result.kernel];
-      const bool stands = is_faulty(result) && evidence_against(result, earlier) > since;
-      since = std::max(since, evidence_in(result, earlier));
+      CheckLevel& since = later[result.kernel];
+      const bool stands = is_faulty(result) && check_level_against(result, earlier) > since;
+      since = std::max(since, check_level_of(result, earlier));
       const auto is_its = [&](const Result& other) {
         return other.backend == now.backend && other.kernel == result.kernel;
       };
