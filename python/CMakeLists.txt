@@ -25,3 +25,6 @@ foreach(file IN LISTS files)
 endforeach()
 add_custom_target(python_files ALL DEPENDS ${copies})
 cmake_language(DEFER DIRECTORY ${PROJECT_SOURCE_DIR} CALL add_dependencies convrig python_files)
+
+# So that PYTHONPATH=build/python finds the package convrig, and none of our other files.
+file(CREATE_LINK ../share/convrig/python/convrig ${CMAKE_CURRENT_BINARY_DIR}/convrig SYMBOLIC)

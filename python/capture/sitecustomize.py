@@ -1,4 +1,4 @@
-"""How `convrig capture -- PROGRAM` gets in: this folder is first on PYTHONPATH, so Python runs this file at start."""
+"""How capture, tune and apply get into a program: this folder is first on PYTHONPATH, so Python runs this file."""
 
 import importlib.util
 import os

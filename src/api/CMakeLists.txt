@@ -1,1 +1,1 @@
-convrig_library(api convrig_capture convrig_models convrig_native_plans convrig_shrink convrig_slurm convrig_sweep)
+convrig_library(api convrig_capture convrig_models convrig_native_plans convrig_plan convrig_shrink convrig_slurm convrig_sweep)

@@ -6,6 +6,10 @@ std::span<const CommandEntry> all_commands() {
   static constexpr CommandEntry kCommands[] = {
       {"run", "Verify and time every kernel for a workload's convolutions",
        "convrig run resnet50 --training --dtype bf16 --layout nhwc", make_run},
+      {"tune", "Find faster verified kernels for a PyTorch program, and write a plan",
+       "convrig tune -o plan.json -- python train.py", make_tune},
+      {"apply", "Run an unmodified PyTorch program with a plan's kernels", "convrig apply plan.json -- python train.py",
+       make_apply},
       {"convert", "Translate a workload from one tool's format to another's",
        "convrig convert miopen.log -o workload.jsonl", make_convert},
       {"capture", "List the convolutions of a model or of a running program",

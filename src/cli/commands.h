@@ -7,6 +7,7 @@ namespace convrig::cli {
 /// The table of commands. The help, the man pages and the shells' completions all come from it.
 std::span<const CommandEntry> all_commands();
 
+std::unique_ptr<Command> make_apply();
 std::unique_ptr<Command> make_capture();
 std::unique_ptr<Command> make_compare();
 std::unique_ptr<Command> make_convert();
@@ -19,6 +20,7 @@ std::unique_ptr<Command> make_report();
 std::unique_ptr<Command> make_run();
 std::unique_ptr<Command> make_shrink();
 std::unique_ptr<Command> make_target();
+std::unique_ptr<Command> make_tune();
 std::unique_ptr<Command> make_worker();
 
 }  // namespace convrig::cli

@@ -22,6 +22,10 @@ std::string time_left(double seconds) {
   return seconds < 5400 ? fmt::format("{:.0f} min", seconds / 60) : fmt::format("{:.1f} h", seconds / 3600);
 }
 
+class SilentPrinter final : public report::Printer {
+  std::string add(const Outcome& /*outcome*/) override { return ""; }
+};
+
 }  // namespace
 
 bool takes_colour(int descriptor) {
@@ -29,10 +33,10 @@ bool takes_colour(int descriptor) {
   return is_smart_terminal(descriptor) && (refusal == nullptr || *refusal == '\0');
 }
 
-LiveOutput::LiveOutput(report::ResultFormat format, report::TableLayout layout, Messages& messages)
+LiveOutput::LiveOutput(std::optional<report::ResultFormat> format, report::TableLayout layout, Messages& messages)
     : messages_(messages), shows_bar_(is_smart_terminal(STDERR_FILENO)), problems_(layout.entries.size()) {
   layout.colour = takes_colour(STDOUT_FILENO);
-  printer_ = report::make_printer(format, layout);
+  printer_ = format ? report::make_printer(*format, layout) : std::make_unique<SilentPrinter>();
   for (const Entry& entry : layout.entries) cost_left_ += estimated_cost(entry.problem);
   write(printer_->begin());
   plain_sink_ = messages.redirect([this](const std::string& line) {

@@ -15,7 +15,8 @@ bool takes_colour(int descriptor);
 /// Use it from one thread at a time; `messages` may be used from any.
 class LiveOutput {
  public:
-  LiveOutput(report::ResultFormat format, report::TableLayout layout, Messages& messages);
+  /// Without a format, nothing goes to stdout.
+  LiveOutput(std::optional<report::ResultFormat> format, report::TableLayout layout, Messages& messages);
   LiveOutput(const LiveOutput&) = delete;
   ~LiveOutput();
 

@@ -1,1 +1,3 @@
 add_subdirectory(loader)
+add_subdirectory(plan)
+add_subdirectory(dispatch)

@@ -5,6 +5,7 @@ function(test_plugin name source)
 endfunction()
 
 test_plugin(faults_cpu faults_cpu.cpp)
+test_plugin(moody moody.cpp)
 test_plugin(narrow narrow.cpp)
 test_plugin(native_emulated native_emulated.cpp)
 target_link_libraries(native_emulated PRIVATE convrig_native_plans ${CMAKE_DL_LIBS})

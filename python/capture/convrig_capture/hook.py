@@ -81,13 +81,21 @@ def _kernel(op: Any, counter: Counter, count_meta: bool) -> Callable[..., Any]:
     redispatch = op._handle.redispatch_boxed if hasattr(op._handle, "redispatch_boxed") else op.redispatch
     below = torch._C._dispatch_keyset_full_after(torch._C.DispatchKey.BackendSelect)
     op_name = op.name()
+    bias = next((names.index(name) for name in ("bias", "B", "output_mask") if name in names), None)
+
+    def has_bias(arguments: tuple[Any, ...]) -> bool:
+        value = None if bias is None or bias >= len(arguments) else arguments[bias]
+        return bool(value[2]) if isinstance(value, list) else value is not None
 
     def describe(signature: tuple[Any, ...]) -> dict[str, Any]:
-        _, dtype, tf32, x_sizes, x_strides, w_sizes, w_strides, *settings = signature
+        _, dtype, tf32, on_gpu, benchmark, with_bias, x_sizes, x_strides, w_sizes, w_strides, *settings = signature
         return {
             "op": op._schema.name,
             "dtype": str(dtype),
             "tf32": tf32,
+            "on_gpu": on_gpu,
+            "benchmark": benchmark,
+            "bias": with_bias,
             "input": x_sizes,
             "input_strides": x_strides,
             "weight": w_sizes,
@@ -110,6 +118,9 @@ def _kernel(op: Any, counter: Counter, count_meta: bool) -> Callable[..., Any]:
                         op_name,
                         x.dtype,
                         x.dtype is torch.float32 and _allows_tf32(x),
+                        x.is_cuda,
+                        torch._C._get_cudnn_benchmark(),
+                        has_bias(arguments),
                         x.shape,
                         () if x.is_mkldnn else x.stride(),
                         w.shape,

@@ -14,6 +14,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Hashable
+from types import FrameType
 from typing import Any
 
 COUNTERS_PER_BLOCK = mmap.ALLOCATIONGRANULARITY // 8
@@ -27,14 +28,32 @@ def _rank() -> int | None:
     return int(rank) if rank.isdecimal() else None
 
 
+def _layer_name() -> str:
+    """The innermost module that is running, as the outermost one that holds it calls it."""
+    module_type = sys.modules["torch"].nn.Module
+    running = []
+    frame: FrameType | None = sys._getframe()
+    while frame is not None:
+        if frame.f_code.co_name in ("forward", "_call_impl"):
+            owner = frame.f_locals.get("self")
+            if isinstance(owner, module_type):
+                running.append(owner)
+        frame = frame.f_back
+    for outer in reversed(running):
+        for name, module in module_type.named_modules(outer):
+            if module is running[0]:
+                return str(name)
+    return ""
+
+
 class Journal:
     def __init__(self, folder: str) -> None:
-        self._folder = folder
+        self.folder = folder
         self._start()
         os.register_at_fork(after_in_child=self._start)
 
     def _start(self) -> None:
-        self._name = os.path.join(self._folder, f"{time.time_ns()}-{os.getpid()}")
+        self._name = os.path.join(self.folder, f"{time.time_ns()}-{os.getpid()}")
         self._lock = _thread.RLock()
         self._counters: dict[Hashable, tuple[memoryview, int]] = {}
         self._block = memoryview(b"")
@@ -68,6 +87,6 @@ class Journal:
                 file.write(bytes(8 * COUNTERS_PER_BLOCK))
                 file.flush()
                 self._block = memoryview(mmap.mmap(file.fileno(), 8 * COUNTERS_PER_BLOCK, offset=8 * index)).cast("Q")
-        self._append({**call, "counter": index, "rank": _rank()})
+        self._append({**call, "counter": index, "rank": _rank(), "layer": _layer_name()})
         self._counters[signature] = self._block, index % COUNTERS_PER_BLOCK
         return self._counters[signature]

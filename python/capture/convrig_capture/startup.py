@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import importlib.util
+import os
 import sys
 from importlib.machinery import ModuleSpec
 from types import ModuleType
@@ -15,6 +17,7 @@ class TorchFinder:
 
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
+        self._task = os.environ.get("CONVRIG_HOOK_TASK", "capture")
         self._hooked = False
 
     def find_spec(self, name: str, path: Any = None, target: ModuleType | None = None) -> ModuleSpec | None:
@@ -46,11 +49,28 @@ class TorchFinder:
         self._hooked = True
         self._journal.note(torch=str(getattr(torch, "__version__", "unknown")))
         try:
-            from . import hook
+            if self._task == "capture":
+                from . import hook
 
-            hook.install(hook.PROGRAM_OPERATORS, self._journal)
+                hook.install(hook.PROGRAM_OPERATORS, self._journal)
+            else:
+                self._route()
         except Exception as error:
             self._journal.note(hook_failure=f"{type(error).__name__}: {error}")
+
+    def _route(self) -> None:
+        name = "convrig.dispatch"
+        # By its path, since the program may have a convrig of its own, or none.
+        path = os.path.join(os.path.dirname(__file__), "../../convrig/dispatch.py")
+        spec = importlib.util.spec_from_file_location(name, path)
+        assert spec is not None and spec.loader is not None
+        dispatch = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(dispatch)
+        folder = self._journal.folder
+        try:
+            dispatch.use_or_warn(dispatch.Router(os.path.join(folder, "plan.json"), folder, self._task == "check"))
+        except dispatch.CannotRoute as error:
+            self._journal.note(hook_failure=str(error))
 
 
 def watch_for_torch(folder: str) -> None:

@@ -17,20 +17,17 @@ void take_if_first(std::string& found, const std::string& path) {
   if (found.empty() && std::filesystem::exists(path, ignored)) found = path;
 }
 
-// Where NVIDIA's wheels, which PyTorch depends on, put them.
 CudaLibraries among_packages(const process::Python& python) {
   auto [channel, far_end] = process::Channel::open();
   const process::Child child({.arguments = {python.interpreter(), "-c", "import sys; print(*sys.path[1:], sep='\\n')"},
                               .descriptors = {{STDOUT_FILENO, far_end.number()}}});
   far_end = {};
   const auto deadline = process::Clock::now() + std::chrono::seconds(60);
-  CudaLibraries found;
+  std::vector<std::string> folders;
   for (std::string folder; channel.receive(folder, deadline) == process::Channel::Event::line;) {
-    take_if_first(found.cudnn, folder + "/nvidia/cudnn/lib/libcudnn.so.9");
-    take_if_first(found.nvrtc, folder + "/nvidia/cu13/lib/libnvrtc.so.13");
-    take_if_first(found.nvrtc, folder + "/nvidia/cuda_nvrtc/lib/libnvrtc.so.12");
+    folders.push_back(folder);
   }
-  return found;
+  return cuda_libraries_in(folders);
 }
 
 // The library stays loaded, since NVRTC leaks memory when it is unloaded.
@@ -49,6 +46,16 @@ CudaLibraries where_the_system_lacks_them(bool needs_cudnn) {
 }
 
 }  // namespace
+
+CudaLibraries cuda_libraries_in(const std::vector<std::string>& folders) {
+  CudaLibraries found;
+  for (const std::string& folder : folders) {
+    take_if_first(found.cudnn, folder + "/nvidia/cudnn/lib/libcudnn.so.9");
+    take_if_first(found.nvrtc, folder + "/nvidia/cu13/lib/libnvrtc.so.13");
+    take_if_first(found.nvrtc, folder + "/nvidia/cuda_nvrtc/lib/libnvrtc.so.12");
+  }
+  return found;
+}
 
 CudaLibraries find_cuda_libraries(const std::string& chosen_cudnn, const std::string& python) {
   const bool is_chosen = !chosen_cudnn.empty();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace convrig::loader {
 
@@ -8,6 +9,9 @@ namespace convrig::loader {
 struct CudaLibraries {
   std::string cudnn, nvrtc;
 };
+
+/// Those among a Python's packages, where NVIDIA's wheels, which PyTorch depends on, put them.
+CudaLibraries cuda_libraries_in(const std::vector<std::string>& folders);
 
 /// cuDNN is that of --cudnn. Otherwise each is that among the packages of --python, else the system's, else that of the
 /// default Python. Throws an Error if an option names nothing that exists.

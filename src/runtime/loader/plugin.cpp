@@ -153,9 +153,18 @@ Plugin::Kernel Plugin::build(const std::shared_ptr<const Listing>& listing, size
   return {listing, {built.handle, release}, static_cast<int64_t>(std::min(built.workspace, kBeyondAnyMemory))};
 }
 
-void Plugin::launch(const Kernel& kernel, const Operands& operands, void* workspace) const {
+Plugin::Kernel Plugin::build_named(const Problem& problem, const std::string& name) const {
+  for (const bool exhaustive : {false, true}) {
+    const std::shared_ptr<const Listing> listing = list(problem, exhaustive);
+    const auto offer = std::ranges::find(listing->offers, name, &Offer::name);
+    if (offer != listing->offers.end()) return build(listing, static_cast<size_t>(offer - listing->offers.begin()));
+  }
+  throw KernelFailure(Status::unsupported, "it offers no kernel " + in_quotes(name));
+}
+
+void Plugin::launch(const Kernel& kernel, const Operands& operands, void* workspace, void* stream) const {
   const convrig_buffers buffers{sizeof buffers,    operands[kX].data, operands[kW].data,
-                                operands[kY].data, workspace,         stream_};
+                                operands[kY].data, workspace,         stream};
   convrig_text why;
   why.text[0] = '\0';
   require_ok(backend_.launch(state_, kernel.handle.get(), &kernel.listing->problem, &buffers, &why), why);

@@ -64,7 +64,13 @@ class Plugin {
   /// The problem must be lowered.
   std::shared_ptr<const Listing> list(const Problem& problem, bool exhaustive) const;
   Kernel build(const std::shared_ptr<const Listing>& listing, size_t position) const;
-  void launch(const Kernel& kernel, const Operands& operands, void* workspace) const;
+  /// The kernel that a listing once offered under this name.
+  Kernel build_named(const Problem& problem, const std::string& name) const;
+  /// On the target's stream.
+  void launch(const Kernel& kernel, const Operands& operands, void* workspace) const {
+    launch(kernel, operands, workspace, stream_);
+  }
+  void launch(const Kernel& kernel, const Operands& operands, void* workspace, void* stream) const;
 
  private:
   convrig_backend backend_{};

@@ -24,6 +24,8 @@ void catch_interrupts() {
 
 int interrupted() { return caught_signal; }
 
+int take_interrupt() { return caught_signal.exchange(0); }
+
 void end_if_interrupted() {
   if (caught_signal == 0) return;
   std::fflush(nullptr);

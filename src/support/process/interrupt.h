@@ -7,6 +7,8 @@ namespace convrig::process {
 void catch_interrupts();
 /// The signal that was caught, or 0.
 int interrupted();
+/// The same, but work may then go on until the next signal.
+int take_interrupt();
 /// Thrown by work that sees interrupted() before it has finished.
 struct Interrupted {};
 /// If a signal was caught, ends the process by it, which is how a calling shell learns to stop too.

@@ -30,12 +30,24 @@ void take_note(const Record& note, Journal& journal) {
   if (note.find("call_failure") != nullptr) journal.refusals.emplace_back("a call", note.text("call_failure"));
 }
 
+// A backward pass runs outside of any module.
+std::string forward_name(Problem problem, const Journal& journal) {
+  problem.dir = Direction::fwd;
+  const auto forward = std::ranges::find(journal.entries, problem, &Entry::problem);
+  return forward != journal.entries.end() ? forward->name : "";
+}
+
 void take_call(const Record& call, int64_t count, Journal& journal) {
   if (const auto rank = call.integer("rank")) journal.rank = rank;
   journal.calls += count;
+  journal.on_gpu = journal.on_gpu || call.flag("on_gpu").value_or(false);
+  journal.benchmark = journal.benchmark || call.flag("benchmark").value_or(false);
   try {
     for (Entry& entry : entries_of_call(call)) {
       entry.count = count;
+      entry.name = entry.problem.dir == Direction::fwd ? call.text("layer") : forward_name(entry.problem, journal);
+      if (call.flag("bias").value_or(false) && entry.problem.dir != Direction::bwd_data)
+        journal.with_bias.push_back(entry.problem);
       journal.entries.push_back(std::move(entry));
     }
   } catch (const Refusal& refusal) {

@@ -16,6 +16,9 @@ struct Journal {
   std::optional<int64_t> rank;
   int64_t calls = 0;
   std::vector<Entry> entries;
+  std::vector<Problem> with_bias;  ///< Those that added a bias, or made its gradient.
+  bool on_gpu = false;             ///< Some call ran there.
+  bool benchmark = false;          ///< Some call ran under torch.backends.cudnn.benchmark.
   /// Pairs of a call and the reason why it gives no problem.
   std::vector<std::pair<std::string, std::string>> refusals;
 };

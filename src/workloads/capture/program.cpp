@@ -5,7 +5,6 @@
 #include "core/problem_record.h"
 #include "support/output_file.h"
 #include "support/process/python.h"
-#include "workloads/capture/journal.h"
 #include "workloads/capture/process_tree.h"
 #include "workloads/capture/signal_relay.h"
 
@@ -39,12 +38,15 @@ std::vector<std::string> with_interpreter(std::vector<std::string> words, const 
   return words;
 }
 
-process::Launch hooked_launch(std::vector<std::string> words, const JournalFolder& folder) {
+// `task` is capture, apply or check.
+process::Launch hooked_launch(std::vector<std::string> words, const JournalFolder& folder, const char* task) {
   std::string module_path = process::python_file("capture");
   if (const char* rest = std::getenv("PYTHONPATH"); rest != nullptr && *rest != 0) (module_path += ':') += rest;
   // In our group, the program keeps the terminal: its input, Ctrl-C and Ctrl-Z.
   return {.arguments = std::move(words),
-          .environment = {{"PYTHONPATH", module_path}, {"CONVRIG_CAPTURE_FOLDER", folder.path().string()}},
+          .environment = {{"PYTHONPATH", module_path},
+                          {"CONVRIG_CAPTURE_FOLDER", folder.path().string()},
+                          {"CONVRIG_HOOK_TASK", task}},
           .own_group = false};
 }
 
@@ -101,39 +103,57 @@ void write_or_rescue(const Workload& workload, const ProgramRequest& request, Me
   }
 }
 
+bool has_failed(const Watched& watched) { return watched.ending && watched.ending->exit_code != 0; }
+
 void conclude(const std::vector<Journal>& journals, const Watched& watched, const ProgramRequest& request,
               Messages& messages) {
   if (!watched.ending) messages.say(fmt::format("stopped the program after {} s", *request.duration_s));
-  const bool failed = watched.ending && watched.ending->exit_code != 0;
-  if (failed) messages.say("the program ended with " + watched.ending->describe());
+  if (has_failed(watched)) messages.say("the program ended with " + watched.ending->describe());
   for (const Journal& journal : journals) {
     if (request.verbose && journal.calls > 0) messages.say(describe(journal));
   }
   report_gaps(journals, messages);
   const Workload workload = merge_journals(journals);
-  // A mistyped command line must not wipe out an earlier capture.
-  if (std::error_code ignored; workload.empty() && (failed || std::filesystem::exists(request.output_path, ignored)))
-    return;
   if (!workload.empty()) messages.say(summarise(journals));
+  if (!request.write) return;
+  // A mistyped command line must not wipe out an earlier capture.
+  std::error_code ignored;
+  if (workload.empty() && (has_failed(watched) || std::filesystem::exists(request.output_path, ignored))) return;
   write_or_rescue(workload, request, messages);
+}
+
+// `afterwards` is still shielded from signals.
+process::Ending run_hooked(const ProgramRequest& request, const JournalFolder& folder, const char* task,
+                           const std::function<void(const Watched&)>& afterwards, Messages& messages) {
+  std::vector<std::string> words = with_interpreter(request.words, request.python, messages);
+  SignalRelay relay;
+  process::Child program(hooked_launch(std::move(words), folder, task));
+  const Watched watched = watch(program, relay, request, folder);
+  if (!watched.ending) stop_process_tree(program, kGraceAfterDuration);
+  afterwards(watched);
+  process::Ending ending = watched.ending.value_or(process::Ending{});
+  if (!watched.signals.contains(ending.signal)) ending.signal = 0;
+  return ending;
 }
 
 }  // namespace
 
+ProgramRun observe_program(const ProgramRequest& request, Messages& messages) {
+  const JournalFolder folder;
+  ProgramRun run;
+  const auto read = [&](const Watched& watched) { conclude(run.journals = folder.read(), watched, request, messages); };
+  run.ending = run_hooked(request, folder, "capture", read, messages);
+  return run;
+}
+
 process::Ending capture_program(const ProgramRequest& request, Messages& messages) {
-  std::vector<std::string> words = with_interpreter(request.words, request.python, messages);
-  Watched watched;
-  {
-    SignalRelay relay;
-    const JournalFolder folder;
-    process::Child program(hooked_launch(std::move(words), folder));
-    watched = watch(program, relay, request, folder);
-    if (!watched.ending) stop_process_tree(program, kGraceAfterDuration);
-    conclude(folder.read(), watched, request, messages);
-  }
-  process::Ending ending = watched.ending.value_or(process::Ending{});
-  if (!watched.signals.contains(ending.signal)) ending.signal = 0;
-  return ending;
+  return observe_program(request, messages).ending;
+}
+
+process::Ending run_with_plan(const std::vector<std::string>& words, const JournalFolder& folder, bool check,
+                              Messages& messages) {
+  return run_hooked(
+      {.words = words}, folder, check ? "check" : "apply", [](const Watched&) {}, messages);
 }
 
 }  // namespace convrig::capture

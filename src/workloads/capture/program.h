@@ -5,6 +5,7 @@
 #include "core/workload.h"
 #include "support/messages.h"
 #include "support/process/child.h"
+#include "workloads/capture/journal.h"
 
 namespace convrig::capture {
 
@@ -24,5 +25,17 @@ struct ProgramRequest {
 /// what was seen. The exit code is the program's, or 0 if the duration stopped it. The signal is given only if it was
 /// meant for us too. Throws if the program cannot be started.
 process::Ending capture_program(const ProgramRequest& request, Messages& messages);
+
+struct ProgramRun {
+  process::Ending ending;
+  std::vector<Journal> journals;
+};
+
+/// The same, and gives what each process saw. The request need not have a `write`.
+ProgramRun observe_program(const ProgramRequest& request, Messages& messages);
+
+/// The same, but each process routes its convolutions by the plan.json in the folder, and counts none.
+process::Ending run_with_plan(const std::vector<std::string>& words, const JournalFolder& folder, bool check,
+                              Messages& messages);
 
 }  // namespace convrig::capture

@@ -1,0 +1,5 @@
+"""convrig from Python."""
+
+from .dispatch import Applied, apply
+
+__all__ = ["Applied", "apply"]

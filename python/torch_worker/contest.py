@@ -1,0 +1,161 @@
+"""contest.py DEVICE MODE: runs a layer through PyTorch's operator, with and without a plan, for `convrig tune`.
+
+This side only measures. src/api/tuning decides.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from convrig_torch.layer import random_tensors
+
+sys.path.insert(1, os.path.dirname(sys.path[0]))
+
+from convrig import dispatch  # noqa: E402
+from link import Link, Request  # noqa: E402
+
+Tensors = dict[str, torch.Tensor]
+Call = Callable[[], torch.Tensor]
+
+ROUNDS = 7
+SAMPLE_SECONDS = 1e-3
+MOST_CALLS = 16
+# No GPU's clock is faster, so a wait that is counted in these cycles is long enough.
+CYCLES_PER_SECOND = 3e9
+INPUTS = {"fwd": ("input", "weight"), "bwd_data": ("output", "weight"), "bwd_weight": ("input", "output")}
+
+
+def call_of(request: Request, tensors: Tensors) -> Call:
+    x, w, y = tensors["input"], tensors["weight"], tensors["output"]
+    geometry = [request[key] for key in ("stride", "padding", "dilation", "transposed", "output_padding", "groups")]
+    if request["dir"] == "fwd":
+        return lambda: torch.convolution(x, w, tensors.get("bias"), *geometry)
+    result = 0 if request["dir"] == "bwd_data" else 1
+    mask = [result == 0, result == 1, "bias" in tensors]
+    backward = torch.ops.aten.convolution_backward.default
+    return lambda: backward(y, x, w, [y.shape[1]], *geometry, mask)[result]
+
+
+def allow_tf32(device: torch.device, allowed: bool) -> None:
+    backend = torch.backends.cudnn if device.type == "cuda" else torch.backends.mkldnn
+    backend.conv.fp32_precision = "tf32" if allowed else "ieee"
+
+
+def sample(call: Call, calls: int, device: torch.device, queueing_seconds: float = 1e-4) -> tuple[float, float]:
+    """A call's seconds on the device and on the host. A GPU is held back until all the calls are queued."""
+    if device.type == "cuda":
+        start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        torch.cuda._sleep(int(CYCLES_PER_SECOND * queueing_seconds * (calls + 1)))
+        start.record()
+    began = time.perf_counter()
+    for _ in range(calls):
+        call()
+    host = (time.perf_counter() - began) / calls
+    if device.type == "cpu":
+        return host, host
+    stop.record()
+    stop.synchronize()
+    return start.elapsed_time(stop) / 1e3 / calls, host
+
+
+def time_both(request: Request, tensors: Tensors, router: dispatch.Router) -> dict[str, Any]:
+    """In turns, so that both meet the same clocks and the same neighbours."""
+    call, device = call_of(request, tensors), tensors["input"].device
+    dispatch.use(router)
+    call()  # It also runs PyTorch's own kernel, which thus has its first call too.
+    calls = max(1, min(MOST_CALLS, int(SAMPLE_SECONDS / sample(call, 1, device)[0])))
+    queueing_seconds = 0.0
+    for used in (None, router):
+        dispatch.use(used)
+        queueing_seconds = max(queueing_seconds, sample(call, 2, device)[1])
+    reply: dict[str, list[int]] = {}
+    for _ in range(ROUNDS):
+        for side, used in (("stock", None), ("routed", router)):
+            dispatch.use(used)
+            for key, seconds in zip(("device", "host"), sample(call, calls, device, queueing_seconds), strict=True):
+                reply.setdefault(f"{side}_{key}_ps", []).append(round(seconds * 1e12))
+    return reply
+
+
+def wider_result(request: Request, tensors: Tensors) -> torch.Tensor:
+    """TF32 holds 16-bit values exactly, and is quicker."""
+    device = tensors["input"].device
+    benchmark, torch.backends.cudnn.benchmark = torch.backends.cudnn.benchmark, False
+    allow_tf32(device, request["dtype"] != "tf32")
+    result = call_of(request, {role: tensor.float() for role, tensor in tensors.items()})()
+    allow_tf32(device, request["dtype"] == "tf32")
+    torch.backends.cudnn.benchmark = benchmark
+    return result
+
+
+def check_both(request: Request, tensors: Tensors, router: dispatch.Router) -> dict[str, Any]:
+    call = call_of(request, tensors)
+
+    def both(measure: Callable[[torch.Tensor], float]) -> tuple[float, float]:
+        dispatch.use(router)
+        routed = measure(call())
+        dispatch.use(None)
+        return routed, measure(call())
+
+    errors = (0.0, 0.0)  # An exact f32 kernel errs by no more than the order of a sum does.
+    if request["dtype"] != "f32":
+        wider = wider_result(request, tensors)
+        scale = max(float(wider.norm()), sys.float_info.min)
+        errors = both(lambda result: float((result - wider).norm()) / scale)
+    loses_nan = False
+    for role in INPUTS[request["dir"]]:
+        plane = tensors[role][0, 0]
+        saved = plane.clone()
+        plane.fill_(math.nan)
+        routed, stock = both(lambda result: bool(result.isnan().any()))
+        loses_nan |= stock > routed
+        plane.copy_(saved)
+    routed_error, stock_error = (error if math.isfinite(error) else None for error in errors)
+    return {"routed_error": routed_error, "stock_error": stock_error, "loses_nan": loses_nan}
+
+
+def answer(request: Request, device: torch.device) -> dict[str, Any]:
+    torch.manual_seed(0)
+    tensors = random_tensors(request, device)
+    if request["bias"]:
+        tensors["bias"] = tensors["output"].new_empty(request["output_shape"][1]).uniform_(-1, 1)
+    allow_tf32(device, request["dtype"] == "tf32")
+    router = dispatch.Router(os.path.join(request["folder"], "plan.json"), request["folder"], quiet=True)
+    try:
+        return (time_both if request["op"] == "time" else check_both)(request, tensors, router)
+    finally:
+        dispatch.use(None)
+
+
+def describe(error: Exception) -> dict[str, Any]:
+    return {"error": (str(error).strip() or repr(error)).splitlines()[0]}
+
+
+def main() -> None:
+    link = Link()
+    torch.set_grad_enabled(False)
+    torch.backends.cudnn.benchmark = sys.argv[2] == "benchmark"
+    device = torch.device(sys.argv[1])
+    try:
+        dispatch.use(None)
+        if device.type == "cuda":
+            torch.cuda.set_device(device)
+    except Exception as error:
+        link.send(describe(error))
+        return
+    link.send({})
+    for request in link.requests():
+        try:
+            link.send(answer(request, device))
+        except Exception as error:
+            link.send(describe(error))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,157 @@
+#include "api/tune.h"
+
+#include <algorithm>
+#include <csignal>
+#include <filesystem>
+
+#include "api/tuning/contest.h"
+#include "support/hash.h"
+#include "support/output_file.h"
+#include "support/process/interrupt.h"
+#include "workloads/capture/program.h"
+
+namespace convrig::api {
+namespace {
+
+// With cudnn.benchmark, PyTorch's first call on a large layer tries every kernel that cuDNN has.
+constexpr process::Seconds kContestTimeout{600};
+
+// A workload, and what else a capture tells of the program.
+struct TuningJob {
+  Workload workload;
+  bool benchmark = false;
+  std::vector<Problem> with_bias;
+  int signal = 0;
+};
+
+TuningJob capture_job(TuneRequest& request, Messages& messages) {
+  if (request.program->empty()) throw Error("no program follows --");
+  if (!request.sources.named.empty() || !request.sources.commands.empty() || request.sources.random_count > 0)
+    throw Error("give either sources or a program, and not both");
+  const capture::ProgramRun run = capture::observe_program(
+      {.words = *request.program, .python = request.sources.python, .duration_s = request.duration_s}, messages);
+  // Ctrl-C only ends the capture.
+  TuningJob job{.signal = run.ending.signal == SIGINT ? 0 : run.ending.signal};
+  const Workload captured = capture::merge_journals(run.journals);
+  if (captured.empty() && job.signal == 0) throw Error("there is nothing to tune");
+  job.workload = select(captured, request.sources.selection, messages);
+  bool on_gpu = false;
+  for (const capture::Journal& journal : run.journals) {
+    on_gpu = on_gpu || journal.on_gpu;
+    job.benchmark = job.benchmark || journal.benchmark;
+    job.with_bias.insert(job.with_bias.end(), journal.with_bias.begin(), journal.with_bias.end());
+    if (journal.calls > 0 && !journal.python.empty()) request.sources.python = journal.python;
+  }
+  if (request.trials.device.empty()) request.trials.device = on_gpu ? "cuda" : "cpu";
+  return job;
+}
+
+Workload routable_part(const Workload& workload, Messages& messages) {
+  Workload routable;
+  for (const Entry& entry : workload) {
+    if (const std::string why = plan::why_not_routable(entry.problem); !why.empty()) {
+      messages.left_out(describe(entry), why);
+    } else {
+      routable.add(entry);
+    }
+  }
+  return routable;
+}
+
+std::string hash_of_attempt(const std::vector<Setup>& setups, const TuneRequest& request, const TuningJob& job) {
+  const runners::Settings& settings = request.trials.settings;
+  std::set<std::string> parts{
+      fmt::format("{} {} {} {}", settings.kernel, settings.exhaustive, request.force, job.benchmark)};
+  for (const Setup& setup : setups) parts.insert(setup.backend + ' ' + setup.library);
+  for (const std::string& plugin : request.trials.plugins)
+    parts.insert(std::filesystem::absolute(plugin).lexically_normal().string() + ' ' + file_hash(plugin));
+  return fmt::format("{:016x}", hash_of(join(parts, "\n")));
+}
+
+// The problems on which the plan does not yet hold the outcome of this very attempt.
+Workload still_to_tune(const plan::Plan& plan, const TuneRequest& request, const TuningJob& job, Tuned& tuned) {
+  if (plan.decisions.empty()) return job.workload;
+  Messages unheard([](const std::string&) {});
+  std::vector<Setup> setups;
+  for (const auto& runner : sweep::open_runners(request.trials, unheard)) {
+    for (const Setup& setup : runner->setups()) setups.push_back(setup);
+  }
+  const std::string attempt = hash_of_attempt(setups, request, job);
+  Workload left;
+  for (const Entry& entry : job.workload) {
+    const plan::Decision* decision = plan.find(entry.problem, setups.at(0).device);
+    if (decision == nullptr || decision->tried != attempt) {
+      left.add(entry);
+    } else {
+      tuned.decisions.emplace_back(*decision).entry = entry;
+      ++tuned.reused;
+    }
+  }
+  return left;
+}
+
+void require_tunable(const TuneRequest& request) {
+  if (is_stdout(request.plan_path)) throw Error("tune needs a file for its plan: -o PLAN");
+  require_writable(request.plan_path);
+  if (!request.trials.settings.verify)
+    throw Error("a plan holds only verified kernels, so tune takes no --no-verification");
+  if (request.duration_s && !request.program) throw Error("--duration is for a program, which follows --");
+}
+
+}  // namespace
+
+Tuned tune(TuneRequest request, const TuneCallbacks& callbacks, Messages& messages) {
+  require_tunable(request);
+  std::error_code ignored;
+  const bool adds =
+      std::filesystem::exists(request.plan_path, ignored) && !std::filesystem::is_empty(request.plan_path);
+  plan::Plan plan = adds ? plan::read_plan(request.plan_path) : plan::Plan();
+  TuningJob job =
+      request.program ? capture_job(request, messages) : TuningJob{load_workload(request.sources, messages)};
+  if (job.signal != 0) return {.signal = job.signal};
+  job.workload = routable_part(job.workload, messages);
+  request.trials.python = request.sources.python;
+
+  Tuned tuned;
+  const Workload workload = still_to_tune(plan, request, job, tuned);
+  if (workload.empty()) {
+    if (!adds) plan::write_plan(request.plan_path, plan);
+    return tuned;
+  }
+  request.trials.problems = std::ssize(workload.entries());
+  std::vector<sweep::DevicePlan> devices = sweep::plan_devices(request.trials, messages);
+  tuning::Contest contest(
+      {request.sources.python, devices.front().device, job.benchmark, request.force, kContestTimeout}, messages);
+  callbacks.sweep.ready();
+
+  std::vector<Setup> setups;
+  std::vector<Outcome> outcomes;
+  const auto begin = [&](const sweep::SweepStart& start) {
+    setups = start.setups;
+    callbacks.sweep.begin(workload, start);
+  };
+  const auto keep = [&](const Outcome& outcome, bool is_new) {
+    callbacks.sweep.show(outcomes.emplace_back(outcome), is_new);
+  };
+  sweep::supervise({workload, std::move(devices), request.trials.settings, nullptr, begin, keep}, messages);
+  callbacks.swept();
+
+  // What the sweep finished before a signal is still worth its place in the plan.
+  tuned.signal = process::take_interrupt();
+  const std::string attempt = hash_of_attempt(setups, request, job);
+  try {
+    for (const Outcome& outcome : outcomes) {
+      plan::Decision decision{.entry = outcome.entry, .device = setups.at(0).device, .tried = attempt};
+      const bool has_bias = std::ranges::count(job.with_bias, outcome.entry.problem) > 0;
+      if (!contest.decide(decision, tuning::candidates_of(outcome, setups, request.trials.plugins), has_bias)) continue;
+      plan.put(tuned.decisions.emplace_back(std::move(decision)));
+      plan::write_plan(request.plan_path, plan);
+    }
+  } catch (const process::Interrupted&) {
+    tuned.signal = process::interrupted();
+  }
+  plan::write_plan(request.plan_path, plan);
+  return tuned;
+}
+
+}  // namespace convrig::api

@@ -1,0 +1,116 @@
+#include "api/tune.h"
+
+#include <algorithm>
+#include <csignal>
+
+#include "cli/commands.h"
+#include "cli/live_output.h"
+#include "cli/run_options.h"
+#include "cli/source_options.h"
+#include "results/report/units.h"
+#include "support/output_file.h"
+#include "support/process/interrupt.h"
+#include "support/process/shell_words.h"
+
+namespace convrig::cli {
+namespace {
+
+double total_before_us(const plan::Decision& decision) {
+  return static_cast<double>(decision.entry.count) * decision.torch_us.value_or(0);
+}
+
+double total_after_us(const plan::Decision& decision) {
+  return decision.kernel ? static_cast<double>(decision.entry.count) * decision.time_us.value_or(0)
+                         : total_before_us(decision);
+}
+
+// The layers that take PyTorch longest come first.
+std::string table_of_decisions(std::vector<plan::Decision> decisions) {
+  std::ranges::stable_sort(decisions, std::greater(), total_before_us);
+  size_t name_width = 0;
+  size_t problem_width = 0;
+  for (const plan::Decision& decision : decisions) {
+    name_width = std::max(name_width, decision.entry.name.size());
+    problem_width = std::max(problem_width, describe(decision.entry.problem).size());
+  }
+  std::string text;
+  const auto add_row = [&](std::string_view layer, const auto&... cells) {
+    if (name_width > 0) text += fmt::format("{:<{}}  ", layer, std::max<size_t>(name_width, 5));
+    text += fmt::format("{1:<{0}}  {2:>6}  {3:>8}  {4:>8}  {5}\n", problem_width, cells...);
+  };
+  add_row("layer", "problem", "calls", "before", "after", "kernel");
+  double before_us = 0;
+  double after_us = 0;
+  int64_t routed = 0;
+  for (const plan::Decision& decision : decisions) {
+    const auto& kernel = decision.kernel;
+    add_row(printable(decision.entry.name), describe(decision.entry.problem), decision.entry.count,
+            report::format_time(decision.torch_us.value_or(0)),
+            kernel ? report::format_time(decision.time_us.value_or(0)) : "-",
+            printable(kernel ? kernel->backend + ' ' + kernel->name : "PyTorch's own; " + decision.reason));
+    before_us += total_before_us(decision);
+    after_us += total_after_us(decision);
+    routed += kernel ? 1 : 0;
+  }
+  return text + fmt::format("\nRouted: {} of {}. Expected saving: {} of the {} that all these calls take ({:.2f}x).\n",
+                            routed, counted(std::ssize(decisions), "problem"),
+                            (after_us > before_us ? "-" : "") + report::format_time(std::abs(before_us - after_us)),
+                            report::format_time(before_us), before_us / after_us);
+}
+
+class Tune final : public Command {
+ public:
+  void declare(Options& options) override {
+    options.text("-o,--output", "FILE", request_.plan_path, "The plan to write, or to add to");
+    options.flag("--force", request_.force, "Take the best verified kernel even where PyTorch's own is faster");
+    options.heading("A program (convrig tune -o PLAN [OPTIONS] -- PROGRAM ARGS...)");
+    options.seconds(
+        "--duration", [this](double seconds) { request_.duration_s = seconds; },
+        "Stop it this long after its start, and go on to the tuning, as Ctrl-C does");
+    declare_source_options(options, request_.sources);
+    declare_run_options(options, request_.trials);
+  }
+
+  bool take_program(const std::vector<std::string>& words) override {
+    request_.program = words;
+    return true;
+  }
+
+  int run(Messages& messages) override {
+    std::optional<LiveOutput> progress;
+    const auto begin = [&](const Workload& workload, const sweep::SweepStart& start) {
+      for (const std::string& line : start.describe("")) messages.say(line);
+      progress.emplace(std::nullopt, report::TableLayout{workload.entries(), start.backends()}, messages);
+    };
+    const auto show = [&](const Outcome& outcome, bool is_new) { progress->add(outcome, is_new); };
+    const auto swept = [&] {
+      if (progress) progress->finish();
+      messages.say("comparing the verified kernels with PyTorch's own");
+    };
+    const api::Tuned tuned = api::tune(request_, {{process::catch_interrupts, begin, show}, swept}, messages);
+    if (tuned.reused > 0) messages.say(fmt::format("the plan already had {}", counted(tuned.reused, "problem")));
+    if (!tuned.decisions.empty())
+      write_output("-", table_of_decisions(tuned.decisions) + "Next: " + next_command() + '\n');
+    if (tuned.signal != 0) {
+      std::signal(tuned.signal, SIG_DFL);
+      std::raise(tuned.signal);
+    }
+    return static_cast<int>(messages.exit_code());
+  }
+
+ private:
+  std::string next_command() const {
+    std::vector<std::string> words{"convrig", "apply", request_.plan_path, "--"};
+    const std::vector<std::string> program = request_.program.value_or(std::vector<std::string>{"PROGRAM"});
+    words.insert(words.end(), program.begin(), program.end());
+    return process::shell_line(words);
+  }
+
+  api::TuneRequest request_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_tune() { return std::make_unique<Tune>(); }
+
+}  // namespace convrig::cli

@@ -1,0 +1,128 @@
+#include "runtime/dispatch/kernel.h"
+
+#include <map>
+
+#include "core/lowering.h"
+#include "runtime/loader/cuda_libraries.h"
+#include "support/hash.h"
+#include "support/paths.h"
+
+namespace convrig::dispatch {
+namespace {
+
+// What plugin.h promises, and what PyTorch's allocator gives on the CPU, which is enough for oneDNN.
+constexpr int64_t kPromisedAlignment = 256;
+constexpr int64_t kHostAlignment = 64;
+
+Problem as_the_kernel_takes_it(const plan::Decision& decision) {
+  Problem problem = lowered(decision.entry.problem);
+  problem.dtype = decision.kernel->dtype;
+  problem.set_layouts(decision.kernel->layout);
+  return with_symmetric_pad(problem).value_or(problem);
+}
+
+bool is_own(const plan::KernelChoice& choice, std::string_view backend) {
+  return choice.plugin.empty() && choice.backend == backend;
+}
+
+int64_t address_of(const torch::Tensor& tensor) { return reinterpret_cast<intptr_t>(tensor.data()); }
+
+}  // namespace
+
+std::array<int64_t, 5> dense_strides(torch::Sizes sizes, Layout layout) {
+  std::array<int64_t, 5> strides{};
+  const bool channels_last = layout == Layout::nhwc;
+  int64_t stride = 1;
+  const auto place = [&](size_t i) { strides[i] = std::exchange(stride, stride * sizes[i]); };
+  if (channels_last) place(1);
+  for (size_t i = sizes.size(); i-- > 0;) {
+    if (i != 1 || !channels_last) place(i);
+  }
+  return strides;
+}
+
+Kernel::Backend& Kernel::open_backend(const plan::KernelChoice& choice, const Device& device) {
+  // Back ends stay open for good, since a CUDA graph may replay their kernels at any time.
+  static auto& opened = *new std::map<std::tuple<std::string, std::string, torch::Device>, std::unique_ptr<Backend>>;
+  const std::string path = choice.plugin.empty() ? module_path(choice.backend) : choice.plugin;
+  std::unique_ptr<Backend>& backend = opened[{path, choice.plugin_hash, device.id()}];
+  if (!backend) {
+    if (!choice.plugin.empty() && file_hash(path) != choice.plugin_hash)
+      throw Error("{} has changed since it was tuned; tune again", path);
+    const bool on_gpu = device.id().type == torch::kCuda;
+    loader::Target target{.kind = on_gpu ? CONVRIG_CUDA : CONVRIG_CPU, .index = on_gpu ? device.id().index : 0};
+    if (!on_gpu) target.device.details["threads"] = std::to_string(torch::thread_count());
+    const loader::CudaLibraries libraries = loader::cuda_libraries_in({torch::packages_folder()});
+    const std::string library = is_own(choice, "cudnn")          ? libraries.cudnn
+                                : is_own(choice, kNativeBackend) ? libraries.nvrtc
+                                                                 : "";
+    const Device::Scope scope(device);
+    backend.reset(new Backend{loader::Plugin(path, target, library)});
+  }
+  if (const std::string& library = backend->plugin.setup().library; library != choice.library)
+    throw Error("they were tuned with {}, and here is {}; tune again", in_quotes(choice.library), library);
+  return *backend;
+}
+
+Kernel::Kernel(const plan::Decision& decision, const Device& device)
+    : device_(device),
+      backend_(open_backend(*decision.kernel, device)),
+      problem_(as_the_kernel_takes_it(decision)),
+      transposed_(decision.entry.problem.transposed),
+      is_deterministic_(is_own(*decision.kernel, kNativeBackend) || is_own(*decision.kernel, "onednn")),
+      dtype_(problem_.dtype == Dtype::f16    ? torch::kHalf
+             : problem_.dtype == Dtype::bf16 ? torch::kBFloat16
+                                             : torch::kFloat),
+      alignment_(is_own(*decision.kernel, "onednn") ? kHostAlignment : kPromisedAlignment) {
+  const Device::Scope scope(device);
+  const std::lock_guard lock(backend_.launching);
+  built_ = backend_.plugin.build_named(problem_, decision.kernel->name);
+}
+
+bool Kernel::suits(const torch::Tensor& tensor) const {
+  const torch::Sizes sizes = tensor.sizes();
+  const torch::Sizes strides = tensor.strides();
+  const auto wanted = dense_strides(sizes, problem_.layout);
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    if (sizes[i] != 1 && strides[i] != wanted[i]) return false;
+  }
+  return tensor.dtype() == dtype_ && address_of(tensor) % alignment_ == 0;
+}
+
+torch::Tensor Kernel::allocate(torch::Sizes sizes, int32_t dtype, Layout layout) const {
+  const auto all_strides = dense_strides(sizes, layout);
+  const torch::Sizes strides(all_strides.data(), sizes.size());
+  torch::Tensor plain = torch::Tensor::empty(sizes, strides, dtype, device_.id());
+  if (address_of(plain) % alignment_ == 0) return plain;
+  plain = {};
+  const int64_t element = dtype == torch::kByte ? 1 : element_bytes(problem_.dtype);
+  const std::array size{sizes[0] * strides[0] + alignment_ / element};
+  const torch::Tensor larger = torch::Tensor::empty(size, std::array<int64_t, 1>{1}, dtype, device_.id());
+  return larger.view(sizes, strides, (alignment_ - address_of(larger) % alignment_) % alignment_ / element);
+}
+
+void Kernel::run(const torch::Tensor& input, const torch::Tensor& weight, const torch::Tensor& output) const {
+  const torch::Tensor* given[kRoles] = {transposed_ ? &output : &input, &weight, transposed_ ? &input : &output};
+  const Role result = result_role(problem_.dir);
+  torch::Tensor copies[kRoles];
+  Operands operands;
+  for (const Role role : {kX, kW, kY}) {
+    const torch::Tensor& tensor = *given[role];
+    if (!suits(tensor)) {
+      copies[role] = allocate(tensor.sizes(), dtype_, problem_.layout);
+      if (role != result) copies[role].copy_from(tensor);
+    }
+    operands[role].data = (copies[role] ? copies[role] : tensor).data();
+  }
+  // Taken anew on each call: the allocator then orders its reuse by stream, and knows a CUDA graph's pool.
+  const torch::Tensor workspace =
+      built_.workspace > 0 ? allocate(std::array{built_.workspace}, torch::kByte, Layout::nchw) : torch::Tensor();
+  {
+    const Device::Scope scope(device_);
+    const std::lock_guard lock(backend_.launching);
+    backend_.plugin.launch(built_, operands, workspace ? workspace.data() : nullptr, device_.stream());
+  }
+  if (copies[result]) given[result]->copy_from(copies[result]);
+}
+
+}  // namespace convrig::dispatch

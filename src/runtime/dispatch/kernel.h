@@ -1,0 +1,47 @@
+#pragma once
+
+#include <mutex>
+
+#include "runtime/dispatch/device.h"
+#include "runtime/loader/plugin.h"
+#include "runtime/plan/plan.h"
+
+namespace convrig::dispatch {
+
+/// A plan's kernel, loaded as it was for its trial, and run on PyTorch's tensors.
+class Kernel {
+ public:
+  /// Throws an Error if it cannot be built, or if something that it depends on has changed. Not thread-safe.
+  Kernel(const plan::Decision& decision, const Device& device);
+
+  bool may_be_captured() const { return backend_.plugin.may_be_captured(); }
+  /// Whether it is known to give the same bits every time.
+  bool is_deterministic() const { return is_deterministic_; }
+  /// Reads two of the layer's tensors and writes the third, as the direction has it. They may have any strides and
+  /// addresses: what does not suit the kernel is copied. Throws KernelFailure, or PyTorch's errors of allocation.
+  void run(const torch::Tensor& input, const torch::Tensor& weight, const torch::Tensor& output) const;
+
+ private:
+  struct Backend {
+    loader::Plugin plugin;
+    std::mutex launching;  ///< Plug-ins are written for one launch at a time.
+  };
+
+  static Backend& open_backend(const plan::KernelChoice& choice, const Device& device);
+  bool suits(const torch::Tensor& tensor) const;
+  torch::Tensor allocate(torch::Sizes sizes, int32_t dtype, Layout layout) const;
+
+  const Device& device_;
+  Backend& backend_;
+  Problem problem_;  ///< Lowered, and as the kernel takes it.
+  bool transposed_;
+  bool is_deterministic_;
+  int32_t dtype_;
+  int64_t alignment_;
+  loader::Plugin::Kernel built_;
+};
+
+/// Of a dense tensor of rank 5 or less. Only the first `sizes.size()` count.
+std::array<int64_t, 5> dense_strides(torch::Sizes sizes, Layout layout);
+
+}  // namespace convrig::dispatch

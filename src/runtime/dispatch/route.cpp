@@ -1,0 +1,149 @@
+#include "runtime/dispatch/route.h"
+
+#include "runtime/dispatch/difference.h"
+
+namespace convrig::dispatch {
+namespace {
+
+constexpr size_t kWeightGradient = 1;
+constexpr size_t kBiasGradient = 2;
+
+// The kernels are bare convolutions, so the bias takes a pass of its own in each direction, as it does after cuDNN.
+void add_bias(const torch::Tensor& output, const torch::Tensor& bias) {
+  const size_t rank = output.sizes().size();
+  const int64_t sizes[] = {1, bias.sizes()[0], 1, 1, 1};
+  const int64_t strides[] = {0, bias.strides()[0], 0, 0, 0};
+  output.add(bias.view({sizes, rank}, {strides, rank}, 0));
+}
+
+torch::Tensor bias_gradient(const torch::Tensor& grad_output) {
+  constexpr int64_t kAllButChannels[] = {0, 2, 3, 4};
+  return grad_output.sum({kAllButChannels, grad_output.sizes().size() - 1});
+}
+
+}  // namespace
+
+std::string describe_layer(const plan::Decision& decision) {
+  const Entry& entry = decision.entry;
+  return entry.name.empty() ? describe(entry.problem) : fmt::format("{} ({})", entry.name, describe(entry.problem));
+}
+
+Route::Route(std::vector<Pass> passes, const Device* device, int checks, plan::Tally& tally, Messages& messages)
+    : passes_(std::move(passes)), device_(device), tally_(tally), messages_(messages), checks_left_(checks) {
+  for (const Pass& pass : passes_) {
+    if (pass.kernel == nullptr) continue;
+    has_kernels_ = true;
+    may_be_captured_ = may_be_captured_ && pass.kernel->may_be_captured();
+  }
+}
+
+torch::Results Route::serve(const torch::Call& call) {
+  const bool needs_stock = !has_learnt_ || checks_left_ > 0;
+  if (!has_kernels_) {
+    count();
+  } else if (has_failed_) {
+    count_fallback("their kernel had failed");
+  } else if (torch::is_tracing()) {
+    count_fallback("torch.jit.trace records only PyTorch's own kernels");
+  } else if ((needs_stock || !may_be_captured_) && device_->is_capturing_a_graph()) {
+    count_fallback("a CUDA graph was being captured, and their kernel was not ready for that");
+  } else if (needs_stock) {
+    return serve_beside_stock(call);
+  } else {
+    try {
+      torch::Results results = serve_alone(call);
+      count();
+      return results;
+    } catch (const KernelFailure& failure) {
+      give_up(failure.what());
+    } catch (const std::exception&) {
+      // PyTorch's own kernel may need less. If not, its error is the one that the program expects.
+      count_fallback("memory was short");
+    }
+  }
+  return call.stock(call.mask);
+}
+
+// PyTorch's own kernel goes first: it checks the arguments, and shows which strides the results must have.
+torch::Results Route::serve_beside_stock(const torch::Call& call) {
+  torch::Results stock = call.stock(call.mask);
+  std::call_once(learning_, [&] {
+    for (size_t i = 0; i < stock.size(); ++i) {
+      if (!stock[i]) continue;
+      sizes_[i].assign(stock[i].sizes().begin(), stock[i].sizes().end());
+      strides_[i].assign(stock[i].strides().begin(), stock[i].strides().end());
+    }
+  });
+  const bool is_checked = checks_left_ > 0;
+  if (!is_checked) stock = {};  // So that the two never take memory at once.
+  try {
+    torch::Results results = serve_alone(call);
+    if (is_checked && !agrees(results, stock)) return stock;
+    if (is_checked) --checks_left_;
+    has_learnt_ = true;
+    count();
+    return results;
+  } catch (const KernelFailure& failure) {
+    give_up(failure.what());
+  } catch (const std::exception&) {
+    count_fallback("memory was short");
+  }
+  return is_checked ? std::move(stock) : call.stock(call.mask);
+}
+
+torch::Results Route::serve_alone(const torch::Call& call) const {
+  torch::Mask left = call.mask;
+  for (const Pass& pass : passes_) left[pass.result] = pass.kernel == nullptr;
+  // On the CPU, PyTorch makes the bias's gradient only together with the weight's.
+  const bool sums_bias = left[kBiasGradient] && !left[kWeightGradient];
+  if (sums_bias) left[kBiasGradient] = false;
+  torch::Results results = left != torch::Mask{} ? call.stock(left) : torch::Results{};
+  for (const Pass& pass : passes_) {
+    if (pass.kernel != nullptr) results[pass.result] = compute(pass, call);
+  }
+  if (call.bias) add_bias(results[0], call.bias);
+  if (sums_bias) results[kBiasGradient] = bias_gradient(call.grad_output);
+  return results;
+}
+
+torch::Tensor Route::compute(const Pass& pass, const torch::Call& call) const {
+  torch::Tensor result =
+      torch::Tensor::empty(sizes_[pass.result], strides_[pass.result], call.input.dtype(), device_->id());
+  const Direction dir = pass.decision->entry.problem.dir;
+  pass.kernel->run(dir == Direction::bwd_data ? result : call.input,
+                   dir == Direction::bwd_weight ? result : call.weight,
+                   dir == Direction::fwd ? result : call.grad_output);
+  return result;
+}
+
+bool Route::agrees(const torch::Results& routed, const torch::Results& stock) {
+  bool all_agree = true;
+  for (const Pass& pass : passes_) {
+    if (pass.kernel == nullptr) continue;
+    const std::string how = difference(routed[pass.result], stock[pass.result], pass.decision->entry.problem.dtype);
+    if (how.empty()) continue;
+    const plan::KernelChoice& kernel = *pass.decision->kernel;
+    ++tally_.counter(plan::Fate::differed, fmt::format("{} with {} {}: {}", describe_layer(*pass.decision),
+                                                       kernel.backend, kernel.name, how));
+    all_agree = false;
+    has_failed_ = true;
+  }
+  return all_agree;
+}
+
+void Route::count() const {
+  for (const Pass& pass : passes_) pass.counter->fetch_add(1, std::memory_order_relaxed);
+}
+
+void Route::count_fallback(const std::string& cause) const {
+  for (const Pass& pass : passes_)
+    ++(pass.kernel != nullptr ? tally_.counter(plan::Fate::fell_back, cause) : *pass.counter);
+}
+
+void Route::give_up(const std::string& cause) {
+  has_failed_ = true;
+  messages_.warn("a kernel of the plan failed, so PyTorch's runs in its place: " + cause);
+  count_fallback("their kernel failed: " + cause);
+}
+
+}  // namespace convrig::dispatch

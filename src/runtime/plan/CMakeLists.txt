@@ -1,0 +1,1 @@
+convrig_library(plan convrig_core)
