@@ -86,6 +86,14 @@ def test_the_time_is_the_median_sum_of_kernels_without_the_bias():
     assert observed == [(28, "fprop", False), (11, "a_dgrad", True), (11, "a_wgrad", True)]
 
 
+def test_modules_name_a_layer_in_each_direction():
+    spans = [("Net_0", 0, 900), ("Linear_0", 10, 20), ("Block_1", 90, 200), ("Conv2d_3", 95, 60), ("ReLU_0", 160, 9)]
+    modules = [event(f"nn.Module: {name}", start, length, "python_function") for name, start, length in spans]
+    other = event("conv.py(548): forward", 97, 55, "python_function")
+    done = read([*modules, other, *forward(100), *backward(1000)])
+    assert [row["name"] for row in rows(done.stdout)] == ["Block_1.Conv2d_3"] * 3
+
+
 def test_only_a_direct_child_shows_that_a_call_computed_nothing():
     passed_on = [forward(0)[0], event("PythonDispatchMode", 1)]
     assert rows(read([*passed_on, *forward(100), event("aten::new_empty", 102, 1)]).stdout)[0]["count"] == 1

@@ -7,9 +7,11 @@
 
 namespace convrig::formats::pytorch {
 
-enum class Category { op, launch, kernel, transfer, other };
+enum class Category { op, launch, kernel, transfer, python, other };
 
 namespace {
+
+constexpr std::string_view kModulePrefix = "nn.Module: ";
 
 // With their quotes. The second spellings are those of 2021.
 Category category_of(std::string_view cat) {
@@ -17,6 +19,7 @@ Category category_of(std::string_view cat) {
   if (cat == R"("cuda_runtime")" || cat == R"("cuda_driver")" || cat == R"("Runtime")") return Category::launch;
   if (cat == R"("xpu_runtime")" || cat == R"("privateuse1_runtime")") return Category::launch;
   if (cat == R"("kernel")" || cat == R"("Kernel")") return Category::kernel;
+  if (cat == R"("python_function")") return Category::python;
   const bool is_transfer =
       cat == R"("gpu_memset")" || cat == R"("gpu_memcpy")" || cat == R"("Memset")" || cat == R"("Memcpy")";
   return is_transfer ? Category::transfer : Category::other;
@@ -109,6 +112,7 @@ struct ProfilerTrace::Event {
                                : key == "dur" ? &dur
                                               : nullptr) {
         *field = json::unquoted(member.value());
+        if (category == Category::python && !name.empty() && !name.starts_with(kModulePrefix)) return false;
       } else {
         --found;
       }
@@ -133,6 +137,12 @@ void ProfilerTrace::take_event(std::string_view json, int64_t line) {
   try {
     if (!event.read(json)) return;
     if (event.category == Category::op) return take_op(event, line);
+    if (event.category == Category::python) {
+      if (!event.name.starts_with(kModulePrefix)) return;
+      timeline_.switch_to(event.pid, event.tid);
+      return timeline_.add_module(nanoseconds(event.ts), nanoseconds(event.dur),
+                                  event.name.substr(kModulePrefix.size()));
+    }
     const auto correlation = correlation_in(event.args);
     if (!correlation) return;
     if (event.category == Category::launch) {
@@ -145,7 +155,8 @@ void ProfilerTrace::take_event(std::string_view json, int64_t line) {
     // With with_stack=True, PyTorch can write broken JSON in events that do not matter here.
     const bool may_matter = event.name.empty() ? contains(json, "::_conv") || contains(json, "convolution_backward")
                                                : !TracedCalls::plain_kind(event.name);
-    if (may_matter && reading_.next_item()) reading_.refuse(input_.place(line), refusal.what());
+    if (may_matter && event.category != Category::python && reading_.next_item())
+      reading_.refuse(input_.place(line), refusal.what());
   }
 }
 

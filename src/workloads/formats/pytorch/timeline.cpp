@@ -56,6 +56,33 @@ void Timeline::add_op(int64_t begin_ns, int64_t duration_ns, Kind kind) {
       {begin_ns, static_cast<uint64_t>(std::clamp<int64_t>(duration_ns, 0, kLongestOpNs)), kind});
 }
 
+void Timeline::add_module(int64_t begin_ns, int64_t duration_ns, std::string_view name) {
+  const int64_t end = begin_ns + std::clamp<int64_t>(duration_ns, 0, kLongestOpNs);
+  current_->second.modules.push_back({begin_ns, end, valid_utf8(name)});
+}
+
+// By the modules that enclose each call, without the outermost, which is the model itself.
+void Timeline::name_layers(Thread& thread, TracedCalls& calls) {
+  constexpr size_t kDeepestName = 32;
+  std::deque<Module>& modules = thread.modules;
+  sort_unless_sorted(
+      modules, [](const Module& a, const Module& b) { return a.begin != b.begin ? a.begin < b.begin : a.end > b.end; });
+  std::vector<const Module*> open;
+  const auto close_before = [&](int64_t time) {
+    while (!open.empty() && open.back()->end <= time) open.pop_back();
+  };
+  auto next = modules.begin();
+  for (const Op& op : thread.ops) {
+    if (op.kind < kFirstCall) continue;
+    for (; next != modules.end() && next->begin <= op.begin; open.push_back(&*next++)) close_before(next->begin);
+    close_before(op.begin);
+    std::string* name = open.empty() ? nullptr : calls.layer_name(op.kind);
+    if (name == nullptr || !name->empty()) continue;
+    for (size_t i = open.size() - std::clamp<size_t>(open.size() - 1, 1, kDeepestName); i < open.size(); ++i)
+      *name += (name->empty() ? "" : ".") + open[i]->name;
+  }
+}
+
 void Timeline::add_launch(int64_t begin_ns, int64_t correlation) {
   has_launches_ = true;
   current_->second.launches.push_back({begin_ns, correlation});
@@ -89,6 +116,7 @@ double Timeline::count_ops(Thread thread, TracedCalls& calls, std::deque<Counted
   });
   sort_unless_sorted(thread.launches, [](const Launch& a, const Launch& b) { return a.begin < b.begin; });
   drop_calls_that_pass_on(thread.ops, calls);
+  if (!thread.modules.empty()) name_layers(thread, calls);
 
   struct Frame {
     int64_t end;

@@ -15,6 +15,8 @@ class Timeline {
   void switch_to(std::string_view process, std::string_view thread);
   void add_op(int64_t begin_ns, int64_t duration_ns, Kind kind);
   void add_launch(int64_t begin_ns, int64_t correlation);
+  /// The forward pass of an nn.Module, which names the convolutions within it.
+  void add_module(int64_t begin_ns, int64_t duration_ns, std::string_view name);
   /// A copy or a fill has no name.
   void add_kernel(int64_t correlation, int64_t duration_ns, std::string_view name);
 
@@ -45,7 +47,13 @@ class Timeline {
     float time_us;
     uint32_t name;
   };
+  struct Module {
+    int64_t begin;
+    int64_t end;
+    std::string name;
+  };
   struct Thread {
+    std::deque<Module> modules;
     std::deque<Op> ops;
     std::deque<Launch> launches;
   };
@@ -53,6 +61,7 @@ class Timeline {
   using Link = std::pair<int64_t, size_t>;
 
   static void drop_calls_that_pass_on(std::deque<Op>& ops, const TracedCalls& calls);
+  static void name_layers(Thread& thread, TracedCalls& calls);
   static double count_ops(Thread thread, TracedCalls& calls, std::deque<CountedOp>& counted_ops,
                           std::vector<Link>& links);
   double attribute_kernels(std::vector<Link> links, Summary& summary) const;

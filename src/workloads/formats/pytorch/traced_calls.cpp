@@ -40,6 +40,7 @@ Kind TracedCalls::call_kind(std::string_view op, const std::string& key, int64_t
     distinct.call = call_of(op, name_arguments(op, std::move(found.positional)));
     distinct.call->has_strides |= found.records_strides;
     Problem layer = distinct.call->layer;
+    distinct.layer_name = &layer_names_[layer];
     layer.set_layouts(Layout::nchw);
     distinct.layer_uses_tf32 = &layers_[layer];
   } catch (const Refusal& refusal) {
@@ -101,7 +102,10 @@ void TracedCalls::add_to_reading(std::deque<CountedOp>& ops, Gpu gpu, const std:
     const std::vector<Direction>& directions = distinct.call->directions;
     std::vector<size_t>& positions = distinct.positions[tf32 ? 1 : 0];
     while (positions.size() < directions.size()) {
-      Entry entry{.problem = distinct.call->layer, .origin = input_.place(distinct.line), .pytorch_op = distinct.op};
+      Entry entry{.problem = distinct.call->layer,
+                  .name = *distinct.layer_name,
+                  .origin = input_.place(distinct.line),
+                  .pytorch_op = distinct.op};
       entry.problem.dir = directions[positions.size()];
       if (tf32) entry.problem.dtype = Dtype::tf32;
       positions.push_back(tally.position_of(std::move(entry)));

@@ -57,6 +57,8 @@ class TracedCalls {
   bool is_dispatcher(Kind kind) const {
     return kind >= kFirstCall && distinct_[kind - kFirstCall].level == Level::dispatcher;
   }
+  /// The name that all the calls of this call's layer share, at first empty. Null for a call that was refused.
+  std::string* layer_name(Kind kind) { return distinct_[kind - kFirstCall].layer_name; }
   bool has_gpu_backend() const { return has_gpu_backend_; }
   bool has_cpu_backend() const { return has_cpu_backend_; }
 
@@ -75,6 +77,7 @@ class TracedCalls {
     int64_t times_refused = 0;
     /// Shared by the calls of one layer: whether its latest forward pass could use TF32.
     std::optional<bool>* layer_uses_tf32 = nullptr;
+    std::string* layer_name = nullptr;
     /// In the tally, for f32 and for tf32, and by direction.
     std::array<std::vector<size_t>, 2> positions;
   };
@@ -87,6 +90,7 @@ class TracedCalls {
   std::deque<Distinct> distinct_;
   std::unordered_map<std::string, Kind> kinds_;
   std::unordered_map<Problem, std::optional<bool>, ProblemHash> layers_;
+  std::unordered_map<Problem, std::string, ProblemHash> layer_names_;
   bool latest_allow_tf32_ = true;  // PyTorch's default.
   bool has_gpu_backend_ = false;
   bool has_cpu_backend_ = false;
