@@ -18,7 +18,7 @@ std::atomic<bool> is_spoilt_by_fork = false;
 
 template <bool kBackward>
 void boxed_kernel(uint64_t* stack, uint64_t /*arguments*/, uint64_t result_count) {
-  const torch::Call call(stack, kBackward);
+  torch::Call call(stack, kBackward);
   Router* router = is_spoilt_by_fork ? nullptr : active_router.load();
   if (!has_served) has_served = true;
   torch::Results results = router != nullptr ? router->serve(call) : call.stock(call.mask);

@@ -101,6 +101,13 @@ torch::Tensor Kernel::allocate(torch::Sizes sizes, int32_t dtype, Layout layout)
   return larger.view(sizes, strides, (alignment_ - address_of(larger) % alignment_) % alignment_ / element);
 }
 
+void Kernel::conform(torch::Tensor& input) const {
+  if (input.dtype() != dtype_ || suits(input)) return;
+  torch::Tensor copy = allocate(input.sizes(), dtype_, problem_.layout);
+  copy.copy_from(input);
+  input = std::move(copy);
+}
+
 void Kernel::run(const torch::Tensor& input, const torch::Tensor& weight, const torch::Tensor& output) const {
   const torch::Tensor* given[kRoles] = {transposed_ ? &output : &input, &weight, transposed_ ? &input : &output};
   const Role result = result_role(problem_.dir);

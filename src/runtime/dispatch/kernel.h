@@ -21,6 +21,9 @@ class Kernel {
   /// addresses: what does not suit the kernel is copied. Throws KernelFailure, or PyTorch's errors of allocation.
   void run(const torch::Tensor& input, const torch::Tensor& weight, const torch::Tensor& output) const;
 
+  /// Replaces an input by a copy that suits the kernel, if that keeps its type, so that several passes can share it.
+  void conform(torch::Tensor& input) const;
+
  private:
   struct Backend {
     loader::Plugin plugin;

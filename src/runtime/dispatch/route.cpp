@@ -37,7 +37,7 @@ Route::Route(std::vector<Pass> passes, const Device* device, int checks, plan::T
   }
 }
 
-torch::Results Route::serve(const torch::Call& call) {
+torch::Results Route::serve(torch::Call& call) {
   const bool needs_stock = !has_learnt_ || checks_left_ > 0;
   if (!has_kernels_) {
     count();
@@ -65,7 +65,7 @@ torch::Results Route::serve(const torch::Call& call) {
 }
 
 // PyTorch's own kernel goes first: it checks the arguments, and shows which strides the results must have.
-torch::Results Route::serve_beside_stock(const torch::Call& call) {
+torch::Results Route::serve_beside_stock(torch::Call& call) {
   torch::Results stock = call.stock(call.mask);
   std::call_once(learning_, [&] {
     for (size_t i = 0; i < stock.size(); ++i) {
@@ -91,9 +91,10 @@ torch::Results Route::serve_beside_stock(const torch::Call& call) {
   return is_checked ? std::move(stock) : call.stock(call.mask);
 }
 
-torch::Results Route::serve_alone(const torch::Call& call) const {
+torch::Results Route::serve_alone(torch::Call& call) const {
   torch::Mask left = call.mask;
   for (const Pass& pass : passes_) left[pass.result] = pass.kernel == nullptr;
+  if (passes_.size() > 1) (left[0] ? passes_[1] : passes_[0]).kernel->conform(call.grad_output);
   // On the CPU, PyTorch makes the bias's gradient only together with the weight's.
   const bool sums_bias = left[kBiasGradient] && !left[kWeightGradient];
   if (sums_bias) left[kBiasGradient] = false;

@@ -21,11 +21,11 @@ class Route {
   Route(std::vector<Pass> passes, const Device* device, int checks, plan::Tally& tally, Messages& messages);
 
   /// Throws only what PyTorch's own kernel throws.
-  torch::Results serve(const torch::Call& call);
+  torch::Results serve(torch::Call& call);
 
  private:
-  torch::Results serve_beside_stock(const torch::Call& call);
-  torch::Results serve_alone(const torch::Call& call) const;
+  torch::Results serve_beside_stock(torch::Call& call);
+  torch::Results serve_alone(torch::Call& call) const;
   torch::Tensor compute(const Pass& pass, const torch::Call& call) const;
   bool agrees(const torch::Results& routed, const torch::Results& stock);
   void count() const;

@@ -94,7 +94,7 @@ Router::Router(plan::Plan plan, const std::filesystem::path& folder, bool check,
       tally_(folder),
       messages_(std::move(sink)) {}
 
-torch::Results Router::serve(const torch::Call& call) {
+torch::Results Router::serve(torch::Call& call) {
   Route* route = route_for(call);
   return route != nullptr ? route->serve(call) : call.stock(call.mask);
 }

@@ -13,7 +13,7 @@ class Router {
   /// `folder` takes the tally, and is shared by the program's processes.
   Router(plan::Plan plan, const std::filesystem::path& folder, bool check, Messages::Sink sink);
 
-  torch::Results serve(const torch::Call& call);
+  torch::Results serve(torch::Call& call);
 
  private:
   Route* route_for(const torch::Call& call);
