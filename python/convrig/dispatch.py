@@ -18,7 +18,8 @@ class CannotRoute(RuntimeError):
 
 @functools.cache
 def _library() -> ctypes.CDLL:
-    prefix = Path(__file__).resolve().parents[4]  # This file is share/convrig/python/convrig/dispatch.py.
+    # This package is in share/convrig/python, or in lib/pythonX.Y/site-packages.
+    prefix = Path(__file__).resolve().parents[4]
     library = ctypes.CDLL(str(prefix / "lib/convrig/dispatch.so"))
     for function in (library.convrig_open_router, library.convrig_use_router, library.convrig_summarise):
         function.restype = ctypes.c_char_p

@@ -119,6 +119,22 @@ def test_it_captures_a_python_program(way, installed, away, tmp_path):
     assert [{key: row[key] for key in record()} for row in seen] == [record(), record(dir="bwd_weight")]
 
 
+@each_way("cmake", "wheel")
+def test_it_tunes_a_program_and_applies_the_plan(way, installed, away):
+    prefix = installed(way)
+    program = ("--", sys.executable, "-c", TRAINING_STEP)
+    away(prefix / "bin/convrig", "tune", "--force", "-o", "plan.json", *program)
+    said = away("sh", "-c", '"$@" 2>&1', "-", prefix / "bin/convrig", "apply", "--check", "plan.json", *program)
+    assert "routed 2 of 2 calls" in said
+
+
+@each_way("wheel")
+def test_its_python_package_finds_its_library(way, installed, away, tmp_path):
+    (tmp_path / "plan.json").write_text('{"convrig_plan": 1, "entries": []}')
+    program = f"import convrig; convrig.apply('plan.json'); {TRAINING_STEP}"
+    assert "missed 2 shapes" in away("sh", "-c", '"$@" 2>&1', "-", installed(way) / "bin/python", "-c", program)
+
+
 @each_way()
 def test_it_reads_onnx(way, installed, away, tmp_path):
     model = shutil.copy(ROOT / "tests/data/formats/onnx/functions.onnx", tmp_path)
