@@ -1,14 +1,17 @@
 """tune and apply on the CPU. Each start of PyTorch takes seconds, so one serves many cases."""
 
 import json
+import os
 import shutil
+import signal
+import subprocess
 import sys
 
 import pytest
-from apply_support import entries, routed_calls, tune_and_run
+from apply_support import assert_op_samples_are_routed_and_right, entries, routed_calls, tune_and_run
 from capture_support import PROGRAMS
 
-from support import BUILD, convrig, jsonl, record
+from support import BUILD, PROGRAM, convrig, jsonl, record
 
 MOODY = BUILD / "test-plugins/moody.so"
 SMALL_NET = [sys.executable, PROGRAMS / "small_net.py"]
@@ -20,6 +23,10 @@ def test_every_way_is_routed_and_gives_pytorchs_values_and_strides(tmp_path):
     partly = {name for name, way in ways.items() if len({*routed_calls(way["said"])}) > 1}
     assert partly == {"jit_trace", "mistakes"}
     assert "torch.jit.trace records only" in ways["jit_trace"]["said"]
+
+
+def test_pytorchs_own_samples_give_the_right_results_and_gradients(tmp_path):
+    assert_op_samples_are_routed_and_right("cpu", tmp_path)
 
 
 @pytest.fixture(scope="module")
@@ -89,9 +96,14 @@ def test_tune_takes_no_slower_kernel_adds_to_a_plan_and_resumes(tuned, tmp_path)
     assert entries(plan) == [*old, new]
 
 
-def test_even_force_takes_no_kernel_that_loses_a_nan(tmp_path):
-    flags = ("--force", "--plugin", MOODY, "--backend", "moody", "--python", sys.executable)
-    convrig("tune", "-", "-o", tmp_path / "plan.json", *flags, stdin=jsonl(record()), env={"MOODY": "hiding_nans"})
+def test_ctrl_c_goes_on_to_the_tuning_where_even_force_takes_no_kernel_that_loses_a_nan(tmp_path):
+    flags = ("-o", tmp_path / "plan.json", "--force", "--plugin", MOODY, "--backend", "moody")
+    command = [PROGRAM, "tune", *flags, "--", sys.executable, PROGRAMS / "endless.py"]
+    env = os.environ | {"MOODY": "hiding_nans"}
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, start_new_session=True) as tune:
+        tune.stdout.readline()
+        os.killpg(tune.pid, signal.SIGINT)
+        assert b"Routed: 0 of 1 problem" in tune.communicate(timeout=120)[0] and tune.returncode == 0
     (entry,) = entries(tmp_path / "plan.json")
     assert "kernel" not in entry and "loses a NaN" in entry["reason"]
 

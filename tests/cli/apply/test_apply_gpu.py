@@ -1,7 +1,7 @@
 """Routing on an NVIDIA GPU."""
 
 import pytest
-from apply_support import routed_calls, tune_and_run
+from apply_support import assert_op_samples_are_routed_and_right, routed_calls, tune_and_run
 
 from support import needs_gpu
 
@@ -25,3 +25,7 @@ def test_every_way_is_routed(ways):
 def test_a_captured_graph_holds_the_plans_kernels(ways):
     (said,) = (way["said"] for way in ways if way["way"] == "cuda_graph")
     assert "fell back" not in said
+
+
+def test_pytorchs_own_samples_give_the_right_results_and_gradients(tmp_path):
+    assert_op_samples_are_routed_and_right("cuda", tmp_path)

@@ -26,6 +26,16 @@ def tune_and_run(program, device, folder, *flags):
     return rows(done.stdout)
 
 
+def assert_op_samples_are_routed_and_right(device, folder):
+    operators = tune_and_run("op_samples.py", device, folder, "--kernel", "default")
+    assert len(operators) == 6
+    for operator in operators:
+        routed, calls = routed_calls(operator["said"])
+        # On a GPU, cuDNN's default kernel is not exact on every sample.
+        assert routed == calls if device == "cpu" else routed > 0, operator
+        assert all(error < 1e-5 for error in operator["errors"]), operator
+
+
 def routed_calls(said):
     """How many calls were routed, and how many there were."""
     return tuple(map(int, re.search(r"routed (\d+) of (\d+) call", said).groups()))
