@@ -112,4 +112,4 @@ def test_each_help_ends_with_an_example_in_the_commands_own_flags():
     for command in commands():
         example = shlex.split(convrig(command, "--help").stdout.split("\nExample:\n")[1])
         assert example[:2] == ["convrig", command]
-        assert {word for word in example if word.startswith("-")} <= {*flags(command)}
+        assert {word for word in example if word.startswith("-")} <= {*flags(command), "--"}
