@@ -8,7 +8,7 @@ function(convrig_backend name)
 endfunction()
 
 add_subdirectory(onednn)
-add_subdirectory(native/plans)
+add_subdirectory(native)
 if(CONVRIG_CUDA)
   add_subdirectory(cudnn)
   add_subdirectory(native/module)

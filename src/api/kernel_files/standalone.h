@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/native/plans/programs.h"
+#include "backends/native/plans/kernel_source.h"
 #include "core/result.h"
 
 namespace convrig::kernel_files {

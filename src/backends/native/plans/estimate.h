@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/native/plans/design.h"
+#include "backends/native/plans/tiling.h"
 
 namespace convrig::native {
 

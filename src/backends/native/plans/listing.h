@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/native/plans/programs.h"
+#include "backends/native/plans/kernel_source.h"
 
 // Programs in the terms of the plug-in interface.
 namespace convrig::native {

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "backends/native/plans/programs.h"
+#include "backends/native/plans/kernel_source.h"
 #include "backends/support.h"
 #ifdef HAS_NVRTC_HEADER
 #include "backends/native/module/compiler.h"

@@ -1,11 +1,11 @@
 # Chooses tilings and writes the kernels' text. It needs no CUDA, so `convrig kernel` works in every build.
 convrig_library(native_plans)
 
-file(GLOB templates CONFIGURE_DEPENDS ../kernels/*.cuh)
+file(GLOB_RECURSE templates CONFIGURE_DEPENDS *.cuh)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${templates})
 foreach(template IN LISTS templates)
   cmake_path(GET template STEM name)
   file(READ ${template} ${name})
 endforeach()
-configure_file(templates.cpp.in templates.cpp @ONLY)
+configure_file(plans/templates.cpp.in templates.cpp @ONLY)
 target_sources(convrig_native_plans PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/templates.cpp)

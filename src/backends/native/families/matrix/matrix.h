@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/native/plans/tile.h"
+#include "backends/native/families/matrix/tile.h"
 #include "backends/native/plans/window.h"
 
 // What the tilings of the two tensor-core templates share.

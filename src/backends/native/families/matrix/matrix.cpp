@@ -1,4 +1,4 @@
-#include "backends/native/plans/matrix.h"
+#include "backends/native/families/matrix/matrix.h"
 
 #include <algorithm>
 #include <set>

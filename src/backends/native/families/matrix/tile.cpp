@@ -1,4 +1,4 @@
-#include "backends/native/plans/tile.h"
+#include "backends/native/families/matrix/tile.h"
 
 #include <algorithm>
 #include <cmath>

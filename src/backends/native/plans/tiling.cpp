@@ -1,4 +1,4 @@
-#include "backends/native/plans/design.h"
+#include "backends/native/plans/tiling.h"
 
 #include <algorithm>
 

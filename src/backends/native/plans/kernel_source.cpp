@@ -1,4 +1,4 @@
-#include "backends/native/plans/programs.h"
+#include "backends/native/plans/kernel_source.h"
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "backends/native/plans/matrix.h"
+#include "backends/native/families/matrix/matrix.h"
 #include "backends/native/plans/templates.h"
 
 namespace convrig::native {

@@ -3,8 +3,8 @@
 #include <numeric>
 #include <set>
 
-#include "backends/native/plans/design.h"
 #include "backends/native/plans/templates.h"
+#include "backends/native/plans/tiling.h"
 #include "backends/native/plans/window.h"
 
 namespace convrig::native {
