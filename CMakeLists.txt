@@ -28,6 +28,7 @@ add_subdirectory(python)
 include(cmake/install.cmake)
 include(cmake/deb.cmake)
 
+add_subdirectory(bench)
 add_subdirectory(fuzz)
 
 if(CONVRIG_TESTS)

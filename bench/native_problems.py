@@ -10,6 +10,7 @@ import random
 from typing import Any
 
 FAMILIES = ("stem", "depthwise", "grouped", "unaligned", "pointwise")
+MODERN_KINDS = ("thin", "patch", "dense", "dense3d", "tf32", "toeplitz")
 DIRECTIONS = ("fwd", "bwd_data", "bwd_weight")
 Record = dict[str, Any]
 
@@ -29,6 +30,11 @@ def channels_of(family: str, pick: random.Random) -> tuple[int, int, int]:
         odd, other = pick.choice([5, 7, 12, 21, 58, 116, 138]), pick.choice([6, 8, 24, 33, 58, 72, 140])
         return (odd, other, 1) if pick.random() < 0.5 else (other, odd, 1)
     return 8 * pick.randint(1, 24), 8 * pick.randint(1, 24), 1
+
+
+def sizes_of(axes: list[tuple[int, ...]]) -> Record:
+    keys = ("input", "filter", "stride", "dilation", "pad_begin", "pad_end")
+    return {key: [axis[i] for axis in axes] for i, key in enumerate(keys)}
 
 
 def problem_of(family: str, direction: str, layout: str, pick: random.Random, most_pixels: int) -> Record:
@@ -53,23 +59,69 @@ def problem_of(family: str, direction: str, layout: str, pick: random.Random, mo
     if problem["dtype"] != "f32" and pick.random() < 0.1:
         other = "out_layout" if family != "pointwise" and pick.random() < 0.5 else "filter_layout"
         problem[other] = "nchw" if layout == "nhwc" else "nhwc"
-    keys = ("input", "filter", "stride", "dilation", "pad_begin", "pad_end")
-    sizes = {key: [axis[i] for axis in axes] for i, key in enumerate(keys)}
-    return {**problem, "n": batch, "c": c, "k": k, "groups": groups, **sizes, "count": 1}
+    return {**problem, "n": batch, "c": c, "k": k, "groups": groups, **sizes_of(axes), "count": 1}
 
 
-def problems(count: int, seed: int, most_pixels: int) -> list[Record]:
-    """Every family in every direction and layout, in turn."""
+def toeplitz_problem_of(direction: str, pick: random.Random, most_pixels: int) -> Record:
+    while True:
+        rank = pick.randint(1, 3)
+        axes: list[tuple[int, ...]] = []
+        for _ in range(rank):
+            taps = pick.choice([[26, 31, 64], [6, 7, 9, 13, 21], [1, 2, 3, 3, 5]][rank - 1])
+            dilation = pick.choice([1, 1, 1, 2])
+            pads = [dilation * (taps // 2) if pick.random() < 0.8 else pick.randint(0, taps + 9) for _ in range(2)]
+            axes.append((pick.choice([2, 3, 7, 8, 14, 16, 28, 33, 64, 70, 200]), taps, 1, dilation, *pads))
+        batch, c = pick.choice([1, 2, 3, 19]), pick.choice([2, 3, 8])
+        fits = all(size + begin + end > dilation * (taps - 1) for size, taps, _, dilation, begin, end in axes)
+        if fits and batch * math.prod(axis[0] for axis in axes) <= most_pixels:
+            problem = {"dir": direction, "dtype": pick.choice(["bf16", "f16"]), "layout": "nchw"}
+            return {**problem, "n": batch, "c": c, "k": c, "groups": c, **sizes_of(axes), "count": 1}
+
+
+def modern_problem_of(kind: str, direction: str, layout: str, pick: random.Random, most_pixels: int) -> Record:
+    if kind == "toeplitz":
+        return toeplitz_problem_of(direction, pick, most_pixels)
+    while True:
+        c, k = (pick.choice([8, 12, 16, 24, 32, 40, 45, 64, 72, 100, 136, 264]) for _ in range(2))
+        if kind == "thin" or (kind in ("patch", "tf32") and pick.random() < 0.3):
+            c, k = pick.sample([pick.randint(1, 4), k], 2)
+        rank = 3 if kind in ("thin", "patch", "dense3d") else pick.randint(1, 3 if kind == "tf32" else 2)
+        groups = pick.choice([1, 1, 1, 1, 2, 3]) if kind in ("dense3d", "tf32") else 1
+        axes: list[tuple[int, ...]] = []
+        for _ in range(rank):
+            taps = pick.choice([1, 2, 2, 3, 4, 8] if kind == "patch" else [1, 2, 3, 3, 3, 3, 4, 5])
+            stride = taps if kind == "patch" else pick.choice([1, 1, 1, 1, 2, 2, 3])
+            dilation = 1 if kind == "patch" else pick.choice([1, 1, 1, 1, 2, 3])
+            same = 0 if kind == "patch" else dilation * (taps // 2)
+            pads = [same if pick.random() < 0.8 else pick.randint(0, 3) for _ in range(2)]
+            axes.append(
+                (pick.choice([1, 2, 3, 4, 7, 8, 9, 14, 16, 24, 33, 60, 64, 128]), taps, stride, dilation, *pads)
+            )
+        batch = pick.choice([1, 1, 2, 3, 5])
+        fits = all(size + begin + end > dilation * (taps - 1) for size, taps, _, dilation, begin, end in axes)
+        pixels, window = batch * math.prod(axis[0] for axis in axes), math.prod(axis[1] for axis in axes)
+        if layout == "nhwc" and c % 8 == 0 and k % 8 == 0:
+            continue  # cuDNN keeps these.
+        if fits and pixels <= most_pixels and max(pixels, 256) * window * c * k * groups <= 40000 * most_pixels:
+            break
+    problem = {"dir": direction, "dtype": "tf32" if kind == "tf32" else pick.choice(["bf16", "f16"]), "layout": layout}
+    if pick.random() < 0.15:
+        problem[pick.choice(["out_layout", "filter_layout"])] = "nchw" if layout == "nhwc" else "nhwc"
+    return {**problem, "n": batch, "c": c * groups, "k": k * groups, "groups": groups, **sizes_of(axes), "count": 1}
+
+
+def problems(count: int, seed: int, most_pixels: int, modern: bool) -> list[Record]:
+    """Every kind in every direction and layout, in turn."""
     pick = random.Random(seed)
     kinds = [
         (family, direction, layout)
-        for family in FAMILIES
+        for family in (MODERN_KINDS if modern else FAMILIES)
         for direction in DIRECTIONS
-        for layout in (["nchw"] if family == "pointwise" else ["nhwc", "nchw"])
+        for layout in (["nchw"] if family in ("pointwise", "dense", "toeplitz") else ["nhwc", "nchw"])
     ]
     found: dict[str, Record] = {}
     while len(found) < count:
-        problem = problem_of(*kinds[len(found) % len(kinds)], pick, most_pixels)
+        problem = (modern_problem_of if modern else problem_of)(*kinds[len(found) % len(kinds)], pick, most_pixels)
         found[json.dumps(problem)] = problem
     return list(found.values())
 
@@ -79,8 +131,9 @@ def main() -> None:
     parser.add_argument("count", type=int)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--most-pixels", type=int, default=40000, help="of a whole batch")
+    parser.add_argument("--modern", action="store_true", help="thin, patch, dense, 3D, tf32 and large depthwise layers")
     options = parser.parse_args()
-    for problem in problems(options.count, options.seed, options.most_pixels):
+    for problem in problems(options.count, options.seed, options.most_pixels, options.modern):
         print(json.dumps(problem))
 
 

@@ -22,7 +22,9 @@ class Kernel:
 
     def __init__(self, source: Path) -> None:
         built = source.with_suffix(".so")
-        flags = ["-std=c++17", "-arch=native", "-shared", "-Xcompiler", "-fPIC"]
+        needs_wgmma = "code=sm_90a" in source.read_text()
+        architecture = "-gencode=arch=compute_90a,code=sm_90a" if needs_wgmma else "-arch=native"
+        flags = ["-std=c++17", architecture, "-shared", "-Xcompiler", "-fPIC"]
         subprocess.run(["nvcc", *flags, str(source), "-o", str(built)], check=True)
         library = ctypes.CDLL(str(built))
         self.launch = library[source.stem]

@@ -1,7 +1,8 @@
-// Stands in for kernels/primitives.cuh, so that a native kernel's text runs on the CPU. It is stricter than a GPU: it
-// aborts on a misaligned or stray access, shared memory starts as NaNs, a copy arrives only when it is waited for, and
-// each warp runs ahead as far as the barriers let it.
+// Stands in for the primitives in kernels/, all but wgmma's, so that a native kernel's text runs on the CPU. It is
+// stricter than a GPU: it aborts on a misaligned or stray access, shared memory starts as NaNs, a copy arrives only
+// when it is waited for, and each warp runs ahead as far as the barriers let it.
 #undef _FORTIFY_SOURCE  // Its longjmp refuses to change stacks.
+#include <math.h>
 #include <setjmp.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -9,6 +10,8 @@
 #include <string.h>
 #include <ucontext.h>
 
+#define __expf expf
+#define __fdividef(a, b) ((a) / (b))
 #define __global__
 #define __forceinline__ inline
 #define __launch_bounds__(...)
@@ -29,7 +32,7 @@ struct Copy {
 struct Thread {
   jmp_buf resume;
   char stack[1 << 16];
-  enum { fresh, runnable, at_barrier, finished } state;
+  enum { fresh, runnable, blocked, at_barrier, finished } state;
   Copy copies[kMostCopies];
   int copy_count, batches, exchanges;
 };
@@ -49,8 +52,10 @@ Thread threads[kMostThreads];
 Offer offers[2][kMostThreads];
 jmp_buf scheduler;
 alignas(16) char shared[228 << 10];
-Range ranges[5];
+Range ranges[7];
 void (*kernel)();
+int arrivals;  // At any barrier but the block's own. Blocked threads look again after one.
+int arrived_at[16];
 
 void require(bool condition, const char* fault) {
   if (condition) return;
@@ -112,7 +117,9 @@ void run_block(int count, bool last_warp_first) {
     threads[i].state = Thread::fresh;
     threads[i].copy_count = threads[i].batches = threads[i].exchanges = 0;
   }
+  memset(arrived_at, 0, sizeof arrived_at);
   for (int waiting = count; waiting > 0;) {
+    const int arrivals_before = arrivals;
     for (int warp = 0; warp < count; warp += 32) {
       const int first = last_warp_first ? count - 32 - warp : warp;
       for (bool ran = true; ran;) {
@@ -125,12 +132,25 @@ void run_block(int count, bool last_warp_first) {
       }
     }
     waiting = 0;
+    int blocked = 0;
     for (int i = 0; i < count; ++i) {
-      if (threads[i].state != Thread::at_barrier) continue;
-      threads[i].state = Thread::runnable;
-      ++waiting;
+      blocked += threads[i].state == Thread::blocked;
+      waiting += threads[i].state == Thread::at_barrier;
     }
-    require(waiting == 0 || waiting == count, "a thread missed a barrier");
+    require(blocked == 0 || arrivals != arrivals_before, "threads wait for each other for ever");
+    require(blocked > 0 || waiting == 0 || waiting == count, "a thread missed a barrier");
+    for (int i = 0; i < count; ++i) {
+      if (threads[i].state == (blocked > 0 ? Thread::blocked : Thread::at_barrier)) threads[i].state = Thread::runnable;
+    }
+    waiting += blocked;
+  }
+}
+
+template <typename Condition>
+void block_until(const Condition& condition) {
+  while (!condition()) {
+    threads[threadIdx.x].state = Thread::blocked;
+    yield();
   }
 }
 
@@ -138,7 +158,7 @@ void run_grid(void (*body)(), int blocks, int count, int shared_bytes) {
   static int launches = 0;
   ++launches;
   kernel = body;
-  ranges[4] = {shared, static_cast<size_t>(shared_bytes)};
+  ranges[6] = {shared, static_cast<size_t>(shared_bytes)};
   for (int block = 0; block < blocks; ++block) {
     blockIdx.x = block;
     memset(shared, 0xff, shared_bytes);
@@ -175,6 +195,11 @@ Value read(const void* from) {
   Value value;
   memcpy(&value, from, sizeof value);
   return value;
+}
+
+template <typename Value>
+Value read_constant(const void* from) {
+  return read<Value>(from);
 }
 
 template <typename Value>
@@ -256,6 +281,58 @@ void multiply(float (&sums)[4], const Word* a, const Word* b) {
       sums[i] += low_half(left) * low_half(right) + high_half(left) * high_half(right);
     }
   }
+}
+
+void multiply_tf32(float (&sums)[4], const Word* a, const Word* b) {
+  const emulation::Offer* const all = emulation::exchange({nullptr, {a[0], a[1], a[2], a[3], b[0], b[1]}});
+  const int lane = threadIdx.x % 32;
+  const auto value = [](Word word) { return __uint_as_float(word & ~0x1fffU); };
+  for (int i = 0; i < 4; ++i) {
+    for (int k = 0; k < 8; ++k) {
+      sums[i] += value(all[lane / 4 * 4 + k % 4].words[k / 4 * 2 + i / 2]) *
+                 value(all[(lane % 4 * 2 + i % 2) * 4 + k % 4].words[4 + k / 4]);
+    }
+  }
+}
+
+Word rounded_to_tf32(Word value) {
+  return __uint_as_float(value) != __uint_as_float(value) ? 0x7fffe000 : (value + 0x1000) & ~0x1fffU;
+}
+
+void fence_async_proxy() {}
+int uniform(int value) { return value; }
+void __syncwarp() { emulation::exchange({}); }
+
+// Before a wait the warp meets, so that its lanes see the same barrier and leave together.
+void sync_threads(int name, int count) {
+  const int all_here = (emulation::arrived_at[name]++ / count + 1) * count;
+  ++emulation::arrivals;
+  __syncwarp();
+  emulation::block_until([&] { return emulation::arrived_at[name] >= all_here; });
+}
+
+struct Barrier {
+  short expected, pending;
+  int phase;
+};
+
+void init_barrier(Barrier* barrier, int arrivals) { write(barrier, Barrier{short(arrivals), short(arrivals), 0}); }
+
+void arrive_if(bool condition, Barrier* barrier) {
+  if (!condition) return;
+  ++emulation::arrivals;
+  if (--barrier->pending == 0) *barrier = {barrier->expected, barrier->expected, barrier->phase + 1};
+}
+
+void arrive_after_copies(Barrier* barrier) {
+  commit_copies();
+  wait_for_copies<0>();
+  arrive_if(true, barrier);
+}
+
+void wait_for_barrier(Barrier* barrier, int parity) {
+  __syncwarp();
+  emulation::block_until([&] { return barrier->phase % 2 != parity; });
 }
 
 void let_next_kernel_start() {}

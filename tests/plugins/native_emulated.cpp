@@ -17,21 +17,24 @@ using namespace convrig::backends;
 
 using Run = void (*)(void* const* operands, const size_t* bytes);
 
-std::string grid_of(const char* call, const Launch& shape) {
-  return std::string("  emulation::run_grid([] { ") + call + "; }, " + std::to_string(shape.blocks) + ", " +
-         std::to_string(shape.threads) + ", " + std::to_string(shape.shared_bytes) + ");\n";
-}
-
-std::string host_source(const Program& program) {
-  std::string source = source_of(program, "#include \"" EMULATED_GPU "\"\n") + R"(
-Element* operands[4];
+std::string host_source(const KernelSource& kernel) {
+  std::string source = text_of(kernel, "#include \"" EMULATED_GPU "\"\n") + R"(
+struct Operand {
+  void* pointer;
+  template <typename Value> operator Value*() const { return static_cast<Value*>(pointer); }
+} operands[6];
 extern "C" void run(void* const* given, const size_t* bytes) {
-  for (int i = 0; i < 4; ++i) emulation::ranges[i] = {reinterpret_cast<char*>(operands[i] = static_cast<Element*>(given[i])), bytes[i]};
+  for (int i = 0; i < 6; ++i) emulation::ranges[i] = {static_cast<char*>(operands[i].pointer = given[i]), bytes[i]};
 )";
-  if (program.sum.blocks == 0)
-    return source + grid_of("convolve(operands[0], operands[1], operands[2])", program.convolve) + "}\n";
-  return source + grid_of("convolve(operands[0], operands[1], operands[3])", program.convolve) +
-         grid_of("add_partial_sums(reinterpret_cast<Quad*>(operands[3]), operands[2])", program.sum) + "}\n";
+  for (const Launch& launch : kernel.launches) {
+    source += std::string("  emulation::run_grid([] { ") + launch.function + "(";
+    for (const Operand operand : launch.arguments)
+      source += "operands[" + std::to_string(static_cast<int>(operand)) + "],";
+    source.back() = ')';
+    source += "; }, " + std::to_string(launch.blocks) + ", " + std::to_string(launch.threads) + ", " +
+              std::to_string(launch.shared_bytes) + ");\n";
+  }
+  return source + "}\n";
 }
 
 struct Kernel {
@@ -42,26 +45,27 @@ struct Kernel {
 
 convrig_status list(void* /*state*/, const convrig_problem* problem, convrig_listing* listing, convrig_text* why) {
   const char* size = std::getenv("CONVRIG_TEST_MULTIPROCESSORS");
-  return guarded(why, [&] { list_programs(*problem, size != nullptr ? Gpu{std::atoi(size)} : Gpu{}, *listing); });
+  const Gpu gpu{.multiprocessors = size != nullptr ? std::atoi(size) : Gpu{}.multiprocessors, .has_wgmma = false};
+  return guarded(why, [&] { list_kernels(*problem, gpu, *listing); });
 }
 
 convrig_status build(void* /*state*/, void* context, const convrig_problem* /*problem*/, size_t position,
                      convrig_kernel* built, convrig_text* why) {
   return guarded(why, [&] {
     static int count = 0;
-    const Program& program = listed_program(context, position);
+    const KernelSource& source = listed_kernel(context, position);
     const std::string stem = std::filesystem::temp_directory_path() /
                              ("emulated-" + std::to_string(::getpid()) + "-" + std::to_string(++count));
-    std::ofstream(stem + ".cpp") << host_source(program);
+    std::ofstream(stem + ".cpp") << host_source(source);
     const std::string command = CXX_COMPILER
                                 " -std=c++20 -O1 -w -D__device__= -fno-strict-aliasing -fPIC -shared -Wl,-Bsymbolic '" +
                                 stem + ".cpp' -o '" + stem + ".so'";
     if (std::system(command.c_str()) != 0) throw Failure(CONVRIG_ERROR, stem + ".cpp does not compile");
-    Kernel kernel{::dlopen((stem + ".so").c_str(), RTLD_NOW), nullptr, program.workspace};
+    Kernel kernel{::dlopen((stem + ".so").c_str(), RTLD_NOW), nullptr, source.workspace};
     for (const char* suffix : {".cpp", ".so"}) std::filesystem::remove(stem + suffix);
     if (kernel.library == nullptr) throw Failure(CONVRIG_ERROR, ::dlerror());
     find_function(kernel.library, "run", kernel.run);
-    built->workspace = program.workspace;
+    built->workspace = source.workspace;
     built->handle = new Kernel(kernel);
   });
 }
@@ -69,14 +73,22 @@ convrig_status build(void* /*state*/, void* context, const convrig_problem* /*pr
 convrig_status launch(void* /*state*/, void* handle, const convrig_problem* problem, const convrig_buffers* buffers,
                       convrig_text* /*why*/) {
   const Kernel& kernel = *static_cast<Kernel*>(handle);
-  const auto [first, second, result] = operands_of(problem->direction, *buffers);
+  const auto operands = operands_of(problem->direction, *buffers);
   const auto bytes_of = [&](const void* operand) {
     const convrig_tensor& tensor = operand == buffers->x ? problem->x : operand == buffers->w ? problem->w : problem->y;
     return static_cast<size_t>(tensor.elements * layer_of(*problem).element_bytes());
   };
-  void* const operands[] = {first, second, result, buffers->workspace};
-  const size_t bytes[] = {bytes_of(first), bytes_of(second), bytes_of(result), kernel.workspace};
-  kernel.run(operands, bytes);
+  const int64_t biases = problem->bias == CONVRIG_NO_BIAS     ? 0
+                         : problem->bias == CONVRIG_BIAS_ON_X ? problem->c
+                                                              : problem->k;
+  const auto bias_bytes = static_cast<size_t>(biases * layer_of(*problem).element_bytes());
+  const size_t bytes[] = {bytes_of(operands[0]),
+                          bytes_of(operands[1]),
+                          bytes_of(operands[2]),
+                          kernel.workspace,
+                          bias_bytes,
+                          problem->residual != 0 ? bytes_of(operands[2]) : 0};
+  kernel.run(operands.data(), bytes);
   return CONVRIG_OK;
 }
 
@@ -85,7 +97,7 @@ constexpr convrig_backend kBackend{
     .version = CONVRIG_PLUGIN_VERSION,
     .name = "emulated",
     .device_kind = CONVRIG_CPU,
-    .flags = CONVRIG_NO_CONVERSIONS,
+    .flags = CONVRIG_NO_CONVERSIONS | CONVRIG_EPILOGUES,
     .list = list,
     .launch = launch,
     .build = build,
@@ -94,7 +106,7 @@ constexpr convrig_backend kBackend{
           ::dlclose(static_cast<Kernel*>(handle)->library);
           delete static_cast<Kernel*>(handle);
         },
-    .forget = [](void*, void* context) { forget_programs(context); },
+    .forget = [](void*, void* context) { forget_kernels(context); },
 };
 
 }  // namespace

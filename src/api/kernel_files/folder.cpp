@@ -14,22 +14,24 @@ namespace convrig::kernel_files {
 namespace {
 
 // The least shared memory of any GPU from sm_80 on.
-constexpr native::Gpu kAnyGpu{.shared_bytes = 99 << 10};
+constexpr native::Gpu kAnyGpu{.shared_bytes = 99 << 10, .has_wgmma = false};
 
 // Throws a Refusal or a backends::Failure.
 native::Layer layer_for(const Problem& problem) {
-  return native::layer_of(loader::problem_for_plugin(lowered(problem)));
+  const native::Layer layer = native::layer_of(loader::problem_for_plugin(lowered(problem)));
+  if (layer.is_fused()) throw Refusal("a kernel's file has no epilogue; leave out --fused");
+  return layer;
 }
 
 class Folder {
  public:
   explicit Folder(Save save) : save_(std::move(save)) {}
 
-  void write(const Problem& problem, const native::Program& program, const std::optional<Figures>& figures) {
+  void write(const Problem& problem, const native::KernelSource& kernel, const std::optional<Figures>& figures) {
     std::string name = identifier_of(problem);
     if (const int uses = ++uses_[name]; uses > 1) name += fmt::format("_v{}", uses);
     save_(
-        {name + ".cu", standalone_source(problem, program, name, figures), figures ? figures->summary() : "unchecked"});
+        {name + ".cu", standalone_source(problem, kernel, name, figures), figures ? figures->summary() : "unchecked"});
   }
 
  private:
@@ -45,9 +47,9 @@ void write_winner(const Outcome& outcome, Folder& folder, Messages& messages) {
     return messages.left_out(describe(outcome.entry), last.kernel.empty() ? last.message : "no native kernel passed");
   }
   const Problem& problem = outcome.entry.problem;
-  const auto program = native::program_named(layer_for(problem), own->kernel);
-  if (!program) throw Error("the native module is of another version than this program: it ran {}", own->kernel);
-  folder.write(problem, *program, Figures{*own, outcome.best_of("cudnn")});
+  const auto kernel = native::kernel_named(layer_for(problem), own->kernel);
+  if (!kernel) throw Error("the native module is of another version than this program: it ran {}", own->kernel);
+  folder.write(problem, *kernel, Figures{*own, outcome.best_of("cudnn")});
 }
 
 }  // namespace
@@ -62,7 +64,7 @@ void make_files(const Workload& workload, sweep::Request request, const Save& sa
     try {
       const native::Layer layer = layer_for(entry.problem);
       has_gpu ? taken.add(entry)
-              : folder.write(entry.problem, native::programs_for(layer, kAnyGpu, 1).front(), std::nullopt);
+              : folder.write(entry.problem, native::kernels_for(layer, kAnyGpu, 1).front(), std::nullopt);
     } catch (const Refusal& refusal) {
       messages.left_out(describe(entry), refusal.what());
     } catch (const backends::Failure& failure) {

@@ -4,7 +4,6 @@
 
 #include <cctype>
 
-#include "backends/native/plans/templates.h"
 #include "results/report/units.h"
 
 namespace convrig::kernel_files {
@@ -52,34 +51,43 @@ std::string figures_text(const std::optional<Figures>& figures) {
   return text;
 }
 
-std::string launch_text(const Problem& problem, const native::Program& program,
+std::string launch_text(const Problem& problem, const native::KernelSource& kernel,
                         const std::array<Argument, 3>& arguments) {
   // A transposed layer's input is the output side of the convolution that computes it.
   const bool swapped = problem.transposed && problem.dir == Direction::bwd_weight;
-  const auto& [blocks, threads, shared_bytes] = program.convolve;
-  const bool sums = program.sum.blocks > 0;
-  std::string text = fmt::format(
-      R"(  cudaError_t status = cudaFuncSetAttribute(convolve, cudaFuncAttributeMaxDynamicSharedMemorySize, {2});
-  if (status != cudaSuccess) return status;
-  convolve<<<{0}, {1}, {2}, stream>>>(static_cast<const Element*>({3}), static_cast<const Element*>({4}),
-      {5});
-)",
-      blocks, threads, shared_bytes, arguments[swapped ? 1 : 0].name, arguments[swapped ? 0 : 1].name,
-      sums ? "workspace" : fmt::format("static_cast<Element*>({})", arguments[2].name));
-  if (!sums) return text + "  return cudaGetLastError();\n";
-  return text + fmt::format(R"(  if ((status = cudaGetLastError()) != cudaSuccess) return status;
+  const std::string names[] = {arguments[swapped ? 1 : 0].name,
+                               arguments[swapped ? 0 : 1].name,
+                               arguments[2].name,
+                               "workspace",
+                               "nullptr",
+                               "nullptr"};
+  std::string text = "  cudaError_t status = cudaSuccess;\n";
+  for (const native::Launch& launch : kernel.launches) {
+    std::vector<std::string> operands;
+    for (const native::Operand operand : launch.arguments) operands.push_back(names[static_cast<size_t>(operand)]);
+    text += fmt::format("  if (status == cudaSuccess) status = launch({}, {}, {}, {}, {}, stream, {});\n",
+                        launch.function, launch.blocks, launch.threads, launch.shared_bytes,
+                        &launch != kernel.launches.data(), fmt::join(operands, ", "));
+  }
+  return text + "  return status;\n";
+}
 
-  // Only code for sm_90 and later waits inside for the first kernel, so only that may start early.
-  cudaFuncAttributes compiled{{}};
-  if ((status = cudaFuncGetAttributes(&compiled, add_partial_sums)) != cudaSuccess) return status;
-  cudaLaunchAttribute early{{}};
+constexpr std::string_view kLauncher = R"(template <typename... Parameters, typename... Pointers>
+cudaError_t launch(void (*kernel)(Parameters...), unsigned blocks, unsigned threads, int shared_bytes, bool waits_inside,
+                   cudaStream_t stream, Pointers... pointers) {
+  cudaFuncAttributes compiled{};
+  cudaError_t status = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes);
+  if (status == cudaSuccess && waits_inside) status = cudaFuncGetAttributes(&compiled, kernel);
+  if (status != cudaSuccess) return status;
+  // Only code for sm_90 and later waits inside for the kernel before it, so only that may start early.
+  cudaLaunchAttribute early{};
   early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   early.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t launch{{dim3({}), dim3({}), {}, stream, &early, compiled.ptxVersion >= 90 ? 1U : 0U}};
-  return cudaLaunchKernelEx(&launch, add_partial_sums, static_cast<const Quad*>(workspace), static_cast<Element*>({}));
-)",
-                            program.sum.blocks, program.sum.threads, program.sum.shared_bytes, arguments[2].name);
+  const cudaLaunchConfig_t shape{dim3(blocks), dim3(threads), static_cast<size_t>(shared_bytes), stream, &early,
+                                 compiled.ptxVersion >= 90 ? 1U : 0U};
+  return cudaLaunchKernelEx(&shape, kernel, static_cast<Parameters>(pointers)...);
 }
+)";
 
 // So that several files can be linked into one program.
 std::string without_c_names(std::string source) {
@@ -108,9 +116,11 @@ std::string identifier_of(const Problem& problem) {
   return identifier;
 }
 
-std::string standalone_source(const Problem& problem, const native::Program& program, const std::string& name,
+std::string standalone_source(const Problem& problem, const native::KernelSource& kernel, const std::string& name,
                               const std::optional<Figures>& figures) {
   const auto arguments = arguments_of(problem);
+  int shared_bytes = 0;
+  for (const native::Launch& launch : kernel.launches) shared_bytes = std::max(shared_bytes, launch.shared_bytes);
   std::string shapes;
   for (const Argument& argument : arguments) shapes += fmt::format("//   {:<3}{}\n", argument.name, argument.shape);
   return fmt::format(
@@ -118,8 +128,8 @@ std::string standalone_source(const Problem& problem, const native::Program& pro
 // Kernel {kernel} of convrig {version}, under the MIT licence.
 //
 {figures}//
-// It takes this problem alone, and needs sm_80 or later with {shared} KiB of shared memory for a block:
-//   nvcc -std=c++17 -arch=native -shared -Xcompiler -fPIC {name}.cu -o kernel.so
+// It takes this problem alone, and needs {gpus} with {shared} KiB of shared memory for a block:
+//   nvcc -std=c++17 {architecture} -shared -Xcompiler -fPIC {name}.cu -o kernel.so
 // Tensors are dense, of {dtype}, and aligned to 16 bytes. The result is overwritten, and may not overlap an input.
 {shapes}// An infinity or NaN in an input may spread to neighbouring results, in other groups too.
 
@@ -137,22 +147,24 @@ extern "C" cudaError_t {name}(
 namespace {{
 
 {device}
+{launcher}
 }}  // namespace
 
 extern "C" cudaError_t {name}(
     const void* {first}, const void* {second}, void* {result}, void*{used}, cudaStream_t stream) {{
 {launch}}}
 )",
-      fmt::arg("problem", describe(problem)), fmt::arg("kernel", program.name), fmt::arg("version", CONVRIG_VERSION),
+      fmt::arg("problem", describe(problem)), fmt::arg("kernel", kernel.name), fmt::arg("version", CONVRIG_VERSION),
       fmt::arg("figures", figures_text(figures)), fmt::arg("name", name),
       fmt::arg("dtype", problem.dtype == Dtype::tf32 ? "f32" : convrig::name(problem.dtype)),
-      fmt::arg("shapes", shapes),
-      fmt::arg("shared", std::max(native::divide_up(program.convolve.shared_bytes, 1024), 1)),
-      fmt::arg("workspace", program.workspace), fmt::arg("first", arguments[0].name),
+      fmt::arg("shapes", shapes), fmt::arg("gpus", kernel.wgmma ? "sm_90" : "sm_80 or later"),
+      fmt::arg("architecture", kernel.wgmma ? "-gencode=arch=compute_90a,code=sm_90a" : "-arch=native"),
+      fmt::arg("launcher", kLauncher), fmt::arg("shared", std::max(native::divide_up(shared_bytes, 1024), 1)),
+      fmt::arg("workspace", kernel.workspace), fmt::arg("first", arguments[0].name),
       fmt::arg("second", arguments[1].name), fmt::arg("result", arguments[2].name),
-      fmt::arg("used", program.workspace > 0 ? " workspace" : " /*workspace*/"),
-      fmt::arg("device", without_c_names(native::source_of(program, native::templates::kPrimitives))),
-      fmt::arg("launch", launch_text(problem, program, arguments)));
+      fmt::arg("used", kernel.workspace > 0 ? " workspace" : " /*workspace*/"),
+      fmt::arg("device", without_c_names(native::text_of(kernel))),
+      fmt::arg("launch", launch_text(problem, kernel, arguments)));
 }
 
 }  // namespace convrig::kernel_files

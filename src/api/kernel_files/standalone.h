@@ -18,7 +18,7 @@ struct Figures {
 std::string identifier_of(const Problem& problem);
 
 /// A whole .cu file that defines the functions `name` and `name`_workspace, and nothing else that a linker sees.
-std::string standalone_source(const Problem& problem, const native::Program& program, const std::string& name,
+std::string standalone_source(const Problem& problem, const native::KernelSource& kernel, const std::string& name,
                               const std::optional<Figures>& figures);
 
 }  // namespace convrig::kernel_files

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from native_support import KINDS, assert_all_exact, family_problems
+from native_support import KINDS, MODERN_KINDS, assert_all_exact, family_problems
 
 from results import flowing, other, row, saved, wrong
 from support import BUILD, convrig, jsonl, record, rows
@@ -28,6 +28,20 @@ def test_every_family_is_exact_in_every_direction_and_layout(seed, multiprocesso
     found = run_emulated(family_problems(KINDS, seed, 1200), "--kernel", "default", multiprocessors=multiprocessors)
     assert_all_exact(found, KINDS)
     assert len({one["kernel"].split("_")[0] for one in found}) == 5
+
+
+def test_thin_patch_dense_3d_and_tf32_layers_are_exact():
+    found = run_emulated(family_problems(MODERN_KINDS, 1, 300, "--modern"), "--kernel", "default", multiprocessors=2)
+    assert_all_exact(found, MODERN_KINDS)
+    assert sum(one["kernel"].startswith("packed_") for one in found) >= 20
+
+
+def test_depthwise_layers_in_3d_are_exact_on_the_tensor_cores():
+    sizes = {"input": [3, 5, 77], "filter": [2, 3, 11], "dilation": [1, 2, 1], "pad_begin": [1, 2, 9]}
+    layer = record(dtype="f16", layout="nchw", c=3, k=3, groups=3, **sizes)
+    found = run_emulated([layer], "--training", "--kernel", "default", multiprocessors=6)
+    assert_all_exact(found, 3)
+    assert all(one["kernel"].startswith("toeplitz_") for one in found)
 
 
 def test_unusual_layers_are_exact():
@@ -53,15 +67,14 @@ def test_large_depthwise_filters_are_taken_in_bands(layout, stride, dilation):
 
 def test_the_rest_is_declined_with_a_reason_and_never_converted():
     declined = {
-        "left to cuDNN": record(dtype="bf16", layout="nhwc", c=16, k=16, filter=[1, 1]),
+        "left to cuDNN": record(dtype="bf16", layout="nhwc", c=128, k=128, filter=[1, 1]),
         "bf16 and f16": record(dtype="i8", c=8, k=8, groups=8),
-        "1D and 2D": record(dtype="bf16", c=3, input=[4, 4, 4]),
+        "in 3D": record(dtype="f32", c=3, k=3, groups=3, input=[4, 4, 4]),
+        "depthwise layers alone": record(dtype="f32", c=3),
         "NHWC and NCHW": DEPTHWISE | {"layout": "gnhwc"},
         "4096 pixels": record(dtype="bf16", input=[8], stride=[4096], pad_end=[2**30]),
         "of one layout": DEPTHWISE | {"dtype": "f32", "out_layout": "nchw"},
-        "too large": record(
-            dtype="bf16", c=6, input=[3, 3], dilation=[900, 900], pad_begin=[900, 900], pad_end=[900, 900]
-        ),
+        "too large": record(dtype="bf16", c=80, input=[3000], filter=[2000]),
     }
     found = run_emulated(declined.values(), status=3)
     for reason, one in zip(declined, found, strict=True):
@@ -91,7 +104,7 @@ def test_a_native_kernel_is_not_a_librarys_default():
 
 @without_gpu
 def test_without_a_gpu_a_kernel_file_says_that_it_was_not_checked(tmp_path):
-    dense = record(dtype="bf16", layout="nhwc", c=16, k=16)
+    dense = record(dtype="bf16", layout="nhwc", c=64, k=64)
     done = convrig("kernel", "-", "-o", tmp_path / "new" / "folder", stdin=jsonl(DEPTHWISE, dense), status=3)
     (file,) = (tmp_path / "new" / "folder").iterdir()
     assert done.stdout == f"{file}: unchecked\n"
@@ -111,10 +124,16 @@ def test_a_gpu_that_was_asked_for_is_not_replaced_by_a_guess(tmp_path):
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="no nvcc")
 def test_kernel_files_compile_without_warnings_and_link_together(tmp_path):
     stem = record(dir="bwd_weight", dtype="f16", n=16, c=3, k=32, input=[64, 64])
-    convrig("kernel", "-", "-o", tmp_path, stdin=jsonl(DEPTHWISE, stem, stem | {"dir": "bwd_data"}))
+    convrig(
+        "kernel",
+        "-",
+        "-o",
+        tmp_path,
+        stdin=jsonl(DEPTHWISE, stem, stem | {"dir": "bwd_data"}, stem | {"dtype": "tf32", "dir": "fwd"}),
+    )
     files = sorted(tmp_path.glob("*.cu"))
     flags = ["-std=c++17", "-arch=sm_80", "-shared", "-Xcompiler", "-fPIC", "-Werror=all-warnings"]
     subprocess.run(["nvcc", *flags, *files, "-o", tmp_path / "all.so"], check=True)
     library = ctypes.CDLL(tmp_path / "all.so")
     assert all(hasattr(library, file.stem) for file in files)
-    assert [library[f"{file.stem}_workspace"]() > 0 for file in files] == [False, True, False]
+    assert [library[f"{file.stem}_workspace"]() > 0 for file in files] == [False, True, False, True]

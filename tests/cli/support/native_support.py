@@ -7,10 +7,11 @@ from support import ROOT, rows
 
 # Each family in each direction and layout.
 KINDS = 27
+MODERN_KINDS = 30
 
 
-def family_problems(count, seed, most_pixels):
-    script = [sys.executable, ROOT / "bench" / "native_problems.py", str(count), "--seed", str(seed)]
+def family_problems(count, seed, most_pixels, *flags):
+    script = [sys.executable, ROOT / "bench" / "native_problems.py", str(count), "--seed", str(seed), *flags]
     return rows(subprocess.check_output([*script, "--most-pixels", str(most_pixels)], text=True))
 
 

@@ -31,7 +31,7 @@ __device__ __forceinline__ float value_at(const Bits<kBytes>& pack, int index) {
   }
 }
 
-// The only rounding that a result undergoes.
+// The only rounding that a convolution undergoes.
 template <int kCount>
 __device__ __forceinline__ Pack<kCount> rounded(const float* values) {
   Pack<kCount> pack;

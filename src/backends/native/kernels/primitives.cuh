@@ -12,6 +12,20 @@ __device__ __forceinline__ Value read(const void* from) {
   return *static_cast<const Value*>(from);
 }
 
+// From global memory that no kernel is writing, so the compiler may move the load ahead of stores.
+template <typename Value>
+__device__ __forceinline__ Value read_constant(const void* from) {
+  if constexpr (sizeof(Value) == 16) {
+    const uint4 words = __ldg(static_cast<const uint4*>(from));
+    return {{words.x, words.y, words.z, words.w}};
+  } else if constexpr (sizeof(Value) == 8) {
+    const uint2 words = __ldg(static_cast<const uint2*>(from));
+    return {{words.x, words.y}};
+  } else {
+    return {{__ldg(static_cast<const Value*>(from)->word)}};
+  }
+}
+
 template <typename Value>
 __device__ __forceinline__ void write(void* to, Value value) {
   *static_cast<Value*>(to) = value;

@@ -59,7 +59,9 @@ std::string Compiler::compile(const std::string& source, int capability) const {
   require(create_(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr));
   const std::unique_ptr<nvrtcProgram, decltype(destroy_)> owner(&program, destroy_);
 
-  const std::string architecture = "--gpu-architecture=sm_" + std::to_string(capability);
+  // Only sm_90a has wgmma.
+  const std::string architecture =
+      "--gpu-architecture=sm_" + std::to_string(capability) + (capability == 90 ? "a" : "");
   const char* options[] = {architecture.c_str(), "--std=c++17", "--disable-warnings"};
   size_t size = 0;
   if (const nvrtcResult status = compile_(program, std::size(options), options); status != NVRTC_SUCCESS) {

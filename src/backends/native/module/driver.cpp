@@ -28,7 +28,7 @@ Driver::Driver() {
   capability_ = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                 attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
   gpu_ = {attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-          attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)};
+          attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN), capability_ == 90};
 }
 
 void Driver::require(CUresult status) const {
@@ -45,9 +45,9 @@ Driver::Module Driver::load(const std::string& code) const {
   return {module, unload_};
 }
 
-CUfunction Driver::function(const Module& module, const char* name, const convrig::native::Launch& shape) const {
+CUfunction Driver::function(const Module& module, const convrig::native::Launch& shape) const {
   CUfunction function = nullptr;
-  require(find_(&function, module.get(), name));
+  require(find_(&function, module.get(), shape.function));
   require(set_attribute_(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shape.shared_bytes));
   return function;
 }

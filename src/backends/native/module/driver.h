@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "backends/native/plans/estimate.h"
+#include "backends/native/plans/kernel_source.h"
 
 namespace convrig::backends::native {
 
@@ -20,7 +20,7 @@ class Driver {
   convrig::native::Gpu gpu() const { return gpu_; }
 
   Module load(const std::string& code) const;
-  CUfunction function(const Module& module, const char* name, const convrig::native::Launch& shape) const;
+  CUfunction function(const Module& module, const convrig::native::Launch& shape) const;
   /// A kernel that `waits_inside` for the one before it is started early, where the GPU can do that.
   void launch(CUfunction function, const convrig::native::Launch& shape, void** arguments, void* stream,
               bool waits_inside) const;

@@ -1,8 +1,9 @@
+#include <algorithm>
+
 #include "backends/native/module/code_cache.h"
 #include "backends/native/module/compiler.h"
 #include "backends/native/module/driver.h"
 #include "backends/native/plans/listing.h"
-#include "backends/native/plans/templates.h"
 #include "backends/support.h"
 #include "support/host.h"
 
@@ -29,10 +30,9 @@ struct State {
 };
 
 struct Kernel {
-  const Program& program;
+  const KernelSource& source;
   Driver::Module module;
-  CUfunction convolve = nullptr;
-  CUfunction sum = nullptr;
+  std::vector<CUfunction> functions;  // One for each launch.
 };
 
 convrig_status open(const convrig_device* device, convrig_opened* opened, convrig_text* why) {
@@ -50,7 +50,7 @@ convrig_status open(const convrig_device* device, convrig_opened* opened, convri
 }
 
 convrig_status list(void* state, const convrig_problem* problem, convrig_listing* listing, convrig_text* why) {
-  return guarded(why, [&] { list_programs(*problem, static_cast<State*>(state)->driver.gpu(), *listing); });
+  return guarded(why, [&] { list_kernels(*problem, static_cast<State*>(state)->driver.gpu(), *listing); });
 }
 
 convrig_status build(void* opaque, void* context, const convrig_problem* /*problem*/, size_t position,
@@ -58,11 +58,10 @@ convrig_status build(void* opaque, void* context, const convrig_problem* /*probl
   return guarded(why, [&] {
     const State& state = *static_cast<State*>(opaque);
     const Driver& driver = state.driver;
-    const Program& program = listed_program(context, position);
-    Kernel kernel{program, state.load(source_of(program, templates::kPrimitives))};
-    kernel.convolve = driver.function(kernel.module, "convolve", program.convolve);
-    if (program.sum.blocks > 0) kernel.sum = driver.function(kernel.module, "add_partial_sums", program.sum);
-    built->workspace = program.workspace;
+    const KernelSource& source = listed_kernel(context, position);
+    Kernel kernel{source, state.load(text_of(source)), {}};
+    for (const Launch& launch : source.launches) kernel.functions.push_back(driver.function(kernel.module, launch));
+    built->workspace = source.workspace;
     built->handle = new Kernel(std::move(kernel));
   });
 }
@@ -72,12 +71,14 @@ convrig_status launch(void* state, void* handle, const convrig_problem* problem,
   return guarded(why, [&] {
     const Driver& driver = static_cast<State*>(state)->driver;
     const Kernel& kernel = *static_cast<Kernel*>(handle);
-    auto [first, second, result] = operands_of(problem->direction, *buffers);
-    void* workspace = buffers->workspace;
-    void* arguments[] = {&first, &second, kernel.sum != nullptr ? &workspace : &result};
-    driver.launch(kernel.convolve, kernel.program.convolve, arguments, buffers->stream, false);
-    void* sum_arguments[] = {&workspace, &result};
-    if (kernel.sum != nullptr) driver.launch(kernel.sum, kernel.program.sum, sum_arguments, buffers->stream, true);
+    auto operands = operands_of(problem->direction, *buffers);
+    for (size_t i = 0; i < kernel.functions.size(); ++i) {
+      const Launch& launch = kernel.source.launches[i];
+      std::array<void*, operands.size()> arguments{};
+      std::transform(launch.arguments.begin(), launch.arguments.end(), arguments.begin(),
+                     [&](Operand operand) { return &operands[static_cast<size_t>(operand)]; });
+      driver.launch(kernel.functions[i], launch, arguments.data(), buffers->stream, i > 0);
+    }
   });
 }
 
@@ -86,14 +87,14 @@ constexpr convrig_backend kBackend{
     .version = CONVRIG_PLUGIN_VERSION,
     .name = "native",
     .device_kind = CONVRIG_CUDA,
-    .flags = CONVRIG_PARALLEL_BUILD | CONVRIG_GRAPH_CAPTURE | CONVRIG_NO_CONVERSIONS,
+    .flags = CONVRIG_PARALLEL_BUILD | CONVRIG_GRAPH_CAPTURE | CONVRIG_NO_CONVERSIONS | CONVRIG_EPILOGUES,
     .list = list,
     .launch = launch,
     .open = open,
     .close = [](void* state) { delete static_cast<State*>(state); },
     .build = build,
     .release = [](void*, void* handle) { delete static_cast<Kernel*>(handle); },
-    .forget = [](void*, void* context) { forget_programs(context); },
+    .forget = [](void*, void* context) { forget_kernels(context); },
 };
 
 }  // namespace

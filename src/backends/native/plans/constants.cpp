@@ -1,5 +1,8 @@
 #include "backends/native/plans/constants.h"
 
+#include <algorithm>
+#include <climits>
+
 namespace convrig::native {
 namespace {
 
@@ -20,7 +23,9 @@ Constants::Constants(const Layer& layer) {
 }
 
 Constants& Constants::numbers(std::initializer_list<Named> values) {
-  return line(definition(in_struct_, "int", values, [](int value) { return std::to_string(value); }));
+  const bool wide = std::any_of(values.begin(), values.end(), [](const Named& one) { return one.value > INT_MAX; });
+  return line(
+      definition(in_struct_, wide ? "long long" : "int", values, [](int64_t value) { return std::to_string(value); }));
 }
 
 Constants& Constants::flags(std::initializer_list<Flag> values) {

@@ -13,7 +13,7 @@ class Constants {
  public:
   struct Named {
     std::string_view name;
-    int value;
+    int64_t value;
   };
   struct Flag {
     std::string_view name;

@@ -1,29 +1,32 @@
 #include "backends/native/plans/kernel_source.h"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 
+#include "backends/native/families/table.h"
 #include "backends/native/plans/templates.h"
 #include "backends/support.h"
 
 namespace convrig::native {
 namespace {
 
-void visit_designs(const Layer& layer, const Visit& visit) {
+// Visits the tilings that fit some GPU, of each family that has a part in the layer's race.
+void visit_tilings(const Layer& layer, const std::function<void(const Family&, const Tiling&)>& visit) {
   bool any = false;
-  const Visit if_it_fits = [&](const Design& design) {
-    if (design.work.resident(kMostSharedBytes) == 0) return;
-    any = true;
-    visit(design);
-  };
-  if (layer.family == Family::depthwise) depthwise_designs(layer, if_it_fits);
-  // The tensor cores take the depthwise layers that registers cannot hold, as merged groups.
-  if (any || layer.element_bytes() != 2) return;
-  (layer.direction == CONVRIG_BWD_WEIGHT ? matrix_weight_designs : matrix_data_designs)(layer, if_it_fits);
+  for (const Family& family : families()) {
+    const Fit fit = family.fit(layer);
+    if (fit == Fit::none || (fit == Fit::last_resort && any)) continue;
+    family.tilings(layer, [&](const Tiling& tiling) {
+      if (tiling.use.resident(kMostSharedBytes) == 0) return;
+      any = true;
+      visit(family, tiling);
+    });
+  }
 }
 
-std::string kernel_name(const Layer& layer, const Choices& choices) {
-  std::string name = std::string(name_of(layer.family)) + "_";
+std::string kernel_name(const Layer& layer, const Family& family, const Choices& choices) {
+  std::string name = std::string(family.label(layer)) + "_";
   for (const auto& [letter, value] : choices) {
     if (letter != '\0' && value != 1) name += letter + std::to_string(value);
   }
@@ -41,30 +44,60 @@ int quads_per_block(int quads, int splits, int threads) {
   return per_block;
 }
 
-Program program_of(const Layer& layer, const Design& design) {
-  const Work& work = design.work;
+void define_epilogue(Constants& constants, const Layer& layer) {
+  const int channels = layer.backward() ? layer.c : layer.k;
+  const int64_t elements = layer.backward() ? layer.x_elements() : layer.y_elements();
+  const bool planar = layer.backward() ? layer.x_planar : layer.y_planar;
+  constants.open("Epilogue", "What follows the convolution. Activations have the numbers of convrig/plugin.h.")
+      .line(elements > UINT32_MAX ? "using Offset = unsigned long long;" : "using Offset = unsigned;")
+      .flags({{"kBias", layer.bias}, {"kResidual", layer.residual}})
+      .numbers({{"kActivation", layer.activation}, {"kSlopeBits", std::bit_cast<int32_t>(layer.slope)}})
+      .numbers({{"kChannels", channels}, {"kChannelStride", planar ? elements / layer.n / channels : 1}})
+      .close();
+}
+
+KernelSource source_of(const Layer& layer, const Family& family, const Tiling& tiling) {
+  using enum Operand;
+  const ResourceUse& use = tiling.use;
   Constants constants(layer);
-  constants.numbers({{"kThreads", work.threads}, {"kBlocksPerSm", work.resident(kMostSharedBytes)}});
-  Program program{.name = kernel_name(layer, design.choices),
-                  .parts = design.define(constants),
-                  .convolve = {work.blocks, work.threads, work.shared_bytes}};
-  program.parts.insert(program.parts.begin(), templates::kElements);
+  constants.numbers({{"kThreads", use.threads}, {"kBlocksPerSm", use.resident(kMostSharedBytes)}});
+  KernelSource kernel{.name = kernel_name(layer, family, tiling.choices),
+                      .parts = tiling.define(constants),
+                      .workspace = use.packed_bytes,
+                      .wgmma = use.wgmma};
+  kernel.parts.insert(kernel.parts.begin(), "elements");
+  if (use.producers > 0) {
+    kernel.primitives.emplace_back("async_primitives");
+    if (use.packing_blocks > 0)
+      kernel.launches.push_back({"pack", use.packing_blocks, kPackingThreads, 0, {first, second, workspace}});
+    kernel.launches.push_back(
+        {"convolve", use.blocks, use.threads, use.shared_bytes, {first, second, workspace, result}});
+  } else {
+    kernel.launches = {
+        {"convolve", use.blocks, use.threads, use.shared_bytes, {first, second, use.splits > 1 ? workspace : result}}};
+  }
   if (layer.direction == CONVRIG_BWD_WEIGHT) {
     constexpr int kSumThreads = 256;
-    const int quads = work.partial_sums / 4;
-    const int per_block = quads_per_block(quads, work.splits, kSumThreads);
+    const int quads = use.partial_sums / 4;
+    const int per_block = quads_per_block(quads, use.splits, kSumThreads);
     constants.open("Sum", "A split's partial sums, in fours, and the kernel that adds up the splits.")
         .numbers({{"kQuads", quads}, {"kQuadsPerBlock", per_block}, {"kThreads", kSumThreads}})
         .close()
-        .numbers({{"kSplits", work.splits}});
-    if (work.splits > 1) {
-      program.parts.push_back(templates::kSplitSum);
-      program.sum = {divide_up(quads, per_block), kSumThreads, kSumThreads * 16};
-      program.workspace = sizeof(float) * static_cast<size_t>(work.splits) * static_cast<size_t>(work.partial_sums);
+        .numbers({{"kSplits", use.splits}});
+    if (use.splits > 1) {
+      kernel.parts.emplace_back("split_sum");
+      kernel.launches.push_back(
+          {"add_partial_sums", divide_up(quads, per_block), kSumThreads, kSumThreads * 16, {workspace, result}});
+      kernel.workspace += sizeof(float) * static_cast<size_t>(use.splits) * static_cast<size_t>(use.partial_sums);
     }
+  } else {
+    define_epilogue(constants, layer);
+    kernel.parts.insert(kernel.parts.begin() + 1, "epilogue");
+    kernel.launches.back().arguments.push_back(bias);
+    kernel.launches.back().arguments.push_back(residual);
   }
-  program.constants = constants.text();
-  return program;
+  kernel.constants = constants.text();
+  return kernel;
 }
 
 struct Ranked {
@@ -84,50 +117,68 @@ double handicap(const Choices& one, const Choices& chosen) {
   return kByDifferences[std::min(differences, 4)];
 }
 
-}  // namespace
-
-std::vector<Program> programs_for(const Layer& layer, const Gpu& gpu, size_t count) {
-  std::vector<Ranked> ranked;
-  int ordinal = 0;
-  visit_designs(layer, [&](const Design& design) {
-    if (design.work.resident(gpu.shared_bytes) > 0)
-      ranked.push_back({estimated_cycles(design.work, gpu), ordinal, design.choices});
-    ++ordinal;
-  });
-  if (ranked.empty()) {
-    throw backends::Failure(CONVRIG_UNSUPPORTED,
-                            "its filter, stride or dilation is too large for a native kernel's tiles");
-  }
-  std::map<int, size_t> places;
-  while (places.size() < count && !ranked.empty()) {
-    const auto best = std::min_element(ranked.begin(), ranked.end(),
-                                       [](const Ranked& a, const Ranked& b) { return a.cycles < b.cycles; });
-    const Ranked chosen = *best;
+// The ordinals of the `count` most promising tilings, the likeliest first.
+std::vector<int> most_promising(std::vector<Ranked> ranked, size_t count) {
+  std::vector<int> ordinals;
+  while (ordinals.size() < count && !ranked.empty()) {
+    const Ranked chosen = *std::min_element(ranked.begin(), ranked.end(),
+                                            [](const Ranked& a, const Ranked& b) { return a.cycles < b.cycles; });
     std::erase_if(ranked, [&](const Ranked& other) { return other.choices == chosen.choices; });
-    places.emplace(chosen.ordinal, places.size());
+    ordinals.push_back(chosen.ordinal);
     for (Ranked& other : ranked) other.cycles *= handicap(other.choices, chosen.choices);
   }
-  std::vector<Program> programs(places.size());
-  ordinal = 0;
-  visit_designs(layer, [&](const Design& design) {
-    if (const auto place = places.find(ordinal++); place != places.end())
-      programs[place->second] = program_of(layer, design);
-  });
-  return programs;
+  return ordinals;
 }
 
-std::optional<Program> program_named(const Layer& layer, std::string_view name) {
-  std::optional<Program> found;
-  visit_designs(layer, [&](const Design& design) {
-    if (!found && kernel_name(layer, design.choices) == name) found = program_of(layer, design);
+}  // namespace
+
+std::vector<KernelSource> kernels_for(const Layer& layer, const Gpu& gpu, size_t count) {
+  // The families' estimates are not on one scale, so each sends its own best to the race.
+  std::map<const Family*, std::vector<Ranked>> ranked;
+  int ordinal = 0;
+  visit_tilings(layer, [&](const Family& family, const Tiling& tiling) {
+    if (tiling.use.resident(gpu.shared_bytes) > 0 && (gpu.has_wgmma || !tiling.use.wgmma))
+      ranked[&family].push_back({estimated_cycles(tiling.use, gpu), ordinal, tiling.choices});
+    ++ordinal;
+  });
+  if (ranked.empty()) throw backends::Failure(CONVRIG_UNSUPPORTED, why_no_kernel(layer));
+  std::map<int, size_t> places;
+  for (auto& [family, tilings] : ranked) {
+    for (const int chosen : most_promising(std::move(tilings), count * family->share_of_race))
+      places.emplace(chosen, places.size());
+  }
+  std::vector<KernelSource> kernels(places.size());
+  ordinal = 0;
+  visit_tilings(layer, [&](const Family& family, const Tiling& tiling) {
+    if (const auto place = places.find(ordinal++); place != places.end())
+      kernels[place->second] = source_of(layer, family, tiling);
+  });
+  return kernels;
+}
+
+std::optional<KernelSource> kernel_named(const Layer& layer, std::string_view name) {
+  std::optional<KernelSource> found;
+  visit_tilings(layer, [&](const Family& family, const Tiling& tiling) {
+    if (!found && kernel_name(layer, family, tiling.choices) == name) found = source_of(layer, family, tiling);
   });
   return found;
 }
 
-std::string source_of(const Program& program, std::string_view primitives) {
-  std::string source = program.constants + "\n" + std::string(primitives);
-  for (const std::string_view part : program.parts) source.append("\n").append(part);
-  return source;
+std::map<std::string, ResourceUse> resource_uses(const Layer& layer) {
+  std::map<std::string, ResourceUse> uses;
+  visit_tilings(layer, [&](const Family& family, const Tiling& tiling) {
+    uses.emplace(kernel_name(layer, family, tiling.choices), tiling.use);
+  });
+  return uses;
+}
+
+std::string text_of(const KernelSource& kernel, std::string_view other_primitives) {
+  std::string text = kernel.constants + std::string(other_primitives);
+  if (other_primitives.empty()) {
+    for (const std::string_view part : kernel.primitives) text.append("\n").append(template_text(part));
+  }
+  for (const std::string_view part : kernel.parts) text.append("\n").append(template_text(part));
+  return text;
 }
 
 }  // namespace convrig::native

@@ -1,19 +1,43 @@
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "backends/native/plans/estimate.h"
 
 namespace convrig::native {
 
-/// The `count` most promising kernels that differ enough to be worth a race, the likeliest first. Throws an
-/// unsupported backends::Failure if no tiling fits.
-std::vector<Program> programs_for(const Layer& layer, const Gpu& gpu, size_t count);
+/// A direction's two inputs and its result, the scratch memory, and the inputs of the epilogue.
+enum class Operand { first, second, result, workspace, bias, residual };
+
+struct Launch {
+  const char* function = "";
+  int blocks = 0, threads = 0, shared_bytes = 0;
+  std::vector<Operand> arguments;
+};
+
+/// A kernel's text, and the launches that make one convolution. Each launch but the first waits inside for the one
+/// before it, so it may be started early.
+struct KernelSource {
+  std::string name;
+  std::string constants;
+  std::vector<std::string_view> primitives{"primitives"}, parts;  ///< Templates, by name.
+  std::vector<Launch> launches;
+  size_t workspace = 0;
+  bool wgmma = false;
+};
+
+/// About `count` of each family's most promising kernels that differ enough to be worth a race, the likeliest first.
+/// Throws an unsupported backends::Failure if there are none.
+std::vector<KernelSource> kernels_for(const Layer& layer, const Gpu& gpu, size_t count);
 
 /// A kernel's text follows from the layer and the name alone, whatever GPU it was chosen for.
-std::optional<Program> program_named(const Layer& layer, std::string_view name);
+std::optional<KernelSource> kernel_named(const Layer& layer, std::string_view name);
 
-/// All of a program's device code. Tests put primitives of their own in place of the GPU's.
-std::string source_of(const Program& program, std::string_view primitives);
+/// Of every tiling, by its kernel's name.
+std::map<std::string, ResourceUse> resource_uses(const Layer& layer);
+
+/// All of a kernel's device code. Tests put primitives of their own in place of the GPU's.
+std::string text_of(const KernelSource& kernel, std::string_view other_primitives = {});
 
 }  // namespace convrig::native

@@ -7,24 +7,28 @@ namespace {
 constexpr size_t kRaced = 3;
 constexpr size_t kRacedIfExhaustive = 32;
 
-using Programs = std::vector<Program>;
+using KernelSources = std::vector<KernelSource>;
 
 }  // namespace
 
-void list_programs(const convrig_problem& problem, const Gpu& gpu, convrig_listing& listing) {
-  Programs programs = programs_for(layer_of(problem), gpu, listing.exhaustive != 0 ? kRacedIfExhaustive : kRaced);
-  for (const Program& program : programs) listing.add(&listing, program.name.c_str(), nullptr, 0);
-  listing.context = new Programs(std::move(programs));
+void list_kernels(const convrig_problem& problem, const Gpu& gpu, convrig_listing& listing) {
+  KernelSources kernels = kernels_for(layer_of(problem), gpu, listing.exhaustive != 0 ? kRacedIfExhaustive : kRaced);
+  for (const KernelSource& kernel : kernels) listing.add(&listing, kernel.name.c_str(), nullptr, 0);
+  listing.context = new KernelSources(std::move(kernels));
 }
 
-const Program& listed_program(void* context, size_t position) { return static_cast<Programs*>(context)->at(position); }
+const KernelSource& listed_kernel(void* context, size_t position) {
+  return static_cast<KernelSources*>(context)->at(position);
+}
 
-void forget_programs(void* context) { delete static_cast<Programs*>(context); }
+void forget_kernels(void* context) { delete static_cast<KernelSources*>(context); }
 
-std::array<void*, 3> operands_of(convrig_direction direction, const convrig_buffers& buffers) {
-  if (direction == CONVRIG_FWD) return {buffers.x, buffers.w, buffers.y};
-  if (direction == CONVRIG_BWD_DATA) return {buffers.y, buffers.w, buffers.x};
-  return {buffers.x, buffers.y, buffers.w};
+std::array<void*, 6> operands_of(convrig_direction direction, const convrig_buffers& buffers) {
+  if (direction == CONVRIG_FWD)
+    return {buffers.x, buffers.w, buffers.y, buffers.workspace, buffers.bias, buffers.residual};
+  if (direction == CONVRIG_BWD_DATA)
+    return {buffers.y, buffers.w, buffers.x, buffers.workspace, buffers.bias, buffers.residual};
+  return {buffers.x, buffers.y, buffers.w, buffers.workspace, buffers.bias, buffers.residual};
 }
 
 }  // namespace convrig::native

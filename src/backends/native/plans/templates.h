@@ -2,11 +2,9 @@
 
 #include <string_view>
 
-// The texts of the files in kernels/.
-namespace convrig::native::templates {
+namespace convrig::native {
 
-extern const std::string_view kPrimitives, kElements, kSplitSum;
-extern const std::string_view kDepthwiseWindow, kDepthwiseData, kDepthwiseWeight;
-extern const std::string_view kTile, kMatrixWalk, kMatrixData, kMatrixWeight;
+/// The text of NAME.cuh, from kernels/ or from a family's folder.
+std::string_view template_text(std::string_view name);
 
-}  // namespace convrig::native::templates
+}  // namespace convrig::native

@@ -4,7 +4,7 @@
 
 namespace convrig::native {
 
-int Work::resident(int shared_per_sm) const {
+int ResourceUse::resident(int shared_per_sm) const {
   constexpr int kRegistersPerSm = 65536;
   constexpr int kThreadsPerSm = 1536;  // The least of any GPU from sm_80 on, as are the 16 blocks.
   constexpr int kSharedKeptPerBlock = 1024;

@@ -3,7 +3,7 @@
 #include <numeric>
 #include <set>
 
-#include "backends/native/plans/templates.h"
+#include "backends/native/families/table.h"
 #include "backends/native/plans/tiling.h"
 #include "backends/native/plans/window.h"
 
@@ -108,32 +108,32 @@ struct DepthwiseBlock {
     return std::max(32.0 / across, 1.0) * std::min(lines_per_row + 0.8, std::max(row_step, lines_per_row)) + 0.5;
   }
 
-  Work work() const {
+  ResourceUse use() const {
     const Layer& layer = patch.layer;
     const int splits = divide_up(batches(), patches_per_thread);
     const int passes = patches_per_thread * patch.bands() / band_blocks();
-    Work work{
+    ResourceUse use{
         .blocks = channel_blocks() * band_blocks() * splits, .threads = threads(), .registers = patch.registers()};
-    work.shared_bytes = (patched_at() + staged_size(patched_plane())) * layer.element_bytes();
+    use.shared_bytes = (patched_at() + staged_size(patched_plane())) * layer.element_bytes();
     const double warps = threads() / 32.0;
     const double copies = (1.0 * staged_size(source_plane()) / copied(source_plane()) +
                            1.0 * staged_size(patched_plane()) / copied(patched_plane())) /
                           32;
-    work.instructions = passes * warps * patch.instructions() + patches_per_thread * 10 * copies + 30 * warps;
-    work.wavefronts = passes * warps * patch.accesses() * wavefronts_per_access() + patches_per_thread * 4 * copies;
-    work.bytes = patches_per_thread * bytes_per_batch();
-    work.lines = work.bytes * lines_per_byte();
+    use.instructions = passes * warps * patch.instructions() + patches_per_thread * 10 * copies + 30 * warps;
+    use.wavefronts = passes * warps * patch.accesses() * wavefronts_per_access() + patches_per_thread * 4 * copies;
+    use.bytes = patches_per_thread * bytes_per_batch();
+    use.lines = use.bytes * lines_per_byte();
     const bool copies_wait = staged && copied(source_plane()) * layer.element_bytes() < 4;
-    work.round_trips = patches_per_thread * (copies_wait ? 1 + copies / warps / 4 : 1);
-    work.code = patch.instructions();
+    use.round_trips = patches_per_thread * (copies_wait ? 1 + copies / warps / 4 : 1);
+    use.code = patch.instructions();
     const int sums = patch.lanes * patch.taps();
-    work.wavefronts += warps * sums * (patch.for_weights() ? 2 : 0.5 * passes);
-    if (!patch.for_weights()) return work;
-    work.instructions += warps * (3 * sums + 40);
-    work.shared_bytes = std::max(work.shared_bytes, sums * (threads() + 1) * 4);
-    work.splits = splits;
-    work.partial_sums = round_up(layer.c * layer.taps(), 4);
-    return work;
+    use.wavefronts += warps * sums * (patch.for_weights() ? 2 : 0.5 * passes);
+    if (!patch.for_weights()) return use;
+    use.instructions += warps * (3 * sums + 40);
+    use.shared_bytes = std::max(use.shared_bytes, sums * (threads() + 1) * 4);
+    use.splits = splits;
+    use.partial_sums = round_up(layer.c * layer.taps(), 4);
+    return use;
   }
 
   std::vector<std::string_view> define(Constants& constants) const {
@@ -162,7 +162,7 @@ struct DepthwiseBlock {
         .numbers({{"kHeight", patch.rows.result_size}, {"kWidth", patch.cols.result_size}})
         .numbers({{"kRun", patch.patched_run()}, {"kCopied", copied(patched_plane())}, {"kStagedAt", patched_at()}})
         .close();
-    return {templates::kDepthwiseWindow, patch.for_weights() ? templates::kDepthwiseWeight : templates::kDepthwiseData};
+    return {"depthwise_window", patch.for_weights() ? "depthwise_weight" : "depthwise_data"};
   }
 };
 
@@ -192,7 +192,7 @@ void visit_block(DepthwiseBlock block, const Visit& visit) {
              {'r', share},
              {'s', block.staged ? 2 : 1},
              {'b', patch.bands()}}},
-           block.work(),
+           block.use(),
            [&block](Constants& constants) { return block.define(constants); }});
   }
 }
@@ -240,7 +240,7 @@ void visit_patches(const Layer& layer, const Extent& band, const Visit& visit) {
 
 }  // namespace
 
-void depthwise_designs(const Layer& layer, const Visit& visit) {
+void depthwise_tilings(const Layer& layer, const Visit& visit) {
   if (layer.x_planar != layer.y_planar) return;
   visit_patches(layer, layer.rows, visit);
   // A large filter leaves no registers for a window, unless it is taken a few rows at a time: the fewest that move the

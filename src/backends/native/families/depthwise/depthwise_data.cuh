@@ -10,21 +10,31 @@ __device__ __forceinline__ void stage_filters(Element* to, const Element* filter
   }
 }
 
-__device__ __forceinline__ void store_row(Element* result, const Patch& patch, int row, const float* sums) {
+__device__ __forceinline__ void store_row(Element* staged, const Output& output, const Patch& patch, int row,
+                                          const float* sums) {
   constexpr int kCount = kPlanar ? Patched::kRun : kLanes;
   const int top = patch.row * Rows::kOutputs;
   const int left = patch.col * Cols::kOutputs;
-  Element* const corner = result + (patch.start_in<Patched>() + pixel_at<Patched>(top, left));
+  const int corner = patch.start_in<Patched>() + pixel_at<Patched>(top, left);
 #pragma unroll
   for (int col = 0; col < Cols::kOutputs; col += Patched::kRun) {
     const bool inside = (Patched::kHeight % Rows::kOutputs == 0 || top + row < Patched::kHeight) &&
                         (Patched::kWidth % Cols::kOutputs == 0 || left + col < Patched::kWidth);
-    if (inside) write(corner + pixel_at<Patched>(row, col), rounded<kCount>(sums + col * kLanes));
+    if (!inside) continue;
+    const Pack<kCount> pack = rounded<kCount>(sums + col * kLanes);
+    if constexpr (kStaged) {
+      write(staged + corner + pixel_at<Patched>(row, col), pack);
+    } else {
+      const Output moved{output.result + corner, output.bias, output.residual + corner};
+      moved.store<kCount>(pixel_at<Patched>(row, col), pack, patch.first_channel + patch.column * kLanes);
+    }
   }
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
-    convolve(const Element* __restrict__ source, const Element* __restrict__ filter, Element* __restrict__ result) {
+    convolve(const Element* __restrict__ source, const Element* __restrict__ filter, Element* __restrict__ result,
+             const Element* bias, const Element* residual) {
+  const Output output{result, bias, residual};
   Element* const filters = shared_memory();
   Element* const staged_source = filters + Source::kStagedAt;
   Element* const staged_result = filters + Patched::kStagedAt;
@@ -59,13 +69,14 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
         const int weight = lane * kTaps + tap;
         sums[row][col * kLanes + lane] += window.at(i, j, lane) * value_at(weights[weight / kLanes], weight % kLanes);
       });
-      if (band == kBands - 1) store_row(kStaged ? staged_result : result, patch, row, sums[row]);
+      if (band == kBands - 1) store_row(staged_result, output, patch, row, sums[row]);
     }
   }
 
   if constexpr (kStaged) {
     __syncthreads();
-    for_staged_planes<Patched>(
-        patch, [&](int staged, int at) { write(result + at, read<Pack<Patched::kCopied>>(staged_result + staged)); });
+    for_staged_planes<Patched>(patch, [&](int staged, int at) {
+      output.store<Patched::kCopied>(at, read<Pack<Patched::kCopied>>(staged_result + staged));
+    });
   }
 }

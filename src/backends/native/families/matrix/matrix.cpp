@@ -44,8 +44,7 @@ MatrixLayer::MatrixLayer(const Layer& described)
   x = View::of(layer.n, layer.c, rows.input, cols.input, x_lanes, layer.x_planar);
   y = View::of(layer.n, layer.k, rows.output, cols.output, y_lanes, layer.y_planar);
 
-  unfolded =
-      layer.family == Family::stem && !layer.backward() && cols.taps > 1 && cols.taps * inputs <= kMostUnfoldedLanes;
+  unfolded = layer.is_stem() && !layer.backward() && cols.taps > 1 && cols.taps * inputs <= kMostUnfoldedLanes;
   if (unfolded) {
     x_lanes = cols.taps * inputs;
     cols.taps = cols.dilation = 1;

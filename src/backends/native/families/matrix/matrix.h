@@ -11,9 +11,7 @@ struct MatrixLayer {
   explicit MatrixLayer(const Layer& described);
 
   /// The room for one tap's channels among partial sums: whole sectors, unless that would be mostly gaps.
-  int summed_channels() const {
-    return merged > 1 || layer.family == Family::stem ? layer.c / layer.groups : round_up(x_lanes, 8);
-  }
+  int summed_channels() const { return merged > 1 || layer.is_stem() ? layer.c / layer.groups : round_up(x_lanes, 8); }
   void define_filter(Constants& constants) const;
 
   const Layer& layer;

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "backends/native/families/matrix/matrix.h"
-#include "backends/native/plans/templates.h"
+#include "backends/native/families/table.h"
 
 namespace convrig::native {
 namespace {
@@ -11,7 +11,7 @@ constexpr int kMostDataSums = 128;
 constexpr int kMostUnrolledMultiplies = 1600;
 
 // Backward, a stem's few channels of several pixels lie side by side in the result's lanes.
-bool is_folded(const Layer& layer) { return layer.family == Family::stem && layer.backward(); }
+bool is_folded(const Layer& layer) { return layer.is_stem() && layer.backward(); }
 
 int result_lanes_of(const Walk& walk) {
   const MatrixLayer& matrix = walk.matrix;
@@ -110,19 +110,20 @@ struct DataBlock {
   // A block with one tile has no more use for its operands by then.
   int result_at() const { return tiles_per_block == 1 ? 0 : operands_end(); }
 
-  Work work() const {
+  ResourceUse use() const {
     const bool gathers =
         tiles.source.passes_through_registers() || (tiles.weights.passes_through_registers() && tiles.chunks > 1);
-    Work work{.blocks = tiles.lane_blocks * tiles.group_blocks * divide_up(tiles.walk.tiles.cells(), tiles_per_block),
-              .threads = 32 * warps(),
-              .registers = (steps() > 1 ? 64 : 44) +
-                           std::max(sums() + 6 * row_tiles(), gathers ? 28 + (tiles.chunks > 1 ? sums() : 0) : 0),
-              .shared_bytes = 2 * std::max(operands_end(), result_at() + tiles.result.size)};
+    ResourceUse use{
+        .blocks = tiles.lane_blocks * tiles.group_blocks * divide_up(tiles.walk.tiles.cells(), tiles_per_block),
+        .threads = 32 * warps(),
+        .registers = (steps() > 1 ? 64 : 44) +
+                     std::max(sums() + 6 * row_tiles(), gathers ? 28 + (tiles.chunks > 1 ? sums() : 0) : 0),
+        .shared_bytes = 2 * std::max(operands_end(), result_at() + tiles.result.size)};
     const int weight_loads = tiles.chunks > 1 ? steps() : 1;
-    tiles.source.add_moves(work, steps());
-    tiles.weights.add_moves(work, weight_loads);
-    if (tiles.rearranges_filter()) work.instructions += 0.5 * weight_loads * tiles.weights.size;
-    tiles.stored.add_moves(work, tiles_per_block);
+    tiles.source.add_moves(use, steps());
+    tiles.weights.add_moves(use, weight_loads);
+    if (tiles.rearranges_filter()) use.instructions += 0.5 * weight_loads * tiles.weights.size;
+    tiles.stored.add_moves(use, tiles_per_block);
 
     const double sixteens = tiles.source.slice_lanes / 16.0;
     const int source_loads = cells() * row_tiles();
@@ -130,14 +131,14 @@ struct DataBlock {
     const double puts = sums() * (tiles.result.lane_pitch == 1 && !tiles.folded ? 0.5 : 1.0);
     const double per_step = multiplies() + (source_loads + weight_reads) * divide_up(tiles.source.slice_lanes, 16) + 60;
     const double per_tile = 1.5 * sums() + puts + 16 * row_tiles() + 40;
-    work.multiplies = 1.0 * steps() * warps() * products() * row_tiles() * column_tiles() * sixteens;
-    work.wavefronts += warps() * (steps() * sixteens * (4 * source_loads + 2 * weight_reads) + tiles_per_block * puts);
-    work.instructions += warps() * (steps() * per_step + tiles_per_block * per_tile + 12 * row_tiles() + 40);
-    work.code = per_step + per_tile + 300;
-    const int waits = tiles.source.waits(work.threads);
-    work.round_trips = steps() * std::max(1.0 * waits, 1.0 / stages) + weight_loads * tiles.weights.waits(work.threads);
-    work.round_trips = std::max(work.round_trips, 1.0);
-    return work;
+    use.multiplies = 1.0 * steps() * warps() * products() * row_tiles() * column_tiles() * sixteens;
+    use.wavefronts += warps() * (steps() * sixteens * (4 * source_loads + 2 * weight_reads) + tiles_per_block * puts);
+    use.instructions += warps() * (steps() * per_step + tiles_per_block * per_tile + 12 * row_tiles() + 40);
+    use.code = per_step + per_tile + 300;
+    const int waits = tiles.source.waits(use.threads);
+    use.round_trips = steps() * std::max(1.0 * waits, 1.0 / stages) + weight_loads * tiles.weights.waits(use.threads);
+    use.round_trips = std::max(use.round_trips, 1.0);
+    return use;
   }
 
   std::vector<std::string_view> define(Constants& constants) const {
@@ -155,7 +156,7 @@ struct DataBlock {
     tiles.weights.define(constants, "Weights", "The block's part of the filter.", weights_at());
     tiles.result.define(constants, "Result", "A tile's results, as the warps put them.", result_at());
     tiles.stored.define(constants, "Stored", "The same, as they are copied out.", result_at());
-    return {templates::kTile, templates::kMatrixWalk, templates::kMatrixData};
+    return {"tile", "matrix_walk", "matrix_data"};
   }
 };
 
@@ -178,7 +179,7 @@ void visit_pipelines(DataBlock block, const Visit& visit) {
                {'b', block.across},
                {'r', share},
                {'s', stages}}},
-             block.work(),
+             block.use(),
              [&block](Constants& constants) { return block.define(constants); }});
     }
   }
@@ -217,7 +218,7 @@ void visit_data_tiles(const Walk& walk, const Visit& visit) {
 
 }  // namespace
 
-void matrix_data_designs(const Layer& layer, const Visit& visit) {
+void matrix_data_tilings(const Layer& layer, const Visit& visit) {
   const MatrixLayer matrix(layer);
   const auto least = [&](const Extent& axis) { return layer.backward() ? axis.stride : 1; };
   constexpr int kMostPixelsPerPosition = 256;

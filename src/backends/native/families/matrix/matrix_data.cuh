@@ -137,7 +137,9 @@ struct Warp {
 };
 
 extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
-    convolve(const Element* __restrict__ source, const Element* __restrict__ filter, Element* __restrict__ result) {
+    convolve(const Element* __restrict__ source, const Element* __restrict__ filter, Element* __restrict__ result,
+             const Element* bias, const Element* residual) {
+  const Output output{result, bias, residual};
   const int first_lane = blockIdx.x % kLaneBlocks * kResultLanes;
   const int first_group = blockIdx.x / kLaneBlocks % kGroupBlocks * Source::kSlices;
   const int walker = blockIdx.x / (kLaneBlocks * kGroupBlocks);
@@ -175,7 +177,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
                         first_group, first_lane};
     for_each_vector<Stored>(corner, [&](int shared, int global, bool inside) {
       const auto vector = read<Pack<Stored::kVector>>(tile + shared);
-      if (inside) write(result + global, vector);
+      if (inside) output.store<Stored::kVector>(global, vector);
     });
   };
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "backends/native/families/matrix/matrix.h"
-#include "backends/native/plans/templates.h"
+#include "backends/native/families/table.h"
 
 namespace convrig::native {
 namespace {
@@ -43,30 +43,30 @@ struct WeightBlock {
     return round_up(walk.matrix.layer.k * walk.matrix.layer.taps() * walk.matrix.summed_channels(), 4);
   }
 
-  Work work() const {
+  ResourceUse use() const {
     const bool gathers = source.passes_through_registers() || gradient.passes_through_registers();
     const bool adds_up = along > 1;
-    Work work{.blocks = channel_blocks() * splits(),
-              .threads = 32 * warps(),
-              .registers = 48 + sums() + row_tiles() + 4 * column_tiles() + (gathers ? 32 : 0),
-              .shared_bytes =
-                  std::max(2 * buffers() * (source.size + gradient.size), adds_up ? warps() * 32 * sums() * 4 : 0),
-              .splits = splits(),
-              .partial_sums = partial_sums()};
-    source.add_moves(work, tiles_per_block);
-    gradient.add_moves(work, tiles_per_block);
+    ResourceUse use{.blocks = channel_blocks() * splits(),
+                    .threads = 32 * warps(),
+                    .registers = 48 + sums() + row_tiles() + 4 * column_tiles() + (gathers ? 32 : 0),
+                    .shared_bytes = std::max(2 * buffers() * (source.size + gradient.size),
+                                             adds_up ? warps() * 32 * sums() * 4 : 0),
+                    .splits = splits(),
+                    .partial_sums = partial_sums()};
+    source.add_moves(use, tiles_per_block);
+    gradient.add_moves(use, tiles_per_block);
     const double rounds = 1.0 * tiles_per_block * warps() * divide_up(walk.tile.cells(), 16 * along);
     const int per_round = row_tiles() * column_tiles() + 2 * row_tiles() + column_tiles() + 10;
-    work.multiplies = rounds * row_tiles() * column_tiles();
-    work.wavefronts += rounds * (4 * row_tiles() + 2 * column_tiles()) + warps() * sums() * (adds_up ? 2 : 1);
-    work.instructions += rounds * per_round + warps() * (60.0 * tiles_per_block + 15 * row_tiles() + 2 * sums() + 60);
-    work.bytes += 4.0 * partial_sums() / channel_blocks();
-    work.lines += 0.125 * partial_sums() / channel_blocks();
-    work.instructions += 6.0 * warps() / along * sums();
-    work.code = 4 * per_round + sums() + 300;
-    const int waits = source.waits(work.threads) + gradient.waits(work.threads);
-    work.round_trips = std::max(tiles_per_block * std::max(1.0 * waits, 1.0 / stages), 1.0);
-    return work;
+    use.multiplies = rounds * row_tiles() * column_tiles();
+    use.wavefronts += rounds * (4 * row_tiles() + 2 * column_tiles()) + warps() * sums() * (adds_up ? 2 : 1);
+    use.instructions += rounds * per_round + warps() * (60.0 * tiles_per_block + 15 * row_tiles() + 2 * sums() + 60);
+    use.bytes += 4.0 * partial_sums() / channel_blocks();
+    use.lines += 0.125 * partial_sums() / channel_blocks();
+    use.instructions += 6.0 * warps() / along * sums();
+    use.code = 4 * per_round + sums() + 300;
+    const int waits = source.waits(use.threads) + gradient.waits(use.threads);
+    use.round_trips = std::max(tiles_per_block * std::max(1.0 * waits, 1.0 / stages), 1.0);
+    return use;
   }
 
   std::vector<std::string_view> define(Constants& constants) const {
@@ -81,7 +81,7 @@ struct WeightBlock {
     walk.define(constants, tiles_per_block);
     source.define(constants, "Source", "What a tile's windows read of x.", 0);
     gradient.define(constants, "Gradient", "A tile of y.", buffers() * source.size);
-    return {templates::kTile, templates::kMatrixWalk, templates::kMatrixWeight};
+    return {"tile", "matrix_walk", "matrix_weight"};
   }
 };
 
@@ -104,7 +104,7 @@ void visit_splits(WeightBlock block, const Visit& visit) {
                {'d', block.down},
                {'r', share},
                {'s', stages}}},
-             block.work(),
+             block.use(),
              [&block](Constants& constants) { return block.define(constants); }});
     }
   }
@@ -126,7 +126,7 @@ void visit_weight_warps(const Walk& walk, const Tile& source, int lanes, const V
 
 }  // namespace
 
-void matrix_weight_designs(const Layer& layer, const Visit& visit) {
+void matrix_weight_tilings(const Layer& layer, const Visit& visit) {
   const MatrixLayer matrix(layer);
   const Window rows(matrix.rows, false, 1);
   const Window cols(matrix.cols, false, 1);

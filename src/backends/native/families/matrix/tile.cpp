@@ -74,23 +74,23 @@ void Tile::choose_loader(int first_col, int cols_between) {
   }
 }
 
-void Tile::add_moves(Work& work, double times) const {
+void Tile::add_moves(ResourceUse& use, double times) const {
   const auto [run, aligned] = run_of(*this);
   const bool unfolded = form == Form::unfolded;
   const int channels =
       unfolded ? view.channels : std::min(slices * std::min(slice_lanes, view.group_width), view.channels);
   const int cols = std::min(box.cols * (view.planar() || unfolded ? col_spacing : 1), view.width);
   const double bytes = 2.0 * box.images * std::min(box.rows, view.height) * cols * channels;
-  work.bytes += times * bytes * (aligned ? 1 : (run + 24) / run);
-  work.lines += times * bytes / run * (aligned ? std::ceil(run / 128) : run / 128 + 0.8);
+  use.bytes += times * bytes * (aligned ? 1 : (run + 24) / run);
+  use.lines += times * bytes / run * (aligned ? std::ceil(run / 128) : run / 128 + 0.8);
 
   const double requests = loads_of(*this) / 32.0;
   const double stored = box.cells() * lanes() / 64.0;
   const double lines_per_request =
       passes_through_registers() ? 1 + std::max(32.0 * vector / box.cols, 32.0 * col_spacing * view.col_stride / 64)
                                  : 1 + 64.0 * vector / std::min(run, 128.0);
-  work.wavefronts += times * (requests * lines_per_request + stored);
-  work.instructions += times * requests * (passes_through_registers() ? 7 : form == Form::planar ? 10 : 18);
+  use.wavefronts += times * (requests * lines_per_request + stored);
+  use.instructions += times * requests * (passes_through_registers() ? 7 : form == Form::planar ? 10 : 18);
 }
 
 int Tile::waits(int threads) const {

@@ -17,33 +17,34 @@ namespace {
 std::vector<Layer> sample_layers(convrig_direction direction) {
   const Extent strided{.input = 56, .output = 28, .taps = 3, .stride = 2, .pad = 1};
   const Extent one_tap{.input = 14, .output = 14};
-  const auto layer = [&](Family family, convrig_dtype dtype, int c, int k, int groups, Extent axis, bool planar) {
-    return Layer{family, direction, dtype, 8, c, k, groups, axis, axis, planar, planar && axis.taps > 1, planar};
+  const Extent same{.input = 20, .output = 20, .taps = 3, .pad = 1};
+  const auto layer = [&](convrig_dtype dtype, int c, int k, int groups, Extent axis, bool planar, Extent depth = {}) {
+    return Layer{direction, dtype, 8, c, k, groups, axis, axis, planar, planar && axis.taps > 1, planar, depth};
   };
-  return {layer(Family::stem, CONVRIG_BF16, 3, 32, 1, strided, false),
-          layer(Family::depthwise, CONVRIG_F16, 48, 48, 48, strided, false),
-          layer(Family::depthwise, CONVRIG_F32, 48, 48, 48, strided, true),
-          layer(Family::grouped, CONVRIG_F16, 128, 128, 32, strided, true),
-          layer(Family::unaligned, CONVRIG_BF16, 58, 116, 1, one_tap, false),
-          layer(Family::pointwise, CONVRIG_BF16, 240, 80, 1, one_tap, true)};
+  return {layer(CONVRIG_BF16, 3, 24, 1, strided, false),     layer(CONVRIG_F16, 48, 48, 48, strided, false),
+          layer(CONVRIG_F32, 48, 48, 48, strided, true),     layer(CONVRIG_F16, 128, 128, 32, strided, true),
+          layer(CONVRIG_BF16, 58, 116, 1, one_tap, false),   layer(CONVRIG_BF16, 240, 80, 1, one_tap, true),
+          layer(CONVRIG_BF16, 16, 16, 16, same, true, same), layer(CONVRIG_F16, 32, 32, 1, same, true, same),
+          layer(CONVRIG_TF32, 32, 32, 1, strided, true)};
 }
 
 class NativeTemplates : public testing::TestWithParam<convrig_direction> {};
 
 TEST_P(NativeTemplates, ANameGivesBackTheKernelThatAnyGpuChose) {
   for (const Layer& layer : sample_layers(GetParam())) {
-    const Gpu small{.multiprocessors = 28, .shared_bytes = 99 << 10};
+    const Gpu small{.multiprocessors = 28, .shared_bytes = 99 << 10, .has_wgmma = false};
     std::set<std::string> names;
-    for (const Program& program : programs_for(layer, small, 3)) {
-      EXPECT_TRUE(names.insert(program.name).second);
-      EXPECT_LE(program.convolve.shared_bytes, small.shared_bytes);
-      EXPECT_EQ(program_named(layer, program.name).value().constants, program.constants);
+    for (const KernelSource& kernel : kernels_for(layer, small, 3)) {
+      EXPECT_TRUE(names.insert(kernel.name).second);
+      for (const Launch& launch : kernel.launches) EXPECT_LE(launch.shared_bytes, small.shared_bytes);
+      EXPECT_FALSE(kernel.wgmma);
+      EXPECT_EQ(kernel_named(layer, kernel.name).value().constants, kernel.constants);
     }
-    EXPECT_FALSE(program_named(layer, "eng0"));
+    EXPECT_FALSE(kernel_named(layer, "eng0"));
   }
 }
 
-TEST_P(NativeTemplates, NvrtcCompilesThemForAmpereAndHopper) {
+TEST_P(NativeTemplates, NvrtcCompilesThemForEachGeneration) {
 #ifdef HAS_NVRTC_HEADER
   std::optional<backends::native::Compiler> compiler;
   try {
@@ -51,11 +52,16 @@ TEST_P(NativeTemplates, NvrtcCompilesThemForAmpereAndHopper) {
   } catch (const backends::Failure& failure) {
     GTEST_SKIP() << failure.what();
   }
+  // Each layer meets Hopper and one other GPU in turn.
+  const std::vector<int> others =
+      compiler->version().starts_with("NVRTC 12") ? std::vector{80, 86, 89} : std::vector{80, 86, 89, 100, 120};
+  size_t turn = GetParam();
   for (const Layer& layer : sample_layers(GetParam())) {
-    const Program program = programs_for(layer, {}, 1).front();
-    for (const int capability : {80, 90}) {
-      const std::string code = compiler->compile(source_of(program, templates::kPrimitives), capability);
-      EXPECT_NE(code.find(program.sum.blocks > 0 ? ".text.add_partial_sums" : ".text.convolve"), std::string::npos);
+    for (const int capability : {90, others[turn++ % others.size()]}) {
+      const KernelSource kernel = kernels_for(layer, {.has_wgmma = capability == 90}, 1).front();
+      const std::string code = compiler->compile(text_of(kernel), capability);
+      for (const Launch& launch : kernel.launches)
+        EXPECT_NE(code.find(std::string(".text.") + launch.function), std::string::npos);
     }
   }
   EXPECT_THROW(compiler->compile("not C++", 80), backends::Failure);

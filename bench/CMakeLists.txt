@@ -1,0 +1,2 @@
+add_executable(native_costs EXCLUDE_FROM_ALL native_costs.cpp)
+target_link_libraries(native_costs PRIVATE convrig_api)

@@ -1,0 +1,87 @@
+#include "backends/native/families/table.h"
+
+#include <algorithm>
+
+namespace convrig::native {
+namespace {
+
+bool has_small_groups(const Layer& layer) {
+  return layer.groups > 1 && std::max(layer.c, layer.k) / layer.groups <= 64;
+}
+
+bool has_planar_image(const Layer& layer) { return layer.x_planar || layer.y_planar; }
+
+// cuDNN reads these as they lie, and is close to the hardware's limit.
+bool is_left_to_cudnn(const Layer& layer) {
+  const bool wide = std::min(layer.c, layer.k) / layer.groups > (layer.taps() == 1 ? 96 : 32);
+  const bool patches = layer.cols.taps > 1 && layer.cols.stride == layer.cols.taps;
+  return layer.is_aligned() && wide && !patches && !has_planar_image(layer) && !has_small_groups(layer);
+}
+
+Fit depthwise_fit(const Layer& layer) {
+  const bool takes = layer.is_depthwise() && !layer.is_3d() && layer.has_int_offsets() &&
+                     (layer.element_bytes() == 2 || layer.x_planar == layer.y_planar);
+  return takes ? Fit::raced : Fit::none;
+}
+
+Fit toeplitz_fit(const Layer& layer) {
+  const bool slides = layer.depth.stride == 1 && layer.rows.stride == 1 && layer.cols.stride == 1;
+  // Registers serve small filters better.
+  const bool pays = layer.is_3d() || layer.taps() > 25;
+  return layer.is_depthwise() && layer.element_bytes() == 2 && layer.x_planar && layer.y_planar && slides && pays
+             ? Fit::raced
+             : Fit::none;
+}
+
+std::string_view matrix_label(const Layer& layer) {
+  if (layer.is_depthwise()) return "depthwise";
+  if (layer.is_stem()) return "stem";
+  if (has_small_groups(layer)) return "grouped";
+  return layer.is_aligned() ? "pointwise" : "unaligned";
+}
+
+Fit matrix_fit(const Layer& layer) {
+  if (layer.element_bytes() != 2 || layer.is_3d() || !layer.has_int_offsets()) return Fit::none;
+  // The tensor cores take the depthwise layers that registers cannot hold, as merged groups.
+  if (layer.is_depthwise()) return Fit::last_resort;
+  return matrix_label(layer) != "pointwise" || (layer.taps() == 1 && !is_left_to_cudnn(layer)) ? Fit::raced : Fit::none;
+}
+
+Fit packed_fit(const Layer& layer) {
+  if (layer.dtype == CONVRIG_F32 || layer.is_depthwise() || is_left_to_cudnn(layer)) return Fit::none;
+  // Where both take a layer, the matrix family wins unless each element of the source has much to do.
+  const int channels = std::min(layer.c, layer.k) / layer.groups;
+  const bool pays = layer.is_stem() ? has_planar_image(layer) || layer.taps() > 49
+                                    : channels * layer.taps() >= (layer.taps() == 1 ? 128 : 400);
+  return pays ? Fit::raced : Fit::last_resort;
+}
+
+template <auto kData, auto kWeight>
+void by_direction(const Layer& layer, const Visit& visit) {
+  (layer.direction == CONVRIG_BWD_WEIGHT ? kWeight : kData)(layer, visit);
+}
+
+constexpr Family kFamilies[] = {
+    {depthwise_fit, [](const Layer&) -> std::string_view { return "depthwise"; }, depthwise_tilings},
+    {toeplitz_fit, [](const Layer&) -> std::string_view { return "toeplitz"; }, toeplitz_tilings},
+    {matrix_fit, matrix_label, by_direction<matrix_data_tilings, matrix_weight_tilings>},
+    {packed_fit, [](const Layer&) -> std::string_view { return "packed"; },
+     by_direction<packed_data_tilings, packed_weight_tilings>, 2},
+};
+
+}  // namespace
+
+std::span<const Family> families() { return kFamilies; }
+
+const char* why_no_kernel(const Layer& layer) {
+  if (std::any_of(std::begin(kFamilies), std::end(kFamilies),
+                  [&](const Family& one) { return one.fit(layer) != Fit::none; }))
+    return "its filter, stride or dilation is too large for a native kernel's tiles";
+  if (is_left_to_cudnn(layer)) return "wide, aligned convolutions in NHWC are left to cuDNN";
+  if (!layer.is_depthwise()) return "in f32, native kernels take depthwise layers alone";
+  if (layer.is_3d()) return "in 3D, native depthwise kernels take bf16 and f16, in NCHW, with a stride of 1";
+  if (!layer.has_int_offsets()) return "native depthwise kernels take tensors of up to 2^30 elements";
+  return "in f32, native kernels take an input and an output of one layout";
+}
+
+}  // namespace convrig::native

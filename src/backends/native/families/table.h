@@ -1,0 +1,34 @@
+#pragma once
+
+#include <span>
+
+#include "backends/native/plans/tiling.h"
+
+namespace convrig::native {
+
+/// A family's part in a layer's race. A last resort has one only if no family before it has a tiling.
+enum class Fit { none, last_resort, raced };
+
+/// Kernels made from one set of templates.
+struct Family {
+  Fit (*fit)(const Layer&);
+  std::string_view (*label)(const Layer&);  ///< The start of its kernels' names.
+  /// Visits every tiling that might fit some GPU, always in the same order.
+  void (*tilings)(const Layer&, const Visit&);
+  /// How many times the usual number of kernels it sends to a race, where its estimate is less sure.
+  size_t share_of_race = 1;
+};
+
+std::span<const Family> families();
+
+/// For a layer that no family has a tiling for.
+const char* why_no_kernel(const Layer& layer);
+
+void depthwise_tilings(const Layer& layer, const Visit& visit);
+void toeplitz_tilings(const Layer& layer, const Visit& visit);
+void matrix_data_tilings(const Layer& layer, const Visit& visit);
+void matrix_weight_tilings(const Layer& layer, const Visit& visit);
+void packed_data_tilings(const Layer& layer, const Visit& visit);
+void packed_weight_tilings(const Layer& layer, const Visit& visit);
+
+}  // namespace convrig::native
