@@ -66,7 +66,7 @@ constexpr Family kFamilies[] = {
     {toeplitz_fit, [](const Layer&) -> std::string_view { return "toeplitz"; }, toeplitz_tilings},
     {matrix_fit, matrix_label, by_direction<matrix_data_tilings, matrix_weight_tilings>},
     {packed_fit, [](const Layer&) -> std::string_view { return "packed"; },
-     by_direction<packed_data_tilings, packed_weight_tilings>, 2},
+     by_direction<packed_data_tilings, packed_weight_tilings>, 2, true},
 };
 
 }  // namespace
@@ -74,6 +74,8 @@ constexpr Family kFamilies[] = {
 std::span<const Family> families() { return kFamilies; }
 
 const char* why_no_kernel(const Layer& layer) {
+  if (layer.has_bias_gradient() && packed_fit(layer) == Fit::none)
+    return "no native kernel makes this layer's bias gradient";
   if (std::any_of(std::begin(kFamilies), std::end(kFamilies),
                   [&](const Family& one) { return one.fit(layer) != Fit::none; }))
     return "its filter, stride or dilation is too large for a native kernel's tiles";

@@ -17,6 +17,7 @@ struct Family {
   void (*tilings)(const Layer&, const Visit&);
   /// How many times the usual number of kernels it sends to a race, where its estimate is less sure.
   size_t share_of_race = 1;
+  bool makes_bias_gradient = false;
 };
 
 std::span<const Family> families();

@@ -1,7 +1,7 @@
 // ---- The second kernel: adds the blocks' partial sums in f32, always in the same order, and rounds once. ----
 
 extern "C" __global__ void __launch_bounds__(Sum::kThreads)
-    add_partial_sums(const Quad* partial_sums, Element* result) {
+    add_partial_sums(const Quad* partial_sums, Element* result, Element* bias) {
   constexpr int kParts = Sum::kThreads / Sum::kQuadsPerBlock;
   const int place = threadIdx.x % Sum::kQuadsPerBlock;
   const int part = threadIdx.x / Sum::kQuadsPerBlock;
@@ -28,5 +28,7 @@ extern "C" __global__ void __launch_bounds__(Sum::kThreads)
     for (int other = 0; other < kParts; ++other) sum += read<float>(parts + other * Sum::kQuadsPerBlock * 4 + index);
     const int overall = blockIdx.x * Sum::kQuadsPerBlock * 4 + index;
     if (overall < Sum::kQuads * 4) store_weight(result, overall, sum);
+    if (Sum::kBiases > 0 && within(overall - Sum::kFirstBias, Sum::kBiases))
+      write(bias + (overall - Sum::kFirstBias), rounded<1>(&sum));
   }
 }

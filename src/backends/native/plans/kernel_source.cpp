@@ -15,7 +15,7 @@ namespace {
 void visit_tilings(const Layer& layer, const std::function<void(const Family&, const Tiling&)>& visit) {
   bool any = false;
   for (const Family& family : families()) {
-    const Fit fit = family.fit(layer);
+    const Fit fit = layer.has_bias_gradient() && !family.makes_bias_gradient ? Fit::none : family.fit(layer);
     if (fit == Fit::none || (fit == Fit::last_resort && any)) continue;
     family.tilings(layer, [&](const Tiling& tiling) {
       if (tiling.use.resident(kMostSharedBytes) == 0) return;
@@ -71,7 +71,7 @@ KernelSource source_of(const Layer& layer, const Family& family, const Tiling& t
     if (use.packing_blocks > 0)
       kernel.launches.push_back({"pack", use.packing_blocks, kPackingThreads, 0, {first, second, workspace}});
     kernel.launches.push_back(
-        {"convolve", use.blocks, use.threads, use.shared_bytes, {first, second, workspace, result}});
+        {"convolve", use.blocks, use.threads, use.shared_bytes, {first, second, workspace, result, bias}});
   } else {
     kernel.launches = {
         {"convolve", use.blocks, use.threads, use.shared_bytes, {first, second, use.splits > 1 ? workspace : result}}};
@@ -82,18 +82,19 @@ KernelSource source_of(const Layer& layer, const Family& family, const Tiling& t
     const int per_block = quads_per_block(quads, use.splits, kSumThreads);
     constants.open("Sum", "A split's partial sums, in fours, and the kernel that adds up the splits.")
         .numbers({{"kQuads", quads}, {"kQuadsPerBlock", per_block}, {"kThreads", kSumThreads}})
+        .numbers({{"kFirstBias", layer.w_elements()}, {"kBiases", layer.bias ? layer.k : 0}})
         .close()
         .numbers({{"kSplits", use.splits}});
     if (use.splits > 1) {
       kernel.parts.emplace_back("split_sum");
       kernel.launches.push_back(
-          {"add_partial_sums", divide_up(quads, per_block), kSumThreads, kSumThreads * 16, {workspace, result}});
+          {"add_partial_sums", divide_up(quads, per_block), kSumThreads, kSumThreads * 16, {workspace, result, bias}});
       kernel.workspace += sizeof(float) * static_cast<size_t>(use.splits) * static_cast<size_t>(use.partial_sums);
     }
   } else {
     define_epilogue(constants, layer);
     kernel.parts.insert(kernel.parts.begin() + 1, "epilogue");
-    kernel.launches.back().arguments.push_back(bias);
+    if (use.producers == 0) kernel.launches.back().arguments.push_back(bias);
     kernel.launches.back().arguments.push_back(residual);
   }
   kernel.constants = constants.text();

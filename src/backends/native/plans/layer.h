@@ -30,6 +30,7 @@ struct Layer {
   int taps() const { return depth.taps * rows.taps * cols.taps; }
   bool backward() const { return direction == CONVRIG_BWD_DATA; }
   bool is_fused() const { return bias || residual || activation != CONVRIG_NO_ACTIVATION; }
+  bool has_bias_gradient() const { return bias && direction == CONVRIG_BWD_WEIGHT; }
   bool is_depthwise() const { return c == groups && k == groups; }
   bool is_stem() const { return groups == 1 && c <= 4 && !is_depthwise(); }
   bool is_aligned() const { return c / groups % 8 == 0 && k / groups % 8 == 0; }

@@ -46,7 +46,7 @@ void visit_weight_splits(const Pipeline& pipeline, const Visit& visit) {
   int previous = 0;
   for (const int multiprocessors : {264, 132, 108}) {
     ResourceUse use = start;
-    use.partial_sums = round_up(static_cast<int>(grid.layer.w_elements()), 4);
+    use.partial_sums = round_up(static_cast<int>(grid.layer.w_elements()) + (grid.layer.bias ? grid.layer.k : 0), 4);
     const int in_one_wave = std::max(multiprocessors * warpgroups.resident / per_split, 1);
     use.splits = std::min(round_up(fewest_splits, in_one_wave), tiles.count());
     const bool too_many_sums = use.splits > 1 && int64_t{use.splits} * use.partial_sums > kMostPartialSums;
@@ -111,6 +111,8 @@ void packed_weight_tilings(const Layer& layer, const Visit& visit) {
   for (const Grid& grid : grids_of(layer)) {
     const std::vector<Tiles> all_tiles = weight_tiles_of(grid);
     visit_warpgroups(grid, kRegistersPerProduct, [&](const Warpgroups& warpgroups) {
+      // Each channel of the bias needs a thread.
+      if (layer.bias && warpgroups.lanes > 128 * warpgroups.consumers) return;
       for (const int banded : bandings_of(grid)) {
         const auto planes = planes_filling(grid, warpgroups, Chunk(grid, all_tiles[0], 1, banded, false).shifts);
         if (!planes) continue;
@@ -122,8 +124,9 @@ void packed_weight_tilings(const Layer& layer, const Visit& visit) {
           if (pipeline.stages < 2) continue;
           visit_weight_splits(pipeline, visit);
           // tf32 must be rounded on its way.
-          pipeline.direct_matrix = layer.element_bytes() == 2 && (grid.result.planar ? gradient_vector(grid, tiles) > 1
-                                                                                     : grid.result.channels % 8 == 0);
+          pipeline.direct_matrix =
+              layer.element_bytes() == 2 &&
+              (grid.result.planar ? gradient_vector(grid, tiles) > 1 : grid.result.channels % 8 == 0 && !layer.bias);
           if (pipeline.direct_matrix) visit_weight_splits(pipeline, visit);
         }
       }

@@ -123,6 +123,33 @@ __device__ __forceinline__ void multiply_stage(Sums (&sums)[kProducts], const Ri
 #endif
 }
 
+// The bias's gradient is the sum of each column of the matrices, which kBiasParts threads share.
+constexpr int kBiasParts = greater(kConsumerThreads / kLanes, 1);
+
+__device__ __forceinline__ float column_sum(const Cell* matrix) {
+  const Word thread = threadIdx.x - kProducerThreads;
+  float sum = 0;
+#pragma unroll 4
+  for (Word i = thread; i < kMatrixCells && thread < kBiasParts * kLanes; i += kBiasParts * kLanes) {
+    const Cell cell = read<Cell>(matrix + i);
+#pragma unroll
+    for (int j = 0; j < kCellLanes; j += 2) sum += value_at(cell, j) + value_at(cell, j + 1);
+  }
+  return sum;
+}
+
+template <typename Store>
+__device__ __forceinline__ void store_bias(float sum, int group, int first_lane, const Store& store) {
+  float* const parts = reinterpret_cast<float*>(first_stage());
+  const int thread = threadIdx.x - kProducerThreads;
+  sync_threads(1, kConsumerThreads);
+  write(parts + thread, sum);
+  sync_threads(1, kConsumerThreads);
+  if (thread >= kLanes || first_lane + thread >= Result::kChannels) return;
+  for (int part = 1; part < kBiasParts; ++part) sum += read<float>(parts + part * kLanes + thread);
+  store(kWeights + group * Result::kChannels + first_lane + thread, sum);
+}
+
 // The sums pass through the ring's memory, Staging::kLanes columns at a time, so that they leave in the filter's order.
 template <typename Store>
 __device__ __forceinline__ void store_sums(const Sums (&sums)[kProducts], int consumer, int group, int chunk,
@@ -161,7 +188,7 @@ __device__ __forceinline__ void store_sums(const Sums (&sums)[kProducts], int co
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
-    convolve(const Element* source, const Element* gradient, void* workspace, Element* result) {
+    convolve(const Element* source, const Element* gradient, void* workspace, Element* result, Element* bias) {
   const Point block = point_at<kGroups, kLaneBlocks, kChunks>(blockIdx.x);
   const int split = block.outer, group = block.depth, lane_block = block.row, chunk = block.col;
   const int consumer = start_pipeline();
@@ -188,19 +215,25 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
     offsets[product].point_at_rows((consumer * kProducts + product) * 64 + threadIdx.x % 128 / 32 * 16);
   }
   Sums sums[kProducts] = {};
+  const bool makes_bias = Sum::kBiases > 0 && chunk == 0;
+  float bias_sum = 0;
 #pragma unroll 1
   for (int tile = split; tile < Tile::kCount; tile += kSplits) {
     wait_for_barrier(ring.filled(), ring.parity);
     if constexpr (Result::kDirect) fence_async_proxy();
+    if (makes_bias) bias_sum += column_sum(ring.matrix());
+    __syncwarp();
     multiply_stage(sums, ring, offsets);
     ring.release();
     ring.advance();
   }
-  store_sums(sums, consumer, group, chunk, lane_block * kLanes, [&](Index index, float sum) {
+  const auto store = [&](Index index, float sum) {
     if constexpr (kSplits == 1) {
-      store_weight(result, index, sum);
+      write(Sum::kBiases > 0 && index >= kWeights ? bias + (index - kWeights) : result + index, rounded<1>(&sum));
     } else {
       write(static_cast<float*>(workspace) + Index{split} * Sum::kQuads * 4 + index, sum);
     }
-  });
+  };
+  store_sums(sums, consumer, group, chunk, lane_block * kLanes, store);
+  if (makes_bias) store_bias(bias_sum, group, lane_block * kLanes, store);
 }
