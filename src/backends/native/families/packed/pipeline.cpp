@@ -101,6 +101,8 @@ void visit_warpgroups(const Grid& grid, int registers_per_product,
 }
 
 bool suits_tiles_of_rows(const Grid& grid, const Warpgroups& warpgroups) {
+  // Rows past the last one are counted too, and must not overflow.
+  if (grid.cols.pitch > 1 << 22) return false;
   const bool transposes = warpgroups.feed == Feed::gathered && grid.source.planar && grid.cols.source_step == 1 &&
                           grid.cols.source_phases == 1;
   return transposes ? grid.cols.pitch % vector_for(grid.cell_lanes(), {grid.source.sizes[2]}) == 0
