@@ -79,7 +79,7 @@ void visit_data_shares(const Pipeline& pipeline, const Staging& staging, int sta
 
 void visit_data_chunks(const Grid& grid, const Warpgroups& warpgroups, const Tiles& tiles, const Visit& visit) {
   // Enough products for a stage to be worth its barriers, and few enough to unroll.
-  constexpr int kMostProducts = 160;
+  constexpr int kMostHalfProducts = 320;
   const Staging staging(grid, warpgroups, tiles);
   const int staging_bytes = 2 * warpgroups.consumers * staging.elements * grid.layer.element_bytes();
   for (const int banded : bandings_of(grid)) {
@@ -87,7 +87,7 @@ void visit_data_chunks(const Grid& grid, const Warpgroups& warpgroups, const Til
       if (planes == 1 ? grid.planes() > 3 : round_up(grid.planes(), planes) > 1.1 * round_up(grid.planes(), 2))
         continue;
       const Chunk chunk(grid, tiles, planes, banded, warpgroups.feed == Feed::gathered);
-      if (int64_t{planes} * chunk.shifts * warpgroups.products > 2 * kMostProducts) continue;
+      if (int64_t{planes} * chunk.shifts * warpgroups.products > kMostHalfProducts) continue;
       Pipeline pipeline{grid, warpgroups, tiles, chunk, round_up(chunk.entries(), 2)};
       pipeline.stages = pipeline.most_stages(staging_bytes);
       // Then each stage keeps its filter.

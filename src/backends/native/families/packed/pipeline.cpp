@@ -235,7 +235,7 @@ void Pipeline::define(Constants& constants, const ResourceUse& use, int result_v
   if (warpgroups.wgmma) define_product(constants, grid.layer, warpgroups.lanes, direct_matrix && !grid.result.planar);
   constants.numbers({{"kBlocks", use.blocks}, {"kStages", stages}, {"kProducts", warpgroups.products}})
       .numbers({{"kLanes", warpgroups.lanes}, {"kLaneBlocks", lane_blocks()}})
-      .numbers({{"kProducerThreads", 128 * warpgroups.producers},
+      .numbers({{"kProducerThreads", int64_t{128} * warpgroups.producers},
                 {"kProducerRegisters", producer},
                 {"kConsumerRegisters", moves_registers ? warpgroups.consumer_registers(producer) : 0}})
       .numbers({{"kPlanesStart", planes_start}, {"kMatricesStart", planes_start + plane_cells()}});
