@@ -111,6 +111,7 @@ Tuned tune(TuneRequest request, const TuneCallbacks& callbacks, Messages& messag
   if (job.signal != 0) return {.signal = job.signal};
   job.workload = routable_part(job.workload, messages);
   request.trials.python = request.sources.python;
+  request.trials.settings.tuning = true;
 
   Tuned tuned;
   const Workload workload = still_to_tune(plan, request, job, tuned);

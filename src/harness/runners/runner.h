@@ -19,6 +19,8 @@ struct Settings {
   bool exhaustive = false;
   CacheMode cache = CacheMode::warm;
   std::optional<std::chrono::duration<double>> timeout;  ///< Without it, the runner's own default.
+  /// Only a fast exact kernel is of use, so no time goes into close ones, or into those that cuDNN ranks low.
+  bool tuning = false;
 };
 
 /// Whether --kernel's value, as "all", a name or a shell pattern, takes in this kernel.

@@ -36,6 +36,8 @@ const Candidate* race_once(const devices::SamplingPolicy& policy, const check::T
 void find_winner(const TrialContext& context, check::TestBuffers& buffers, Race race) {
   for (;;) {
     std::erase_if(race, is_out);
+    if (context.exact_only)
+      std::erase_if(race, [](const Candidate& one) { return one.result->verdict != Verdict::exact; });
     const Candidate* winner = race_once(context.policy, buffers, race);
     if (winner == nullptr || !context.verify) return;
     check::verify_again(

@@ -37,6 +37,7 @@ struct TrialContext {
   const devices::Roofline* roofline;  ///< Null if the device's is not known.
   bool verify;
   bool exhaustive;
+  bool exact_only = false;  ///< A kernel that is only close gets no time either.
 };
 
 /// Checks the candidates on a lowered problem, and times those that pass: a wrong kernel never gets a time.

@@ -57,7 +57,7 @@ Kernel::Backend& Kernel::open_backend(const plan::KernelChoice& choice, const De
                                 : is_own(choice, kNativeBackend) ? libraries.nvrtc
                                                                  : "";
     const Device::Scope scope(device);
-    backend.reset(new Backend{loader::Plugin(path, target, library)});
+    backend = std::make_unique<Backend>(path, target, library);
   }
   if (const std::string& library = backend->plugin.setup().library; library != choice.library)
     throw Error("they were tuned with {}, and here is {}; tune again", in_quotes(choice.library), library);

@@ -26,6 +26,9 @@ class Kernel {
 
  private:
   struct Backend {
+    Backend(const std::string& path, const loader::Target& target, const std::string& library)
+        : plugin(path, target, library) {}
+
     loader::Plugin plugin;
     std::mutex launching;  ///< Plug-ins are written for one launch at a time.
   };

@@ -25,7 +25,8 @@ using Sizes = std::span<const int64_t>;
 struct Device {
   int32_t type = kCpu;
   int32_t index = -1;
-  auto operator<=>(const Device&) const = default;
+  bool operator==(const Device&) const = default;
+  bool operator<(const Device& other) const { return std::pair(type, index) < std::pair(other.type, other.index); }
 };
 
 /// Owns one reference to a tensor, or none.

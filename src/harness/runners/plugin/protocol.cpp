@@ -18,6 +18,7 @@ Record to_message(const WorkerSettings& settings) {
   message.add_text("kernel", settings.run.kernel);
   message.add("verify", settings.run.verify);
   message.add("exhaustive", settings.run.exhaustive);
+  message.add("tuning", settings.run.tuning);
   message.add_text("cache", name(settings.run.cache));
   return message;
 }
@@ -30,7 +31,7 @@ WorkerSettings settings_from(const Record& message) {
            static_cast<int>(message.integer("index").value())},
           plugins,
           {message.text("kernel"), message.flag("verify").value(), message.flag("exhaustive").value(),
-           parse_named<CacheMode>(message.text("cache"), "cache")}};
+           parse_named<CacheMode>(message.text("cache"), "cache"), std::nullopt, message.flag("tuning").value()}};
 }
 
 Record to_message(const Job& job) {

@@ -5,6 +5,9 @@
 namespace convrig::runners::plugin {
 namespace {
 
+// cuDNN lists the plans that its heuristics favour first. On a large layer, each of its last ones takes seconds.
+constexpr size_t kCudnnPlansForTuning = 6;
+
 // "eng0" in the conversion "f32 nhwc" is "eng0@f32+nhwc": one word, which no shell splits.
 std::string name_in(const trial::Conversion& conversion, const std::string& offered) {
   std::string suffix = conversion.label;
@@ -90,7 +93,10 @@ void BuildTask::list(const trial::Conversion& conversion) {
       refusal_ = failure;
     return;
   }
-  for (size_t position = 0; position < listing->offers.size(); ++position) {
+  size_t offers = listing->offers.size();
+  if (settings_.tuning && !settings_.exhaustive && settings_.kernel == "all" && plugin_.setup().backend == "cudnn")
+    offers = std::min(offers, kCudnnPlansForTuning);
+  for (size_t position = 0; position < offers; ++position) {
     const loader::Plugin::Offer& offer = listing->offers[position];
     Result result = plugin_.setup().blank_result(settings_.cache);
     result.kernel = name_in(conversion, offer.name);

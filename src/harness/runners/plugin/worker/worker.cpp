@@ -140,8 +140,8 @@ class Worker {
         std::any_of(pending.plugins.begin(), pending.plugins.end(), std::mem_fn(&loader::Plugin::uses_openmp)));
     if (!roofline_) roofline_ = devices::roofline_of(*device_);
     try {
-      const trial::TrialContext context{arena_, device_->policy(), &*roofline_, settings_.run.verify,
-                                        settings_.run.exhaustive};
+      const trial::TrialContext context{
+          arena_, device_->policy(), &*roofline_, settings_.run.verify, settings_.run.exhaustive, settings_.run.tuning};
       if (!kernels.empty()) trial::run_trial(context, pending.problem, races);
     } catch (const check::OutOfMemory& shortage) {
       return for_each_plugin(pending, {Status::out_of_memory, shortage.what()});
