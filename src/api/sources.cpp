@@ -96,10 +96,11 @@ Workload load_workload(const Sources& sources, Messages& messages) {
   formats::ReadContext reading(sources.read, messages);
   for (const std::string& source : sources.named) read_source(source, sources, reading);
   for (const std::string& command : sources.commands) formats::read_text("command", command, reading);
-  for (const Entry& entry :
-       zoo::random_problems(sources.random_count, static_cast<uint64_t>(sources.seed.value_or(1)))) {
+  for (const Entry& entry : zoo::random_problems(sources.random_count, static_cast<uint64_t>(sources.seed.value_or(1)),
+                                                 sources.read.fused)) {
     if (reading.next_item()) reading.add(entry);
   }
+  reading.mention_dropped_epilogues();
   Workload workload = reading.take_workload();
   if (workload.empty()) explain_empty_selection(reading);
   workload = select(std::move(workload), sources.selection, messages);

@@ -11,6 +11,7 @@ void declare_read_options(Options& options, formats::ReadOptions& read) {
   for (const formats::Format& format : formats::all_formats()) {
     if (format.read != nullptr) options.suggest(std::array{format.name});
   }
+  options.flag("--fused", read.fused, "Keep each layer's bias, residual and activation");
   options.flag("--total-channels", read.total_channels, "ck-dataset: channels are totals, not per group");
   options.flag("--deconv", read.deconv, "benchdnn: the descriptors are transposed layers");
   const auto add_dimension = [&read](const std::string& text) {

@@ -13,6 +13,7 @@ Problem without_transposition(const Problem& problem) {
   if (!problem.transposed) return problem;
   Problem mirror = problem;
   mirror.transposed = false;
+  mirror.epilogue.on_input = problem.is_fused();
   std::swap(mirror.c, mirror.k);
   std::swap(mirror.layout, mirror.out_layout);
   if (problem.dir != Direction::bwd_weight) {

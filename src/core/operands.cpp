@@ -32,6 +32,7 @@ Problem lowered(const Problem& problem) {
     throw Refusal("convrig runs f32, tf32, f16, bf16 and i8, but not {}; --dtype replaces it", name(problem.dtype));
   }
   if (problem.dtype == Dtype::i8 && problem.dir != Direction::fwd) throw Refusal("i8 has no backward pass");
+  if (problem.dtype == Dtype::i8 && problem.is_fused()) throw Refusal("convrig runs no epilogue in i8");
   return without_transposition(with_two_axes_or_more(problem));
 }
 
@@ -58,6 +59,12 @@ Operands operands_of(const Problem& problem) {
       stride *= tensor.size[dimension];
     }
   }
+  const Tensor& output = operands[epilogue_role(problem)];
+  const int64_t channels = output.size[kChannel];
+  if (problem.epilogue.bias) {
+    operands[kBias] = {nullptr, output.element, {groups, 1, channels, 1, 1, 1}, {channels, 1, 1, 1, 1, 1}};
+  }
+  if (problem.epilogue.residual) operands[kResidual] = output;
   return operands;
 }
 

@@ -49,6 +49,18 @@ void validate_axis(const Problem& problem, const Axis& axis) {
   }
 }
 
+void validate_epilogue(const Problem& problem) {
+  const Epilogue& epilogue = problem.epilogue;
+  if (!std::isfinite(static_cast<float>(epilogue.slope)))
+    throw Refusal("slope is {}, which is too large", epilogue.slope);
+  if (epilogue.slope != 0 && epilogue.activation != Activation::leaky_relu)
+    throw Refusal("only leaky_relu has a slope");
+  if (epilogue.on_input || epilogue == epilogue.in(problem.dir)) return;
+  if (epilogue.residual) throw Refusal("{} has no residual; only fwd has", name(problem.dir));
+  if (epilogue.activation != Activation::none) throw Refusal("{} has no activation; only fwd has", name(problem.dir));
+  throw Refusal("bwd_data has no bias; only fwd and bwd_weight have");
+}
+
 int64_t product_of(const std::vector<int64_t>& sizes) {
   int64_t product = 1;
   for (const int64_t size : sizes) product *= size;
@@ -121,6 +133,7 @@ size_t ProblemHash::operator()(const Problem& problem) const {
   };
   mix(problem.dir, problem.dtype, problem.layout, problem.filter_layout, problem.out_layout, problem.transposed);
   mix(problem.n, problem.c, problem.k, problem.groups);
+  if (problem.is_fused()) mix(problem.epilogue.bias, problem.epilogue.residual, problem.epilogue.activation);
   for (const Axis& a : problem.axes) mix(a.input, a.filter, a.stride, a.dilation, a.pad_begin, a.pad_end, a.output_pad);
   return hash;
 }
@@ -140,6 +153,7 @@ void validate(const Problem& problem) {
   require_product("the input", problem.along(&Axis::input), problem.n, problem.c);
   require_product("the filter", problem.along(&Axis::filter), problem.c / problem.groups, problem.k);
   require_product("the output", problem.outputs(), problem.n, problem.k);
+  validate_epilogue(problem);
 }
 
 double flops(const Problem& problem) {
@@ -158,7 +172,19 @@ double bytes(const Problem& problem) {
   const int64_t elements[] = {problem.output_elements(), problem.input_elements(), problem.filter_elements()};
   int64_t total = (elements[0] + elements[1] + elements[2]) * element_bytes(problem.dtype);
   if (problem.dtype == Dtype::i8) total += 3 * elements[static_cast<size_t>(problem.dir)];  // The result is i32.
+  const Epilogue& epilogue = problem.epilogue;
+  if (epilogue.bias) total += (epilogue.on_input ? problem.c : problem.k) * element_bytes(problem.dtype);
+  if (epilogue.residual) total += elements[epilogue.on_input ? 1 : 0] * element_bytes(problem.dtype);
   return static_cast<double>(total);
+}
+
+std::string describe(const Epilogue& epilogue) {
+  std::vector<std::string> parts;
+  if (epilogue.bias) parts.emplace_back("+bias");
+  if (epilogue.residual) parts.emplace_back("+residual");
+  if (epilogue.activation != Activation::none) parts.emplace_back(name(epilogue.activation));
+  if (epilogue.activation == Activation::leaky_relu) parts.back() += fmt::format("({})", epilogue.slope);
+  return join(parts, " ");
 }
 
 std::string describe_shape(const Problem& problem) {
@@ -177,6 +203,7 @@ std::string describe_shape(const Problem& problem) {
   }
   text += unless_usual("g", {problem.groups}, 1);
   if (problem.transposed) text += " T" + unless_usual("op", problem.along(&Axis::output_pad), 0);
+  if (problem.is_fused()) text += ' ' + describe(problem.epilogue);
   return text;
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/activation.h"
 #include "support/names.h"
 
 namespace convrig {
@@ -19,6 +20,9 @@ inline constexpr auto kNames<Dtype> = std::to_array<std::string_view>({"f64", "f
                                                                        "f8e4m3", "f8e5m2"});
 template <>
 inline constexpr auto kNames<Layout> = std::to_array<std::string_view>({"nchw", "nhwc", "gnhwc"});
+template <>
+inline constexpr auto kNames<Activation> = std::to_array<std::string_view>({"none", "relu", "relu6", "leaky_relu",
+                                                                            "silu", "gelu", "hardswish"});
 
 inline constexpr std::array kDirections{Direction::fwd, Direction::bwd_data, Direction::bwd_weight};
 inline constexpr int kMaxRank = 3;
@@ -43,6 +47,24 @@ struct Axis {
   bool operator==(const Axis&) const = default;
 };
 
+/// What follows a layer's convolution: y = activation(convolution + bias + residual). In bwd_weight, a bias means that
+/// its gradient is made too.
+struct Epilogue {
+  bool bias = false;
+  bool residual = false;
+  Activation activation = Activation::none;
+  double slope = 0;  ///< Of leaky_relu.
+  /// It belongs to x, since this is the ordinary convolution that computes a transposed layer. No record has this.
+  bool on_input = false;
+
+  bool empty() const { return !bias && !residual && activation == Activation::none; }
+  /// The part of a layer's epilogue that a direction has.
+  Epilogue in(Direction dir) const {
+    return dir == Direction::fwd ? *this : Epilogue{.bias = bias && dir == Direction::bwd_weight};
+  }
+  bool operator==(const Epilogue&) const = default;
+};
+
 /// One convolution in one direction. The sizes describe the layer's forward pass; c and k are totals over all groups.
 /// Arithmetic on a problem is safe from overflow once validate() has accepted it.
 struct Problem {
@@ -57,11 +79,13 @@ struct Problem {
   int64_t groups = 1;
   bool transposed = false;
   std::vector<Axis> axes;  ///< Outermost first.
+  Epilogue epilogue;
 
   int rank() const { return static_cast<int>(axes.size()); }
   void set_layouts(Layout all) { layout = filter_layout = out_layout = all; }
   bool has_mixed_layouts() const { return filter_layout != layout || out_layout != layout; }
   bool has_asymmetric_pad() const;
+  bool is_fused() const { return !epilogue.empty(); }
   /// The layer's output size along one of its axes.
   int64_t output(const Axis& axis) const;
   /// One field of every axis: along(&Axis::stride).
@@ -84,11 +108,13 @@ void validate(const Problem& problem);
 
 /// Multiplications and additions, padding included: the same in all three directions.
 double flops(const Problem& problem);
-/// The three tensors, each once.
+/// Its tensors, each once.
 double bytes(const Problem& problem);
 int64_t element_bytes(Dtype dtype);
 
-/// The sizes alone, without what is usual: "n32 64>128 56x56 f3x3 s2 p1 g32".
+/// "+bias +residual relu".
+std::string describe(const Epilogue& epilogue);
+/// The sizes and the epilogue, without what is usual: "n32 64>128 56x56 f3x3 s2 p1 g32 +bias relu".
 std::string describe_shape(const Problem& problem);
 /// "nhwc", or those of input, filter and output where they differ: "nchw/nchw/nhwc".
 std::string describe_layouts(const Problem& problem);

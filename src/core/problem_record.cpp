@@ -48,6 +48,11 @@ Record to_record(const Problem& problem) {
     record.add("transposed", true);
     record.add("output_pad", problem.along(&Axis::output_pad));
   }
+  const Epilogue& epilogue = problem.epilogue;
+  if (epilogue.bias) record.add("bias", true);
+  if (epilogue.residual) record.add("residual", true);
+  if (epilogue.activation != Activation::none) record.add_text("activation", name(epilogue.activation));
+  if (epilogue.activation == Activation::leaky_relu) record.add("slope", epilogue.slope);
   return record;
 }
 
@@ -66,7 +71,22 @@ Record to_record(const Entry& entry) {
   return record;
 }
 
-Problem problem_from_record(const Record& record) {
+Epilogue epilogue_from_record(const Record& record) {
+  Epilogue epilogue{record.flag("bias").value_or(false), record.flag("residual").value_or(false)};
+  const std::string activation(trim(record.text("activation")));
+  if (!activation.empty()) epilogue.activation = parse_named<Activation>(activation, "activation");
+  const auto slope = record.real("slope");
+  epilogue.slope = epilogue.activation == Activation::leaky_relu ? required(slope, "slope") : slope.value_or(0);
+  return epilogue;
+}
+
+std::vector<std::string_view> problem_keys(bool any_fused) {
+  std::vector<std::string_view> keys(kProblemKeys.begin(), kProblemKeys.end());
+  if (any_fused) keys.insert(keys.end() - 1, kEpilogueKeys.begin(), kEpilogueKeys.end());
+  return keys;
+}
+
+Problem problem_from_record(const Record& record, bool with_epilogue) {
   Problem problem;
   problem.dir = parse_named<Direction>(required_word(record, "dir"), "dir");
   problem.dtype = parse_dtype(required_word(record, "dtype"), "dtype");
@@ -81,12 +101,13 @@ Problem problem_from_record(const Record& record) {
   problem.axes.resize(required(record.integers("input"), "input").size());
   for (const auto& [key, field] : kAxisFields) read_axis_field(record, key, field, problem.axes);
   if (record.find("output_pad") != nullptr) read_axis_field(record, "output_pad", &Axis::output_pad, problem.axes);
+  if (with_epilogue) problem.epilogue = epilogue_from_record(record);
   validate(problem);
   return problem;
 }
 
-Entry entry_from_record(const Record& record) {
-  Entry entry{.problem = problem_from_record(record), .count = record.integer("count").value_or(1)};
+Entry entry_from_record(const Record& record, bool with_epilogue) {
+  Entry entry{.problem = problem_from_record(record, with_epilogue), .count = record.integer("count").value_or(1)};
   if (entry.count < 1) throw Refusal("count is {}; it must be at least 1", entry.count);
   entry.name = record.text("name");
   entry.origin = record.text("origin");

@@ -8,8 +8,8 @@
 namespace convrig {
 namespace {
 
-// The entries of one layer, by direction; null where the workload does not run it.
-using LayerEntries = std::array<const Entry*, kDirections.size()>;
+// The entries of one convolution, by direction. A direction has several only if their epilogues differ.
+using LayerEntries = std::array<std::vector<const Entry*>, kDirections.size()>;
 
 std::vector<LayerEntries> group_by_layer(const Workload& workload) {
   std::vector<LayerEntries> layers;
@@ -17,37 +17,49 @@ std::vector<LayerEntries> group_by_layer(const Workload& workload) {
   for (const Entry& entry : workload) {
     Problem layer = entry.problem;
     layer.dir = Direction::fwd;
+    layer.epilogue = {};
     const auto [position, is_new] = positions.try_emplace(std::move(layer), layers.size());
     if (is_new) layers.emplace_back();
-    layers[position->second][static_cast<size_t>(entry.problem.dir)] = &entry;
+    layers[position->second][static_cast<size_t>(entry.problem.dir)].push_back(&entry);
   }
   return layers;
 }
 
-// The forward entry; for a layer seen only backward, the direction that ran most often.
-const Entry& counting_entry(const LayerEntries& layer) {
-  if (layer[0] != nullptr) return *layer[0];
-  if (layer[1] == nullptr || layer[2] == nullptr) return layer[1] != nullptr ? *layer[1] : *layer[2];
-  return layer[1]->count >= layer[2]->count ? *layer[1] : *layer[2];
+// The forward entries; for a layer seen only backward, the direction that ran most often.
+const std::vector<const Entry*>& counting_entries(const LayerEntries& layer) {
+  const auto calls = [&](size_t dir) {
+    return std::accumulate(layer[dir].begin(), layer[dir].end(), 0.0,
+                           [](double sum, const Entry* entry) { return sum + static_cast<double>(entry->count); });
+  };
+  return !layer[0].empty() ? layer[0] : calls(1) >= calls(2) ? layer[1] : layer[2];
+}
+
+Entry in_direction(const LayerEntries& layer, const Entry& counting, Direction dir) {
+  // A bwd_data does not show whether its layer has a bias.
+  const Entry& telling = counting.problem.dir == Direction::bwd_data && !layer[2].empty() ? *layer[2][0] : counting;
+  Entry entry = counting;
+  entry.observed.reset();
+  entry.pytorch_op.clear();
+  entry.problem.dir = dir;
+  entry.problem.epilogue = telling.problem.epilogue.in(dir);
+  for (const Entry* seen : layer[static_cast<size_t>(dir)]) {
+    if (seen->problem == entry.problem) entry = *seen;
+  }
+  entry.count = counting.count;
+  return entry;
 }
 
 Workload in_directions(const Workload& workload, const Selection& selection) {
   Workload result;
   for (const LayerEntries& layer : group_by_layer(workload)) {
-    const Entry& counting = counting_entry(layer);
     for (const Direction dir : kDirections) {
       const bool named = std::count(selection.directions.begin(), selection.directions.end(), dir) > 0;
       if (!named && !selection.directions.empty()) continue;
-      const Entry* seen = layer[static_cast<size_t>(dir)];
-      Entry entry = seen != nullptr ? *seen : counting;
-      if (seen == nullptr) {
-        entry.observed.reset();
-        entry.pytorch_op.clear();
+      for (const Entry* counting : counting_entries(layer)) {
+        Entry entry = in_direction(layer, *counting, dir);
+        if (selection.training && dir == Direction::bwd_data) entry.count -= counting->first_layer_count;
+        if (entry.count > 0) result.add(std::move(entry));
       }
-      entry.problem.dir = dir;
-      entry.count = counting.count;
-      if (selection.training && dir == Direction::bwd_data) entry.count -= counting.first_layer_count;
-      if (entry.count > 0) result.add(std::move(entry));
     }
   }
   return result;

@@ -36,6 +36,10 @@ void Workload::add(Entry entry) {
   if (kept.pytorch_op.empty()) kept.pytorch_op = std::move(entry.pytorch_op);
 }
 
+bool any_fused(const std::vector<Entry>& entries) {
+  return std::any_of(entries.begin(), entries.end(), [](const Entry& entry) { return entry.problem.is_fused(); });
+}
+
 std::string describe(const Entry& entry) {
   return entry.origin.empty() ? describe(entry.problem) : entry.origin + ": " + describe(entry.problem);
 }

@@ -48,6 +48,8 @@ class Workload {
   std::unordered_map<Problem, size_t, ProblemHash> positions_;
 };
 
+bool any_fused(const std::vector<Entry>& entries);
+
 /// The problem, and its origin if that is known: how a message names an entry.
 std::string describe(const Entry& entry);
 

@@ -4,6 +4,7 @@ function(test_plugin name source)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 endfunction()
 
+test_plugin(epilogue_faults epilogue_faults.cpp)
 test_plugin(faults_cpu faults_cpu.cpp)
 test_plugin(moody moody.cpp)
 test_plugin(narrow narrow.cpp)

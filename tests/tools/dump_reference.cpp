@@ -1,5 +1,6 @@
 // For each problem record on stdin, writes to stdout as doubles: the three tensors of the lowered problem as they lie
-// in memory, with the reference's sums in the result's place, and then the sums of squared terms.
+// in memory, with the reference's sums in the result's place, and then the sums of squared terms, the bias and the
+// residual.
 #include <iostream>
 
 #include "core/problem_record.h"
@@ -26,5 +27,9 @@ int main() {
         write(is_result ? expected.sums[i] : load_value(tensor.data, tensor.element, i));
     }
     for (int64_t i = 0; i < expected.count; ++i) write(expected.squares[i]);
+    for (const Role role : {kBias, kResidual}) {
+      const Tensor& tensor = buffers.operands()[role];
+      for (int64_t i = 0; i < tensor.elements(); ++i) write(load_value(tensor.data, tensor.element, i));
+    }
   }
 }

@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from .layer import RESULTS, Layer, Request, random_tensors, views_of
+from .layer import Layer, Request, random_tensors, views_of
 from .shared_block import SharedBlock
 from .timing import Timer
 
@@ -37,6 +37,7 @@ class Worker:
         self.device = open_device(kind, index)
         self.block: SharedBlock | None = None
         self.timer: Timer | None = None
+        self.timed: Layer | None = None
 
     def describe(self) -> Reply:
         reply = {"library": f"PyTorch {torch.__version__}", "commit": torch.version.git_version}
@@ -86,15 +87,15 @@ class Worker:
     def run(self, request: Request) -> Reply:
         views = views_of(self.shared(request), request)
         layer = Layer(request, {role: view.to(self.device) for role, view in views.items()})
-        views[layer.result_role].copy_(layer.first)
+        layer.hand_over(layer.first, views)
         return {"ran_as": layer.ran_as}
 
     def load(self, request: Request) -> Reply:
         """Copies the data for `time` into PyTorch's own memory, whose pages may be larger than a shared file's."""
-        self.timer = None
+        self.timer = self.timed = None
         views = views_of(self.shared(request), request)
-        call = Layer(request, {role: view.to(self.device, copy=True) for role, view in views.items()}).call
-        self.timer = Timer(call, self.device, request["flush_bytes"])
+        self.timed = Layer(request, {role: view.to(self.device, copy=True) for role, view in views.items()})
+        self.timer = Timer(self.timed.call, self.device, request["flush_bytes"])
         return {}
 
     def time(self, request: Request) -> Reply:
@@ -103,8 +104,8 @@ class Worker:
 
     def store(self, request: Request) -> Reply:
         """Hands over the result of the last timed call."""
-        assert self.timer is not None
-        views_of(self.shared(request), request)[RESULTS[request["dir"]]].copy_(self.timer.last)
+        assert self.timer is not None and self.timed is not None
+        self.timed.hand_over(self.timer.last, views_of(self.shared(request), request))
         return {}
 
     def time_nothing(self, request: Request) -> Reply:
@@ -115,7 +116,7 @@ class Worker:
 
     def release(self, _: Request) -> Reply:
         self.wait()
-        self.timer = None
+        self.timer = self.timed = None
         if self.block is not None:
             self.block.close()
             self.block = None

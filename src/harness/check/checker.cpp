@@ -19,7 +19,7 @@ constexpr int64_t kLeastSparseRounds = 2;
 // What is known of a candidate so far.
 struct CandidateState : Candidate {
   std::function<void()> run;  // How to run it, if not by its kernel's launch.
-  bool matches_on_integers = false;
+  bool matches_on_integers = true;
   std::string imprecision;  // Set if its error is beyond any verdict's limit, for use if no round shows a wrong index.
 
   bool in_play() const { return result->status == Status::ok && result->verdict != Verdict::wrong; }
@@ -48,6 +48,7 @@ std::optional<CheckResult> examine(TestBuffers& buffers, const CandidateState& s
 }
 
 std::string where(const TestBuffers& buffers, const CheckResult& checked) {
+  if (!checked.of_bias_gradient.empty()) return checked.of_bias_gradient;
   return diagnose(buffers.ops(), buffers.problem(), buffers.result(), checked.comparison);
 }
 
@@ -64,8 +65,9 @@ std::string beyond_limit(const TestBuffers& buffers, const CheckResult& checked)
 void on_integers(TestBuffers& buffers, CandidateState& state) {
   const auto checked = examine(buffers, state, Rule::rounded);
   if (!checked) return;
-  state.matches_on_integers = checked->tally.misses == 0;
-  state.result->digest = fmt::format("{:016x}", checked->tally.digest);
+  state.matches_on_integers &= checked->tally.misses == 0;
+  // Right kernels round an epilogue in different ways, so their digests would differ.
+  if (!buffers.problem().is_fused()) state.result->digest = fmt::format("{:016x}", checked->tally.digest);
   // No product is above 4, so this is at least the error that the limit allows any sum.
   const double allowed = widest_limit(buffers, state) * 4 * std::sqrt(static_cast<double>(buffers.terms()));
   if (checked->tally.excess > allowed) condemn(*state.result, "wrong values: " + where(buffers, *checked));
@@ -97,22 +99,33 @@ bool may_miss_by_imprecision(const CandidateState& state, size_t terms) {
   return terms > 1 && state.imprecision.empty() && error >= kLeastErrorToDoubt;
 }
 
-// A wrong index errs by 1 however few terms are alive, while imprecision halves with each quartering of them.
-void on_live_terms(TestBuffers& buffers, const std::vector<CandidateState*>& doubted, std::span<const int64_t> terms) {
-  buffers.set_sparse({terms.begin(), terms.end()}, 1);
-  std::vector<CandidateState*> undecided;
+// Adds to `undecided` those whose misses may be mere imprecision.
+void on_sparse_data(TestBuffers& buffers, const std::vector<CandidateState*>& doubted, size_t terms,
+                    std::vector<CandidateState*>& undecided) {
   for (CandidateState* state : doubted) {
+    if (!state->in_play() || std::ranges::count(undecided, state) > 0) continue;
     const auto checked = examine(buffers, *state, Rule::near);
     if (!checked || checked->tally.misses == 0) continue;
     // That would shrink with the terms too, but rounding does not do it.
     if (const auto factor = common_factor(buffers.ops(), buffers.result(), checked->comparison.expected)) {
       condemn(*state->result,
               fmt::format("wrong values: {:.4g} times the right ones in {}", *factor, where(buffers, *checked)));
-    } else if (may_miss_by_imprecision(*state, terms.size())) {
+    } else if (may_miss_by_imprecision(*state, terms)) {
       undecided.push_back(state);
     } else {
       condemn(*state->result, "wrong values: " + where(buffers, *checked));
     }
+  }
+}
+
+// A wrong index errs by 1 however few terms are alive, while imprecision halves with each quartering of them.
+void on_live_terms(TestBuffers& buffers, const std::vector<CandidateState*>& doubted, std::span<const int64_t> terms) {
+  buffers.set_sparse({terms.begin(), terms.end()}, 1);
+  std::vector<CandidateState*> undecided;
+  on_sparse_data(buffers, doubted, terms.size(), undecided);
+  if (buffers.hides_negatives()) {
+    buffers.negate();
+    on_sparse_data(buffers, doubted, terms.size(), undecided);
   }
   const size_t quarter = (terms.size() + 3) / 4;
   for (size_t first = 0; first < terms.size() && !undecided.empty(); first += quarter) {
@@ -199,6 +212,10 @@ void verify(TestBuffers& buffers, std::span<const Candidate> candidates, bool ex
 
   buffers.set_integers();
   for (CandidateState* state : in_play(states, all)) on_integers(buffers, *state);
+  if (buffers.hides_negatives()) {
+    buffers.negate();
+    for (CandidateState* state : in_play(states, all)) on_integers(buffers, *state);
+  }
   buffers.set_reals();
   for (CandidateState* state : in_play(states, all)) {
     add_coverage(*state->result, buffers.coverage());

@@ -54,8 +54,8 @@ CONVRIG_ANYWHERE double error_beyond_rounding(double value, double sum, float sq
 }
 
 template <typename Type>
-CONVRIG_ANYWHERE double excess_of(double value, double sum, float squares) {
-  const double beyond = error_beyond_rounding<Type>(value, sum, squares);
+CONVRIG_ANYWHERE double excess_of(double value, double sum, float squares, float slack) {
+  const double beyond = error_beyond_rounding<Type>(value, sum, squares) - slack;
   // An output with no terms must be 0, and any other value has an infinite excess. So has a NaN.
   const double excess = beyond <= 0 ? 0 : static_cast<float>(beyond) / sqrtf(squares);
   return excess <= HUGE_VAL ? excess : HUGE_VAL;
@@ -64,23 +64,24 @@ CONVRIG_ANYWHERE double excess_of(double value, double sum, float squares) {
 /// The tally of one output. `squares` matters only to Rule::excess, and `sum` not to Rule::written.
 template <typename Type, Rule kRule>
 CONVRIG_ANYWHERE Tally judge(const Comparison& comparison, typename Type::Bits bits, int64_t offset, double sum,
-                             float squares) {
+                             float squares, float slack) {
+  const double unit = comparison.expected.unit;
   const auto value = Type::read(bits);
   const bool poisoned = bits == static_cast<typename Type::Bits>(comparison.poison * 0x01010101U);
   Tally tally;
   bool miss = false;
   if constexpr (kRule == Rule::rounded) {
-    miss = value != Type::read(Type::write(static_cast<float>(sum)));
-    tally.excess = excess_of<Type>(value, sum, 1);
+    tally.excess = excess_of<Type>(value, sum, static_cast<float>(unit * unit), slack);
+    miss = slack > 0 ? tally.excess > 0 : value != Type::read(Type::write(static_cast<float>(sum)));
   } else if constexpr (kRule == Rule::near) {
-    miss = !(fabs(value - sum) < 0.5);
+    miss = !(fabs(value - sum) < 0.5 * unit + slack);
   } else if constexpr (kRule == Rule::excess) {
-    tally.excess = excess_of<Type>(value, sum, squares);
+    tally.excess = excess_of<Type>(value, sum, squares, slack);
     miss = tally.excess > comparison.limit;
   } else if constexpr (kRule == Rule::probe) {
     // Both operands cut lose 2^-11 of the sum, and one 2^-12. Imprecise kernels err both ways, and by other amounts.
     const double lost = (sum - value) / sum;
-    tally.probed = fabs(sum) > 0.5 ? 1 : 0;
+    tally.probed = fabs(sum) > 0.5 * unit ? 1 : 0;
     miss = tally.probed != 0 && lost > 0.9 * 0x1p-12 && lost < 1.1 * 0x1p-11;
   } else {
     // An i32 of all ones is -1, which a sum may well be.
@@ -119,14 +120,20 @@ auto with_rule(Rule rule, Use use) {
   return use(RuleConstant<Rule::written>{});
 }
 
+/// Whether every output is there, in order, and has no slack.
+CONVRIG_ANYWHERE bool is_plain(const Expected& expected) {
+  return expected.offsets == nullptr && expected.slack == nullptr;
+}
+
 /// The tally of the i-th expected output.
-template <typename Type, Rule kRule, bool kSampled>
+template <typename Type, Rule kRule, bool kPlain>
 CONVRIG_ANYWHERE Tally judge_at(const Comparison& comparison, int64_t i) {
   const Expected& expected = comparison.expected;
-  const int64_t offset = kSampled ? expected.offsets[i] : i;
+  const int64_t offset = !kPlain && expected.offsets != nullptr ? expected.offsets[i] : i;
   return judge<Type, kRule>(comparison, static_cast<const typename Type::Bits*>(comparison.result)[offset], offset,
                             kRule != Rule::written ? expected.sums[i] : 0,
-                            kRule == Rule::excess ? expected.squares[i] : 0);
+                            kRule == Rule::excess ? expected.squares[i] : 0,
+                            !kPlain && expected.slack != nullptr ? expected.slack[i] : 0);
 }
 
 /// One 8-byte word's share of a checksum. The factor is odd, so a change to any one word changes the sum.

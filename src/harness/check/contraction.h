@@ -101,6 +101,9 @@ struct Expected {
   /// Where in the result each sum belongs. Null if all are there, in the result's order.
   int64_t* offsets = nullptr;
   int64_t count = 0;
+  /// How far each output may be off beyond its one rounding, because of its epilogue. Null without one.
+  float* slack = nullptr;
+  double unit = 1;  ///< What one term is worth, on data of integers.
 };
 
 /// Sets the elements of b's listed terms, in every group and column.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "harness/check/comparison.h"
+#include "harness/check/epilogue.h"
 
 namespace convrig::check {
 
@@ -68,6 +69,12 @@ class DeviceOps {
   virtual void copy(const Tensor& from, const Tensor& to) = 0;
   /// Adds the contraction's sums to those in `expected`.
   virtual void contract(const Contraction& contraction, const Expected& expected) = 0;
+  /// Applies expect_epilogue_at to every sum.
+  virtual void expect_epilogue(const EpiloguePass& pass, const Expected& expected) = 0;
+  /// These two are the passes that follow an unfused kernel, and are part of its time.
+  virtual void apply_epilogue(const EpiloguePass& pass) = 0;
+  /// `scratch` has kChannelSumSplits floats for each channel.
+  virtual void sum_channels(const Tensor& from, const Tensor& sums, void* scratch) = 0;
   /// Waits for everything queued.
   virtual Findings inspect(const Inspection& inspection) = 0;
 };

@@ -93,12 +93,12 @@ std::vector<T> downloaded(DeviceOps& ops, const T* data, int64_t first, int64_t 
 }
 
 // Whether the result's i-th element is a miss. One function for all types and rules: this runs only after a failure.
-bool is_miss(const Comparison& comparison, const char* result, int64_t i, double sum, float squares) {
+bool is_miss(const Comparison& comparison, const char* result, int64_t i, double sum, float squares, float slack) {
   return with_type(comparison.element, [&](auto type) {
     using Type = decltype(type);
     return with_rule(comparison.rule, [&](auto rule) {
       const auto bits = reinterpret_cast<const typename Type::Bits*>(result)[i];
-      return judge<Type, decltype(rule)::kValue>(comparison, bits, i, sum, squares).misses > 0;
+      return judge<Type, decltype(rule)::kValue>(comparison, bits, i, sum, squares, slack).misses > 0;
     });
   });
 }
@@ -115,10 +115,12 @@ std::string diagnose(DeviceOps& ops, const Problem& problem, const Tensor& resul
     const auto sums = downloaded(ops, expected.sums, first, count);
     const auto squares = downloaded(ops, expected.squares, first, count);
     const auto offsets = downloaded(ops, expected.offsets, first, count);
+    const auto slack = downloaded(ops, expected.slack, first, count);
     for (size_t i = 0; i < static_cast<size_t>(count); ++i) {
       const int64_t offset = offsets.empty() ? first + static_cast<int64_t>(i) : offsets[i];
       const auto sum = sums.empty() ? std::nullopt : std::optional(sums[i]);
-      if (is_miss(comparison, values.data(), offset, sum.value_or(0), squares.empty() ? 0 : squares[i])) {
+      if (is_miss(comparison, values.data(), offset, sum.value_or(0), squares.empty() ? 0 : squares[i],
+                  slack.empty() ? 0 : slack[i])) {
         map.add(offset, load_value(values.data(), result.element, offset), sum);
       }
     }

@@ -12,7 +12,7 @@ namespace convrig::check {
 
 /// A kernel, as the checker sees it.
 struct Kernel {
-  /// The sizes in bytes of the scratch buffers that it needs, at most four. Each gets guard zones of its own.
+  /// The sizes in bytes of the scratch buffers that it needs, at most five. Each gets guard zones of its own.
   std::vector<int64_t> scratch;
   /// Computes the result from the inputs, or queues that work. May throw a KernelFailure.
   std::function<void(const Operands& operands, std::span<void* const> scratch)> launch;

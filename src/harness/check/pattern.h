@@ -24,6 +24,7 @@ struct Pattern {
   uint32_t seed = 0;
   float size = 1;
   uint32_t keep = kKeepAll;  ///< This share of 2^32 keeps its value, and the rest is 0.
+  float scale = 1;           ///< A power of two with a sign, or 0.
 
   CONVRIG_ANYWHERE float at(int64_t index) const {
     const auto high = static_cast<uint32_t>(index >> 32);
@@ -33,7 +34,7 @@ struct Pattern {
     const float magnitude = kind == Kind::reals ? real : kind == Kind::signs ? size : (bits & 2) != 0 ? 2.0F : 1.0F;
     const float with_sign = (bits & 1) != 0 ? -magnitude : magnitude;
     const float value = kind == Kind::bytes ? static_cast<float>(static_cast<int32_t>(bits) >> 24) : with_sign;
-    return bits * 0x2C1B3C6DU <= keep ? value : 0.0F;
+    return bits * 0x2C1B3C6DU <= keep ? value * scale : 0.0F;
   }
 };
 

@@ -69,4 +69,20 @@ std::vector<Contraction> contractions_of(const Problem& problem, const Operands&
   return parts;
 }
 
+Contraction bias_gradient_of(const Problem& problem, const Operands& operands, void* one) {
+  const Tensor b = operands[epilogue_role(problem)].swapped();
+  return {.a = {one, b.element, {b.size[kGroup], 1, b.size[kChannel], 1, 1, 1}},
+          .b = b,
+          .result = operands[kBias],
+          .rows = 1,
+          .terms = b.elements() / operands[kBias].elements()};
+}
+
+EpiloguePass epilogue_of(const Problem& problem, const Operands& operands) {
+  const Tensor& result = operands[epilogue_role(problem)];
+  const Epilogue& epilogue = problem.epilogue;
+  return {result,        ChannelMap(result), operands[kBias].data, operands[kResidual].data, epilogue.activation,
+          epilogue.slope};
+}
+
 }  // namespace convrig::check

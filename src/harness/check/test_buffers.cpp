@@ -9,6 +9,10 @@ namespace {
 
 // Sums on integers, and sums and squares on reals.
 constexpr int64_t kReferenceBytes = 2 * sizeof(double) + sizeof(float);
+constexpr int64_t kSlackBytes = 2 * sizeof(float);
+
+// x, w and y.
+constexpr uint32_t kConvolved = 3;
 
 // NaN in every float type; then two bytes that are large and finite, which a kernel that clamps NaN cannot hide.
 constexpr uint8_t kIntegerPoison = 0xFF;
@@ -43,7 +47,11 @@ int64_t guarded_bytes(const std::vector<int64_t>& sizes, int64_t guard_bytes) {
 }
 
 int64_t tensor_bytes(const Operands& operands, int64_t guard_bytes) {
-  return guarded_bytes({operands[kX].bytes(), operands[kW].bytes(), operands[kY].bytes()}, guard_bytes);
+  std::vector<int64_t> sizes;
+  for (const Tensor& tensor : operands) {
+    if (tensor.elements() > 0) sizes.push_back(tensor.bytes());
+  }
+  return guarded_bytes(sizes, guard_bytes);
 }
 
 std::string no_room(std::string_view what, int64_t needed, int64_t capacity) {
@@ -75,7 +83,8 @@ TestBuffers::TestBuffers(Arena& arena, const Problem& problem, bool with_referen
   if (with_reference) {
     // Most of what is left is for the kernels' workspaces.
     const int64_t room = (capacity - tensor_bytes(operands_, guard_bytes_)) / 4;
-    plan_ = plan_reference(problem, ops().allowance().reference_flops, room / kReferenceBytes);
+    const int64_t bytes_each = kReferenceBytes + (has_output_epilogue() ? kSlackBytes : 0);
+    plan_ = plan_reference(problem, ops().allowance().reference_flops, room / bytes_each);
     coverage_ = plan_.coverage;
   }
   keep_ = share_to_keep(problem.dtype, terms());
@@ -98,10 +107,19 @@ int64_t TestBuffers::place(char* block) {
   device_rows_ = static_cast<int64_t*>(next(8 * std::ssize(plan_.rows)));
   device_terms_ = static_cast<int64_t*>(next(8 * kSparseTerms));
   auto* offsets = plan_.rows.empty() ? nullptr : static_cast<int64_t*>(next(8 * outputs));
-  for (Tensor& tensor : operands_) tensor.data = next(tensor.bytes());
+  for (Tensor& tensor : operands_) tensor.data = tensor.elements() > 0 ? next(tensor.bytes()) : nullptr;
   of_integers_.expected = {static_cast<double*>(next(8 * outputs)), nullptr, offsets, outputs};
   of_reals_.expected = {static_cast<double*>(next(8 * outputs)), static_cast<float*>(next(4 * outputs)), offsets,
                         outputs};
+  if (has_output_epilogue()) {
+    for (Reference* one : {&of_integers_, &of_reals_}) one->expected.slack = static_cast<float*>(next(4 * outputs));
+  } else if (makes_bias_gradient(problem_)) {
+    const int64_t channels = operands_[kBias].elements();
+    device_one_ = next(8);
+    bias_gradient_of_integers_ = {.sums = static_cast<double*>(next(8 * channels)), .count = channels};
+    bias_gradient_of_reals_ = {static_cast<double*>(next(8 * channels)), static_cast<float*>(next(4 * channels)),
+                               nullptr, channels};
+  }
   return layouter.end();
 }
 
@@ -147,6 +165,7 @@ void TestBuffers::set_integers() {
 
 void TestBuffers::set_reals() {
   data_ = Data::reals;
+  sign_ = 1;
   poison_ = kRealPoison;
   restore();
 }
@@ -165,6 +184,11 @@ void TestBuffers::set_sparse(const std::vector<int64_t>& terms, float size) {
   seal();
 }
 
+void TestBuffers::negate() {
+  sign_ = -sign_;
+  restore();
+}
+
 void TestBuffers::restore() {
   fill_inputs();
   seal();
@@ -174,7 +198,7 @@ void TestBuffers::set_live_terms(const std::vector<int64_t>& terms) {
   live_terms_ = terms;
   ops().upload(device_terms_, terms.data(), 8 * std::ssize(terms));
   ops().fill_terms({b_by_term(problem_.dir, operands_), device_terms_, std::ssize(terms)},
-                   {.seed = scramble(0xB), .size = sparse_size_});
+                   {.seed = scramble(0xB), .size = sparse_size_, .scale = scale_of_b()});
 }
 
 void TestBuffers::fill_inputs() {
@@ -189,10 +213,11 @@ void TestBuffers::fill_inputs() {
       ops().set_bytes(tensor.data, tensor.bytes(), 0);
       set_live_terms(live_terms_);
     } else {
-      const uint32_t seed = scramble(1 + static_cast<uint32_t>(role) + kRoles * static_cast<uint32_t>(data_));
-      ops().fill(tensor, {kind, seed, sparse_size_, is_b ? keep_ : Pattern::kKeepAll});
+      const uint32_t seed = scramble(1 + static_cast<uint32_t>(role) + kConvolved * static_cast<uint32_t>(data_));
+      ops().fill(tensor, {kind, seed, sparse_size_, is_b ? keep_ : Pattern::kKeepAll, is_b ? scale_of_b() : 1});
     }
   }
+  if (has_output_epilogue()) fill_epilogue();
 }
 
 // Takes the inputs as they now are: their reference and their checksums.
@@ -200,6 +225,7 @@ void TestBuffers::seal() {
   if (!with_reference_) return;
   if (data_ != Data::reals || of_reals_.checksums.empty()) compute_reference();
   checksums_ = ops().inspect({.inputs = inspection_of({}).inputs}).checksums;
+  if (problem_.is_fused()) epilogue_checksums_ = ops().inspect(epilogue_inspection()).checksums;
 }
 
 void TestBuffers::compute_reference() {
@@ -220,6 +246,7 @@ void TestBuffers::compute_reference() {
     }
     ops().contract(part, target);
   }
+  if (problem_.is_fused()) compute_epilogue_reference();
   reference().checksums = checksums_of(target);
 }
 
@@ -255,6 +282,7 @@ void TestBuffers::poison_outputs(const Kernel& kernel) {
   };
   const Tensor& result = operands_[result_role(problem_.dir)];
   poison(result.data, result.bytes());
+  if (makes_bias_gradient(problem_)) poison(operands_[kBias].data, operands_[kBias].bytes());
   const std::vector<void*> scratch = scratch_of(kernel);
   for (size_t i = 0; i < scratch.size(); ++i) poison(scratch[i], kernel.scratch[i]);
 }
@@ -265,7 +293,7 @@ Inspection TestBuffers::inspection_of(const Kernel& kernel) const {
     inspection.guards.push_back({static_cast<const char*>(data) - guard_bytes_, guard_bytes_});
     inspection.guards.push_back({static_cast<const char*>(data) + bytes, guard_bytes_});
   };
-  for (const Tensor& tensor : operands_) guard(tensor.data, tensor.bytes());
+  for (const Role role : {kX, kW, kY}) guard(operands_[role].data, operands_[role].bytes());
   const std::vector<void*> scratch = scratch_of(kernel);
   for (size_t i = 0; i < scratch.size(); ++i) guard(scratch[i], kernel.scratch[i]);
   for (const Role role : {a_role(problem_.dir), b_role(problem_.dir)}) {
@@ -287,7 +315,7 @@ bool TestBuffers::changed_input_copies(const Kernel& kernel) const {
 
 std::string TestBuffers::stray_write_in(const Kernel& kernel, const Findings& findings) const {
   const auto name_of = [&](size_t buffer) -> std::string {
-    if (buffer >= kRoles) return "its workspace";
+    if (buffer >= kConvolved) return "its workspace";
     return buffer == result_role(problem_.dir) ? "the output" : buffer == kW ? "the filter" : "an input";
   };
   for (size_t i = 0; i < findings.guard_damaged.size(); ++i) {
@@ -356,6 +384,7 @@ CheckResult TestBuffers::examine(const Kernel& kernel, const std::function<void(
   }
   checked.tally = findings.tallies.front();
   checked.tally.digest = findings.tallies.back().digest;
+  if (checked.memory_fault.empty() && problem_.is_fused()) examine_epilogue(checked);
   if (!checked.memory_fault.empty()) {
     start_afresh();
     return checked;

@@ -13,7 +13,8 @@ struct CheckResult {
   /// Set if it wrote where it must not, or left an output unwritten. The kind comes first, then a colon.
   std::string memory_fault;
   Comparison comparison;
-  Tally tally;
+  Tally tally;                   ///< Of the result and the bias's gradient together.
+  std::string of_bias_gradient;  ///< Where that misses, if it is the worse of the two.
 };
 
 /// One lowered problem's buffers on a device, between guard zones, and the reference's answers for the data in them.
@@ -48,6 +49,10 @@ class TestBuffers {
   void set_reals();
   /// Plus or minus `size` in a, and in b's listed terms; 0 in the rest of b.
   void set_sparse(const std::vector<int64_t>& terms, float size);
+  /// Whether an activation flattens the negative outputs, so that data must be tried with both signs.
+  bool hides_negatives() const { return problem_.epilogue.activation != Activation::none; }
+  /// Changes the sign of every sum on integer or sparse data, with its bias and its residual.
+  void negate();
 
   /// Poisons the result and the scratch buffers, calls `run`, and looks at what happened. `run` is to launch the
   /// kernel on operands() and scratch_of().
@@ -80,6 +85,14 @@ class TestBuffers {
   std::string_view source_of_minus_ones(const Kernel& kernel, const std::function<void()>& run, uint64_t digest);
   Reference& reference() { return data_ == Data::reals ? of_reals_ : of_integers_; }
 
+  // For fused problems, in test_epilogue.cpp.
+  bool has_output_epilogue() const { return problem_.is_fused() && problem_.dir != Direction::bwd_weight; }
+  float scale_of_b() const;
+  void fill_epilogue();
+  void compute_epilogue_reference();
+  Inspection epilogue_inspection() const;
+  void examine_epilogue(CheckResult& checked) const;
+
   Arena& arena_;
   Problem problem_;
   bool with_reference_;
@@ -91,6 +104,9 @@ class TestBuffers {
 
   Reference of_integers_;
   Reference of_reals_;
+  Expected bias_gradient_of_integers_;
+  Expected bias_gradient_of_reals_;
+  void* device_one_ = nullptr;
   int64_t* device_rows_ = nullptr;
   int64_t* device_terms_ = nullptr;
   char* scratch_ = nullptr;
@@ -98,8 +114,10 @@ class TestBuffers {
   Data data_ = Data::reals;
   std::vector<int64_t> live_terms_;
   float sparse_size_ = 1;
+  float sign_ = 1;
   uint8_t poison_ = 0;
   std::vector<uint64_t> checksums_;
+  std::vector<uint64_t> epilogue_checksums_;
 };
 
 }  // namespace convrig::check

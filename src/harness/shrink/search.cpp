@@ -109,6 +109,7 @@ Problem capped(Problem problem, int64_t cap) {
 
 std::vector<Problem> leaps_from(const Problem& problem) {
   Problem least{.dir = problem.dir, .dtype = problem.dtype, .axes = std::vector<Axis>(problem.axes.size())};
+  least.epilogue = problem.epilogue;
   least.set_layouts(problem.layout);
   std::vector<Problem> leaps{least};
   for (int64_t cap = 1; cap <= 64; cap *= 2) leaps.push_back(capped(problem, cap));
@@ -118,6 +119,12 @@ std::vector<Problem> leaps_from(const Problem& problem) {
 // Without a feature. A 2D problem stays 2D, which every tool can state.
 std::vector<Problem> plainer_forms(const Problem& problem) {
   std::vector<Problem> forms;
+  if (problem.is_fused()) forms.emplace_back(problem).epilogue = {};
+  if (problem.epilogue.bias) forms.emplace_back(problem).epilogue.bias = false;
+  if (problem.epilogue.residual) forms.emplace_back(problem).epilogue.residual = false;
+  if (problem.epilogue.activation != Activation::none) {
+    forms.emplace_back(problem).epilogue = {problem.epilogue.bias, problem.epilogue.residual};
+  }
   for (const Layout layout : {problem.layout, problem.filter_layout, problem.out_layout}) {
     if (problem.has_mixed_layouts()) forms.emplace_back(problem).set_layouts(layout);
   }

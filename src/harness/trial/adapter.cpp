@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/lowering.h"
+#include "harness/check/reference.h"
 
 namespace convrig::trial {
 namespace {
@@ -67,10 +68,7 @@ struct TensorCopy {
   }
 };
 
-}  // namespace
-
-std::vector<std::vector<Conversion>> tiers_of(const Problem& problem) {
-  const Problem asked = in_plainest_terms(problem);
+std::vector<std::vector<Conversion>> tiers_of_convolution(const Problem& asked) {
   std::vector<std::vector<Conversion>> tiers{{{asked, ""}}, in_uniform_layouts(asked, asked)};
   // What a library offers for mixed layouts is seldom its best, so converting competes from the start.
   if ((asked.layout == Layout::nchw) != (asked.filter_layout == Layout::nchw) || asked.layout != asked.out_layout) {
@@ -86,8 +84,8 @@ std::vector<std::vector<Conversion>> tiers_of(const Problem& problem) {
   return tiers;
 }
 
-check::Kernel adapted(const Problem& problem, const Conversion& conversion, Launch launch, int64_t workspace,
-                      check::DeviceOps& ops) {
+check::Kernel with_conversions(const Problem& problem, const Conversion& conversion, Launch launch, int64_t workspace,
+                               check::DeviceOps& ops) {
   const Operands own = operands_of(problem);
   const Operands converted = operands_of(conversion.problem);
   check::Kernel kernel{.scratch = {workspace},
@@ -125,6 +123,43 @@ check::Kernel adapted(const Problem& problem, const Conversion& conversion, Laun
     }
   };
   return kernel;
+}
+
+check::Kernel with_epilogue_pass(const Problem& problem, check::Kernel kernel, check::DeviceOps& ops) {
+  const bool sums = check::makes_bias_gradient(problem);
+  if (sums)
+    kernel.scratch.push_back(operands_of(problem)[kBias].elements() * check::kChannelSumSplits *
+                             int64_t{sizeof(float)});
+  kernel.launch = [=, &ops, convolve = std::move(kernel.launch)](const Operands& operands,
+                                                                 std::span<void* const> scratch) {
+    convolve({operands[kX], operands[kW], operands[kY]}, scratch);
+    if (sums) return ops.sum_channels(operands[epilogue_role(problem)], operands[kBias], scratch.back());
+    ops.apply_epilogue(check::epilogue_of(problem, operands));
+  };
+  return kernel;
+}
+
+}  // namespace
+
+std::vector<std::vector<Conversion>> tiers_of(const Problem& problem, Abilities abilities) {
+  const Problem asked = in_plainest_terms(problem);
+  Problem bare = asked;
+  bare.epilogue = {};
+  std::vector<std::vector<Conversion>> tiers = tiers_of_convolution(bare);
+  if (!abilities.conversions) tiers = {{tiers.front().front()}};
+  if (!problem.is_fused()) return tiers;
+  for (std::vector<Conversion>& tier : tiers) {
+    for (Conversion& conversion : tier)
+      conversion.label += fmt::format("{}{}", conversion.label.empty() ? "" : " ", kUnfused);
+  }
+  if (abilities.epilogues) tiers.front().insert(tiers.front().begin(), {asked, ""});
+  return tiers;
+}
+
+check::Kernel adapted(const Problem& problem, const Conversion& conversion, Launch launch, int64_t workspace,
+                      check::DeviceOps& ops) {
+  check::Kernel kernel = with_conversions(problem, conversion, std::move(launch), workspace, ops);
+  return conversion.problem.epilogue == problem.epilogue ? kernel : with_epilogue_pass(problem, std::move(kernel), ops);
 }
 
 }  // namespace convrig::trial

@@ -48,7 +48,11 @@ auto each_as(const std::vector<Item>& items, Make make) {
 }
 
 std::string comparison_rows(const std::vector<Comparison>& comparisons, bool as_csv) {
-  std::vector<std::string_view> keys(kProblemKeys.begin(), kProblemKeys.end());
+  bool fused = false;
+  for (const Comparison& comparison : comparisons) {
+    for (const ComparedProblem& problem : comparison.problems) fused |= problem.entry().problem.is_fused();
+  }
+  std::vector<std::string_view> keys = problem_keys(fused);
   keys.insert(keys.end(), kComparisonKeys.begin(), kComparisonKeys.end());
   std::string text = as_csv ? join(keys, ",") + '\n' : "";
   for (const Comparison& comparison : comparisons) {

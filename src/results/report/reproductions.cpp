@@ -33,7 +33,8 @@ std::vector<Reproduction> reproductions(const Problem& problem, std::string_view
   Workload workload;
   workload.add({.problem = problem});
   // A problem's record has no apostrophe.
-  const std::string line = fmt::format("convrig run --cmd '{}' {}", to_json(to_record(problem)), run_options);
+  const std::string line = fmt::format("convrig run --cmd '{}' {}{}", to_json(to_record(problem)),
+                                       problem.is_fused() ? "--fused " : "", run_options);
   return {{"convrig", std::string(trim(line))},
           in_format("MIOpenDriver", "miopen", workload),
           in_format("ckProfiler", "ck", workload),

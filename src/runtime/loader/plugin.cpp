@@ -75,6 +75,7 @@ struct Collector : convrig_listing {
 
 convrig_problem problem_for_plugin(const Problem& problem) {
   static_assert(static_cast<int>(Dtype::i8) - static_cast<int>(Dtype::f32) == CONVRIG_I8);
+  static_assert(static_cast<int>(Activation::hardswish) == CONVRIG_HARDSWISH);
   const Operands operands = operands_of(problem);
   convrig_problem out{
       .struct_size = sizeof out,
@@ -87,7 +88,11 @@ convrig_problem problem_for_plugin(const Problem& problem) {
       .groups = problem.groups,
       .x = tensor_for_plugin(operands[kX], problem.layout),
       .w = tensor_for_plugin(operands[kW], problem.filter_layout),
-      .y = tensor_for_plugin(operands[kY], problem.out_layout)};
+      .y = tensor_for_plugin(operands[kY], problem.out_layout),
+      .residual = problem.epilogue.residual ? 1 : 0,
+      .activation = static_cast<convrig_activation>(problem.epilogue.activation),
+      .slope = static_cast<float>(problem.epilogue.slope)};
+  if (problem.epilogue.bias) out.bias = problem.epilogue.on_input ? CONVRIG_BIAS_ON_X : CONVRIG_BIAS_ON_Y;
   size_t i = 0;
   for (const Axis& axis : three_axes(problem)) {
     out.input[i] = axis.input;
@@ -130,6 +135,7 @@ Plugin::~Plugin() {
 }
 
 std::shared_ptr<const Plugin::Listing> Plugin::list(const Problem& problem, bool exhaustive) const {
+  if (problem.is_fused() && !takes_epilogues()) throw KernelFailure(Status::unsupported, "it takes no epilogue");
   auto listing = std::make_shared<Listing>(Listing{.problem = problem_for_plugin(problem)});
   Collector collector{{sizeof(convrig_listing), exhaustive ? 1 : 0, Collector::take, nullptr}, &listing->offers};
   convrig_text why{};
@@ -163,8 +169,9 @@ Plugin::Kernel Plugin::build_named(const Problem& problem, const std::string& na
 }
 
 void Plugin::launch(const Kernel& kernel, const Operands& operands, void* workspace, void* stream) const {
-  const convrig_buffers buffers{sizeof buffers,    operands[kX].data, operands[kW].data,
-                                operands[kY].data, workspace,         stream};
+  const convrig_buffers buffers{
+      sizeof buffers, operands[kX].data,    operands[kW].data,       operands[kY].data, workspace,
+      stream,         operands[kBias].data, operands[kResidual].data};
   convrig_text why;
   why.text[0] = '\0';
   require_ok(backend_.launch(state_, kernel.handle.get(), &kernel.listing->problem, &buffers, &why), why);

@@ -58,6 +58,7 @@ class Plugin {
   const Setup& setup() const { return setup_; }
   bool builds_in_parallel() const { return (backend_.flags & CONVRIG_PARALLEL_BUILD) != 0; }
   bool takes_conversions() const { return (backend_.flags & CONVRIG_NO_CONVERSIONS) == 0; }
+  bool takes_epilogues() const { return (backend_.flags & CONVRIG_EPILOGUES) != 0; }
   bool may_be_captured() const { return (backend_.flags & CONVRIG_GRAPH_CAPTURE) != 0; }
   bool uses_openmp() const { return uses_openmp_; }
 

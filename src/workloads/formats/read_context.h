@@ -16,6 +16,7 @@ struct ReadOptions {
   int64_t end = std::numeric_limits<int64_t>::max();
   /// --fwd-only and its kin; empty for all.
   std::vector<Direction> only;
+  bool fused = false;           ///< Keep biases, residuals and activations.
   bool total_channels = false;  ///< A ck-dataset file holds channel totals, not channels per group.
   bool deconv = false;          ///< benchdnn descriptors are transposed layers, unless the source says otherwise.
   bool follow_includes = true;  ///< Of benchdnn batch files.
@@ -35,7 +36,12 @@ class ReadContext {
   /// and --end: then neither add nor refuse it.
   bool next_item() { return ++items_ >= options_.start && items_ <= options_.end; }
   /// Validates the problem (so it may throw a Refusal), and keeps the entry if its direction is wanted.
+  /// Readers give every epilogue that they know of, and without --fused it is dropped here.
   void add(Entry entry);
+  /// Under --fused, names a part of an epilogue that no record can state. Its convolution is kept without it.
+  void cannot_state(std::string_view place, std::string_view what);
+  /// Says in one line what was dropped for want of --fused, if anything was.
+  void mention_dropped_epilogues();
   void refuse(std::string_view place, std::string_view cause) { messages_.left_out(place, cause); }
   /// Refuses what began on this line and ends with the input's current one.
   void refuse(const Input& input, int64_t line, std::string_view cause);
@@ -62,6 +68,7 @@ class ReadContext {
   ReadOptions options_;
   Messages& messages_;
   Workload workload_;
+  Epilogue dropped_;
   int64_t items_ = 0;
   int64_t entries_seen_ = 0;
   std::string emptiness_;

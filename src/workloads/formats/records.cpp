@@ -20,6 +20,15 @@ bool shows_record(Has has) {
   return std::count_if(std::begin(kTellingKeys), std::end(kTellingKeys), has) >= 3;
 }
 
+// Without --fused, these keys may hold anything.
+Epilogue epilogue_if_readable(const Record& record) {
+  try {
+    return epilogue_from_record(record);
+  } catch (const Refusal&) {
+    return {};
+  }
+}
+
 class RecordReader {
  public:
   RecordReader(Input& input, ReadContext& reading) : input_(input), reading_(reading) {}
@@ -30,7 +39,9 @@ class RecordReader {
     if (!reading_.next_item()) return false;
     try {
       const Record record = make_record();
-      Entry entry = entry_from_record(record);
+      const bool fused = reading_.options().fused;
+      Entry entry = entry_from_record(record, fused);
+      if (!fused) entry.problem.epilogue = epilogue_if_readable(record);
       // Results repeat a problem, and its count, for every kernel.
       const bool is_result = record.find("backend") != nullptr && record.find("status") != nullptr;
       if (is_result && !with_results_.insert(entry.problem).second) return true;
@@ -88,6 +99,7 @@ void jsonl::read(Input& input, ReadContext& reading) {
 }
 
 void jsonl::write(const Workload& workload, WriteContext& writing) {
+  writing.states_epilogues();
   writing.for_each(workload,
                    [&](const Entry& entry) { writing.text += to_json(record_to_write(entry, writing)) + '\n'; });
 }
@@ -118,8 +130,9 @@ void csv::read(Input& input, ReadContext& reading) {
 
 void csv::write(const Workload& workload, WriteContext& writing) {
   std::vector<Record> records;
+  writing.states_epilogues();
   writing.for_each(workload, [&](const Entry& entry) { records.push_back(record_to_write(entry, writing)); });
-  std::vector<std::string_view> keys(kProblemKeys.begin(), kProblemKeys.end());
+  std::vector<std::string_view> keys = problem_keys(any_fused(workload.entries()));
   for (const std::string_view key : kExtraKeys) {
     const auto has_key = [&](const Record& record) { return record.find(key) != nullptr; };
     if (std::any_of(records.begin(), records.end(), has_key)) keys.push_back(key);

@@ -73,7 +73,8 @@ std::optional<Meaning> meaning_of(std::string_view heading, const Cells& keys) {
       if (names_axis(field, axis, heading)) return Meaning{std::string(field.key), axis};
     }
   }
-  if (has_word(kProblemKeys, heading) || has_word(kExtraKeys, heading)) return Meaning{std::string(heading)};
+  if (has_word(kProblemKeys, heading) || has_word(kEpilogueKeys, heading) || has_word(kExtraKeys, heading))
+    return Meaning{std::string(heading)};
   return std::nullopt;
 }
 

@@ -15,6 +15,7 @@ int64_t tensors_in(Layout layout, const Problem& problem) {
 void WriteContext::for_each(const Workload& workload, const std::function<void(const Entry&)>& write) {
   for (const Entry& entry : workload) {
     try {
+      require_statable(entry.problem);
       write(entry);
       ++entries_written_;
     } catch (const Refusal& refusal) {
@@ -27,6 +28,7 @@ Workload WriteContext::restated(const Workload& workload, const std::function<Pr
   Workload result;
   for (const Entry& original : workload) {
     try {
+      require_statable(original.problem);
       Entry entry = original;
       entry.problem = restate(original.problem);
       validate(entry.problem);
@@ -37,6 +39,11 @@ Workload WriteContext::restated(const Workload& workload, const std::function<Pr
     }
   }
   return result;
+}
+
+void WriteContext::require_statable(const Problem& problem) const {
+  if (!problem.is_fused() || states_epilogues_) return;
+  throw Refusal("convrig writes no epilogue in the {} format; without --fused, it writes the convolution", format_);
 }
 
 void WriteContext::note_changes(const Problem& original, const Problem& stated) {

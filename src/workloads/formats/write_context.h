@@ -29,6 +29,8 @@ class WriteContext {
   const WriteOptions& options() const { return options_; }
   Messages& messages() { return messages_; }
 
+  /// A writer that can state an epilogue says so first. For any other, the two calls below leave fused problems out.
+  void states_epilogues() { states_epilogues_ = true; }
   /// Calls `write` on each entry. One on which it throws a Refusal is reported as left out.
   void for_each(const Workload& workload, const std::function<void(const Entry&)>& write);
   /// The workload with each problem as `restate` gives it, and equal ones merged. Says once how problems were changed.
@@ -44,11 +46,13 @@ class WriteContext {
   std::string text;
 
  private:
+  void require_statable(const Problem& problem) const;
   void note_changes(const Problem& original, const Problem& stated);
 
   std::string_view format_;
   WriteOptions options_;
   Messages& messages_;
+  bool states_epilogues_ = false;
   int64_t entries_written_ = 0;
 };
 

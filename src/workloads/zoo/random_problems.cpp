@@ -113,19 +113,30 @@ bool is_valid_and_small(const Problem& problem) {
          problem.input_elements() + problem.filter_elements() + problem.output_elements() <= kMostRandomElements;
 }
 
+Epilogue random_epilogue(Dice& dice) {
+  using enum Activation;
+  Epilogue epilogue{dice.among({true, true, true, false}), dice.among({true, false, false}),
+                    dice.among({none, relu, relu6, leaky_relu, silu, gelu, hardswish})};
+  if (epilogue.activation == leaky_relu) epilogue.slope = dice.among({0.01, 0.1, 0.2, 1.5});
+  if (epilogue.empty()) epilogue.bias = true;
+  return epilogue;
+}
+
 }  // namespace
 
-Workload random_problems(int64_t count, uint64_t seed) {
+Workload random_problems(int64_t count, uint64_t seed, bool fused) {
   if (count > kMostRandomProblems) {
     throw Error("--random is {}; at most {} are made at once, so go on with another --seed", count,
                 kMostRandomProblems);
   }
   Dice dice(seed);
+  Dice epilogue_dice(~seed);
   Workload workload;
   std::unordered_set<Problem, ProblemHash> seen;
   while (std::ssize(seen) < count) {
-    const Problem problem = random_problem(dice);
+    Problem problem = random_problem(dice);
     if (!is_valid_and_small(problem) || !seen.insert(problem).second) continue;
+    if (fused && problem.dtype != Dtype::i8) problem.epilogue = random_epilogue(epilogue_dice).in(problem.dir);
     workload.add({.problem = problem, .origin = fmt::format("seed {}:{}", seed, seen.size())});
   }
   return workload;

@@ -4,6 +4,7 @@ import math
 import subprocess
 
 import checker_cases as cases
+import fused_cases
 
 from support import BUILD, jsonl, record
 
@@ -46,11 +47,21 @@ def result_of(torch, problem, tensors):
     )
 
 
+def with_epilogue(torch, problem, y, tensors):
+    y = y + tensors.get("bias", 0) + tensors.get("residual", 0)
+    if "activation" not in problem:
+        return y
+    return getattr(torch.nn.functional, problem["activation"])(y, *([problem["slope"]] if "slope" in problem else []))
+
+
 def test_the_reference_agrees_with_pytorch_in_f64():
     import torch
 
     large = [record(dir=direction, n=5, c=270, k=259, input=[9, 8], stride=[2, 1]) for direction in ("fwd", "bwd_data")]
     problems = [*cases.varied_problems(300, seed=2), *large, record(dir="bwd_weight", n=9, input=[40, 40])]
+    fused = [problem for problem in fused_cases.varied_problems(150) if problem["dir"] == "fwd"]
+    assert len({problem.get("activation") for problem in fused}) == 1 + len(fused_cases.ACTIVATIONS)
+    problems += fused
     dump = subprocess.run(
         [BUILD / "test-tools" / "dump_reference"], input=jsonl(*problems).encode(), capture_output=True, check=True
     )
@@ -65,12 +76,20 @@ def test_the_reference_agrees_with_pytorch_in_f64():
             "y": (n, k, output_sizes(problem), problem.get("out_layout", layout), groups),
         }
         result = {"fwd": "y", "bwd_data": "x", "bwd_weight": "w"}[problem["dir"]]
-        shapes["squares"] = shapes[result]
+        shapes["squares"] = shapes["residual"] = shapes[result]
+        shapes["bias"] = (1, k, [1] * len(problem["input"]), "nchw", 1)
         tensors = {}
-        for name in [*("ywx" if transposed else "xwy"), "squares"]:
+        for name in [
+            *("ywx" if transposed else "xwy"),
+            "squares",
+            *(key for key in ("bias", "residual") if key in problem),
+        ]:
             size = shapes[name][0] * shapes[name][1] * math.prod(shapes[name][2])
             tensors[name], values = from_memory(values[:size], *shapes[name]), values[size:]
-        torch.testing.assert_close(tensors[result], result_of(torch, problem, tensors), rtol=1e-12, atol=1e-12)
+        expected = with_epilogue(torch, problem, result_of(torch, problem, tensors), tensors)
+        torch.testing.assert_close(tensors[result], expected, rtol=1e-12, atol=1e-12)
+        if problem in fused:
+            continue
         squared = {name: tensor**2 for name, tensor in tensors.items()}
         torch.testing.assert_close(tensors["squares"], result_of(torch, problem, squared), rtol=1e-5, atol=0)
     assert len(values) == 0

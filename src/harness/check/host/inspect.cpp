@@ -34,7 +34,7 @@ CONVRIG_VECTORISED Tally full_tally(Comparison comparison, int64_t begin, int64_
   // An excess is never negative, so the largest has the largest bits; a maximum of integers vectorises.
   int64_t excess_bits = 0;
   for (int64_t i = begin; i < end; ++i) {
-    const Tally one = judge_at<Type, kRule, false>(comparison, i);
+    const Tally one = judge_at<Type, kRule, true>(comparison, i);
     misses += one.misses;
     unwritten += one.unwritten;
     probed += one.probed;
@@ -65,7 +65,7 @@ CONVRIG_VECTORISED std::optional<uint64_t> digest_if_rounded(Comparison comparis
   uint32_t misses = 0;
   uint64_t digest = 0;
   for (int64_t i = begin; i < end; ++i) {
-    const Tally one = judge_at<Type, Rule::rounded, false>(comparison, i);
+    const Tally one = judge_at<Type, Rule::rounded, true>(comparison, i);
     misses |= static_cast<uint32_t>(one.misses);
     digest += one.digest;
   }
@@ -91,9 +91,9 @@ Tally tally_of_all(Comparison comparison, int64_t begin, int64_t end) {
 }
 
 template <typename Type, Rule kRule>
-Tally tally_of_sample(Comparison comparison, int64_t begin, int64_t end) {
+Tally tally_one_by_one(Comparison comparison, int64_t begin, int64_t end) {
   Tally tally;
-  for (int64_t i = begin; i < end; ++i) tally.add(judge_at<Type, kRule, true>(comparison, i));
+  for (int64_t i = begin; i < end; ++i) tally.add(judge_at<Type, kRule, false>(comparison, i));
   return tally;
 }
 
@@ -104,9 +104,9 @@ Tally tally_of(const Comparison& comparison) {
       constexpr Rule kRule = decltype(rule)::kValue;
       // No result is i8, so that is not worth compiling for speed.
       if constexpr (!std::is_same_v<Type, I8>) {
-        if (comparison.expected.offsets == nullptr) return &tally_of_all<Type, kRule>;
+        if (is_plain(comparison.expected)) return &tally_of_all<Type, kRule>;
       }
-      return &tally_of_sample<Type, kRule>;
+      return &tally_one_by_one<Type, kRule>;
     });
   });
   Tally total;

@@ -17,6 +17,9 @@ class HostOps : public DeviceOps {
   void fill_terms(const TermFill& terms, const Pattern& pattern) override;
   void copy(const Tensor& from, const Tensor& to) override;
   void contract(const Contraction& contraction, const Expected& expected) override;
+  void expect_epilogue(const EpiloguePass& pass, const Expected& expected) override;
+  void apply_epilogue(const EpiloguePass& pass) override;
+  void sum_channels(const Tensor& from, const Tensor& sums, void* scratch) override;
   Findings inspect(const Inspection& inspection) override;
 };
 

@@ -46,8 +46,8 @@ __global__ void __launch_bounds__(kThreads) compare(check::Comparison comparison
   with_type(comparison.element, [&](auto type) {
     using Type = decltype(type);
     for (int64_t i = first_item(); i < comparison.expected.count; i += item_step()) {
-      tally.add(comparison.expected.offsets != nullptr ? check::judge_at<Type, kRule, true>(comparison, i)
-                                                       : check::judge_at<Type, kRule, false>(comparison, i));
+      tally.add(check::is_plain(comparison.expected) ? check::judge_at<Type, kRule, true>(comparison, i)
+                                                     : check::judge_at<Type, kRule, false>(comparison, i));
     }
   });
   combine<false>(tally.misses, &total->misses);

@@ -3,8 +3,9 @@
 #include <cuda_runtime_api.h>
 
 #include "harness/check/comparison.h"
+#include "harness/check/epilogue.h"
 
-// Each function queues one kernel.
+// Each function only queues its kernels.
 namespace convrig::devices::cuda {
 
 /// An Inspection's guard zones and inputs, as a kernel takes them.
@@ -29,6 +30,9 @@ void queue_fill(const Tensor& tensor, const check::Pattern& pattern, cudaStream_
 void queue_fill_terms(const check::TermFill& terms, const check::Pattern& pattern, cudaStream_t stream);
 void queue_copy(const Tensor& from, const Tensor& to, cudaStream_t stream);
 void queue_contraction(const check::Contraction& contraction, const check::Expected& expected, cudaStream_t stream);
+void queue_expected_epilogue(const check::EpiloguePass& pass, const check::Expected& expected, cudaStream_t stream);
+void queue_epilogue(const check::EpiloguePass& pass, cudaStream_t stream);
+void queue_channel_sums(const Tensor& from, const Tensor& sums, float* parts, cudaStream_t stream);
 void queue_zone_scan(const Zones& zones, Answers* answers, cudaStream_t stream);
 void queue_comparison(const check::Comparison& comparison, check::Tally* tally, cudaStream_t stream);
 

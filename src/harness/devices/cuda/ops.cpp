@@ -69,6 +69,21 @@ void GpuOps::contract(const check::Contraction& contraction, const check::Expect
   require(cudaGetLastError());
 }
 
+void GpuOps::expect_epilogue(const check::EpiloguePass& pass, const check::Expected& expected) {
+  queue_expected_epilogue(pass, expected, stream_);
+  require(cudaGetLastError());
+}
+
+void GpuOps::apply_epilogue(const check::EpiloguePass& pass) {
+  queue_epilogue(pass, stream_);
+  require(cudaGetLastError());
+}
+
+void GpuOps::sum_channels(const Tensor& from, const Tensor& sums, void* scratch) {
+  queue_channel_sums(from, sums, static_cast<float*>(scratch), stream_);
+  require(cudaGetLastError());
+}
+
 check::Findings GpuOps::inspect(const check::Inspection& inspection) {
   if (inspection.guards.size() > Zones::kMostGuards || inspection.inputs.size() > Zones::kMostInputs ||
       inspection.comparisons.size() > std::extent_v<decltype(Answers::tallies)>) {

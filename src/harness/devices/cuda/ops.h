@@ -19,6 +19,9 @@ class GpuOps final : public check::DeviceOps {
   void fill_terms(const check::TermFill& terms, const check::Pattern& pattern) override;
   void copy(const Tensor& from, const Tensor& to) override;
   void contract(const check::Contraction& contraction, const check::Expected& expected) override;
+  void expect_epilogue(const check::EpiloguePass& pass, const check::Expected& expected) override;
+  void apply_epilogue(const check::EpiloguePass& pass) override;
+  void sum_channels(const Tensor& from, const Tensor& sums, void* scratch) override;
   check::Findings inspect(const check::Inspection& inspection) override;
 
  private:

@@ -12,6 +12,10 @@
 namespace convrig::runners::amd {
 namespace {
 
+void require_bare(const Problem& problem) {
+  if (problem.is_fused()) throw Refusal("this back end runs no epilogue; without --fused, it runs the convolution");
+}
+
 constexpr std::chrono::seconds kDefaultTimeout{600};
 // A short --timeout is meant for kernels, and must not change what we learn about the program.
 constexpr std::chrono::duration<double> kLeastQuestionTime{5};
@@ -83,6 +87,7 @@ ProgramRunner::ProgramRunner(const Program& program, const Card& card, Settings 
 std::vector<Result> ProgramRunner::run(const Problem& problem) {
   Result result = blank();
   try {
+    require_bare(problem);
     return measure(problem);
   } catch (const Refusal& refusal) {
     result.status = Status::unsupported;
@@ -95,6 +100,7 @@ std::vector<Result> ProgramRunner::run(const Problem& problem) {
 }
 
 Words ProgramRunner::commands(const Problem& problem) {
+  require_bare(problem);
   Words lines;
   for (Words& arguments : argument_lists(problem)) {
     arguments.insert(arguments.begin(), launch_.arguments.front());

@@ -27,6 +27,8 @@ void add_tensor(Record& request, const std::string& role, Record::Integers shape
 
 Layer::Layer(const Problem& problem) : lowered_(convrig::lowered(problem)), stated_(as_pytorch_states_it(problem)) {
   if (problem.dtype == Dtype::i8) throw Refusal("PyTorch's convolution layers have no i8");
+  if (stated_.epilogue.on_input)
+    throw Refusal("ConvTranspose cannot state this padding, so it cannot take the epilogue");
   if (problem.groups > 1 && (problem.layout == Layout::gnhwc || problem.out_layout == Layout::gnhwc)) {
     throw Refusal("a PyTorch tensor cannot be in gnhwc; --layout replaces it");
   }
@@ -68,6 +70,10 @@ Record Layer::request(std::string_view op) const {
   request.add("transposed", p.transposed);
   request.add("output_padding", p.along(&Axis::output_pad));
   request.add("groups", p.groups);
+  if (p.epilogue.bias) add_tensor(request, "bias", {1, p.k}, {}, Layout::nchw);
+  if (p.epilogue.residual) add_tensor(request, "residual", {p.n, p.k}, p.outputs(), p.out_layout);
+  request.add_text("activation", name(p.epilogue.activation));
+  request.add("slope", p.epilogue.slope);
   return request;
 }
 
@@ -76,6 +82,8 @@ void Layer::add_offsets(Record& request, const Operands& operands, const char* b
   request.add("input_offset", offset(stated_.transposed ? kY : kX));
   request.add("weight_offset", offset(kW));
   request.add("output_offset", offset(stated_.transposed ? kX : kY));
+  if (stated_.epilogue.bias) request.add("bias_offset", offset(kBias));
+  if (stated_.epilogue.residual) request.add("residual_offset", offset(kResidual));
 }
 
 }  // namespace convrig::runners::python

@@ -17,7 +17,7 @@ class JsonlPrinter final : public Printer {
 
 class CsvPrinter final : public Printer {
  public:
-  CsvPrinter() {
+  explicit CsvPrinter(const TableLayout& layout) : keys_(problem_keys(any_fused(layout.entries))) {
     keys_.insert(keys_.end(), kResultKeys.begin(), kResultKeys.end());
     keys_.insert(keys_.end(), kExtraKeys.begin(), kExtraKeys.end());
   }
@@ -31,14 +31,14 @@ class CsvPrinter final : public Printer {
   }
 
  private:
-  std::vector<std::string_view> keys_{kProblemKeys.begin(), kProblemKeys.end()};
+  std::vector<std::string_view> keys_;
 };
 
 }  // namespace
 
 std::unique_ptr<Printer> make_printer(ResultFormat format, const TableLayout& layout) {
   if (format == ResultFormat::jsonl) return std::make_unique<JsonlPrinter>();
-  if (format == ResultFormat::csv) return std::make_unique<CsvPrinter>();
+  if (format == ResultFormat::csv) return std::make_unique<CsvPrinter>(layout);
   return format == ResultFormat::md ? make_markdown_table(layout) : make_table(layout);
 }
 

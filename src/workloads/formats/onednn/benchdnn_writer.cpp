@@ -47,6 +47,7 @@ std::string name_suffix(const Entry& entry) {
 }  // namespace
 
 std::string benchdnn_command(const Problem& problem) {
+  if (problem.is_fused()) throw Refusal("convrig writes no epilogue for benchdnn");
   return fmt::format("benchdnn {} {}", problem.transposed ? "--deconv" : "--conv",
                      arguments_for(as_benchdnn_states_it(problem)));
 }

@@ -44,11 +44,11 @@ TEST(Pattern, DoesNotRepeatPastThirtyTwoBits) {
 }
 
 TEST(Excess, IsTheErrorBeyondOneRoundingOverSigma) {
-  EXPECT_EQ(excess_of<Bf16>(258, 257, 4), 0);
-  EXPECT_EQ(excess_of<Bf16>(260, 257, 4), 1);
-  EXPECT_EQ(excess_of<F32>(0, 0, 0), 0);
-  EXPECT_EQ(excess_of<F32>(1e-30, 0, 0), HUGE_VAL);
-  EXPECT_EQ(excess_of<F32>(NAN, 1, 1), HUGE_VAL);
+  EXPECT_EQ(excess_of<Bf16>(258, 257, 4, 0), 0);
+  EXPECT_EQ(excess_of<Bf16>(260, 257, 4, 0), 1);
+  EXPECT_EQ(excess_of<F32>(0, 0, 0, 0), 0);
+  EXPECT_EQ(excess_of<F32>(1e-30, 0, 0, 0), HUGE_VAL);
+  EXPECT_EQ(excess_of<F32>(NAN, 1, 1, 0), HUGE_VAL);
 }
 
 TEST(Excess, OfManyOutputsIsTheLargestOnesWhereverItLies) {
@@ -62,7 +62,7 @@ TEST(Excess, OfManyOutputsIsTheLargestOnesWhereverItLies) {
       const Expected expected{sums.data(), squares.data(), nullptr, kOutputs};
       const Comparison comparison{values.data(), ScalarType::f32, expected, Rule::excess, 0, 0.25};
       const Tally tally = HostOps().inspect({.comparisons = {comparison}}).tallies[0];
-      EXPECT_EQ(tally.excess, excess_of<F32>(value, 1, 4));
+      EXPECT_EQ(tally.excess, excess_of<F32>(value, 1, 4, 0));
       EXPECT_EQ(tally.misses, 1U);
     }
   }

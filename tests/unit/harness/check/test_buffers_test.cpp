@@ -33,7 +33,7 @@ struct Flaws {
 
 trial::Launch kernel_with(const Flaws& flaws) {
   return [flaws](const Operands& operands, void* workspace) {
-    const auto& [x, w, y] = operands;
+    const auto& [x, w, y, bias, residual] = operands;
     for (int64_t position = 0; position < kPositions; ++position) {
       double sum = 0;
       double squares = 0;

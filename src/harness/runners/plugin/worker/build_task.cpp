@@ -36,8 +36,7 @@ BuildTask::BuildTask(const loader::Plugin& plugin, Job job, const Problem& probl
       job_(std::move(job)),
       settings_(settings),
       watchdog_(watchdog),
-      tiers_(trial::tiers_of(problem)) {
-  if (!plugin.takes_conversions()) tiers_ = {{tiers_.front().front()}};
+      tiers_(trial::tiers_of(problem, {plugin.takes_conversions(), plugin.takes_epilogues()})) {
   if (const Result* blamed = blame_on(job_, plugin.setup().backend, "")) {
     refusal_.emplace(blamed->status, blamed->message);
     tiers_.clear();
