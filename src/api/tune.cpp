@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "api/tuning/contest.h"
+#include "results/report/live/totals.h"
 #include "support/hash.h"
 #include "support/output_file.h"
 #include "support/process/interrupt.h"
@@ -46,16 +47,32 @@ TuningJob capture_job(TuneRequest& request, Messages& messages) {
   return job;
 }
 
-Workload routable_part(const Workload& workload, Messages& messages) {
+// Of an epilogue, PyTorch's operators know only the bias.
+void keep_routable(TuningJob& job, Messages& messages) {
   Workload routable;
-  for (const Entry& entry : workload) {
+  for (Entry entry : job.workload) {
+    if (std::exchange(entry.problem.epilogue, {}).bias) job.with_bias.push_back(entry.problem);
     if (const std::string why = plan::why_not_routable(entry.problem); !why.empty()) {
       messages.left_out(describe(entry), why);
     } else {
       routable.add(entry);
     }
   }
-  return routable;
+  job.workload = std::move(routable);
+}
+
+bool has_bias(const TuningJob& job, const Problem& problem) { return std::ranges::count(job.with_bias, problem) > 0; }
+
+// A problem with a bias comes twice: first for the kernels that take the bias, and then bare.
+Workload with_fused_forms(const Workload& workload, const TuningJob& job) {
+  Workload both;
+  for (const Entry& entry : workload) {
+    Entry fused = entry;
+    fused.problem.epilogue.bias = true;
+    if (has_bias(job, entry.problem)) both.add(fused);
+    both.add(entry);
+  }
+  return both;
 }
 
 std::string hash_of_attempt(const std::vector<Setup>& setups, const TuneRequest& request, const TuningJob& job) {
@@ -106,10 +123,11 @@ Tuned tune(TuneRequest request, const TuneCallbacks& callbacks, Messages& messag
   const bool adds =
       std::filesystem::exists(request.plan_path, ignored) && !std::filesystem::is_empty(request.plan_path);
   plan::Plan plan = adds ? plan::read_plan(request.plan_path) : plan::Plan();
+  request.sources.read.fused = true;
   TuningJob job =
       request.program ? capture_job(request, messages) : TuningJob{load_workload(request.sources, messages)};
   if (job.signal != 0) return {.signal = job.signal};
-  job.workload = routable_part(job.workload, messages);
+  keep_routable(job, messages);
   request.trials.python = request.sources.python;
   request.trials.settings.tuning = true;
 
@@ -132,19 +150,28 @@ Tuned tune(TuneRequest request, const TuneCallbacks& callbacks, Messages& messag
     callbacks.sweep.begin(workload, start);
   };
   const auto keep = [&](const Outcome& outcome, bool is_new) {
-    callbacks.sweep.show(outcomes.emplace_back(outcome), is_new);
+    outcomes.push_back(outcome);
+    const auto was_tried = [](const Result& result) { return result.status != Status::unsupported; };
+    if (!outcome.entry.problem.is_fused()) {
+      callbacks.sweep.show(outcome, is_new);
+    } else if (std::ranges::any_of(outcome.results, was_tried)) {
+      report::name_failures(outcome, messages);
+    }
   };
-  sweep::supervise({workload, std::move(devices), request.trials.settings, nullptr, begin, keep}, messages);
+  const Workload swept = with_fused_forms(workload, job);
+  sweep::supervise({swept, std::move(devices), request.trials.settings, nullptr, begin, keep}, messages);
   callbacks.swept();
 
   // What the sweep finished before a signal is still worth its place in the plan.
   tuned.signal = process::take_interrupt();
   const std::string attempt = hash_of_attempt(setups, request, job);
   try {
+    std::vector<plan::KernelChoice> candidates;
     for (const Outcome& outcome : outcomes) {
+      std::ranges::move(tuning::candidates_of(outcome, setups, request.trials.plugins), std::back_inserter(candidates));
+      if (outcome.entry.problem.is_fused()) continue;
       plan::Decision decision{.entry = outcome.entry, .device = setups.at(0).device, .tried = attempt};
-      const bool has_bias = std::ranges::count(job.with_bias, outcome.entry.problem) > 0;
-      if (!contest.decide(decision, tuning::candidates_of(outcome, setups, request.trials.plugins), has_bias)) continue;
+      if (!contest.decide(decision, std::exchange(candidates, {}), has_bias(job, outcome.entry.problem))) continue;
       plan.put(tuned.decisions.emplace_back(std::move(decision)));
       plan::write_plan(request.plan_path, plan);
     }

@@ -47,7 +47,8 @@ std::string table_of_decisions(std::vector<plan::Decision> decisions) {
     add_row(printable(decision.entry.name), describe(decision.entry.problem), decision.entry.count,
             report::format_time(decision.torch_us.value_or(0)),
             kernel ? report::format_time(decision.time_us.value_or(0)) : "-",
-            printable(kernel ? kernel->backend + ' ' + kernel->name : "PyTorch's own; " + decision.reason));
+            printable(kernel ? kernel->backend + ' ' + kernel->name + (kernel->takes_bias ? " with bias" : "")
+                             : "PyTorch's own; " + decision.reason));
     before_us += total_before_us(decision);
     after_us += total_after_us(decision);
     routed += kernel ? 1 : 0;

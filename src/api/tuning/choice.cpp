@@ -21,7 +21,8 @@ constexpr double kNegligibleError = 3e-5;
 
 // Nothing for a kernel that needs a padded copy of its input, which `apply` does not make.
 std::optional<plan::KernelChoice> choice_of(const Problem& problem, const Result& result) {
-  plan::KernelChoice choice{result.backend, result.library, result.kernel, "", "", problem.dtype, problem.layout};
+  plan::KernelChoice choice{result.backend, result.library, result.kernel,        "", "",
+                            problem.dtype,  problem.layout, problem.epilogue.bias};
   for (const std::vector<trial::Conversion>& tier : trial::tiers_of(lowered(problem), {})) {
     for (const auto& [converted, label] : tier) {
       const std::string suffix = '@' + replaced(label, " ", "+");

@@ -15,7 +15,9 @@ constexpr int64_t kPromisedAlignment = 256;
 constexpr int64_t kHostAlignment = 64;
 
 Problem as_the_kernel_takes_it(const plan::Decision& decision) {
-  Problem problem = lowered(decision.entry.problem);
+  Problem problem = decision.entry.problem;
+  problem.epilogue.bias = decision.kernel->takes_bias;
+  problem = lowered(problem);
   problem.dtype = decision.kernel->dtype;
   problem.set_layouts(decision.kernel->layout);
   return with_symmetric_pad(problem).value_or(problem);
@@ -31,7 +33,7 @@ int64_t address_of(const torch::Tensor& tensor) { return reinterpret_cast<intptr
 
 std::array<int64_t, 5> dense_strides(torch::Sizes sizes, Layout layout) {
   std::array<int64_t, 5> strides{};
-  const bool channels_last = layout == Layout::nhwc;
+  const bool channels_last = layout == Layout::nhwc && sizes.size() > 1;
   int64_t stride = 1;
   const auto place = [&](size_t i) { strides[i] = std::exchange(stride, stride * sizes[i]); };
   if (channels_last) place(1);
@@ -108,16 +110,23 @@ void Kernel::conform(torch::Tensor& input) const {
   input = std::move(copy);
 }
 
-void Kernel::run(const torch::Tensor& input, const torch::Tensor& weight, const torch::Tensor& output) const {
-  const torch::Tensor* given[kRoles] = {transposed_ ? &output : &input, &weight, transposed_ ? &input : &output};
-  const Role result = result_role(problem_.dir);
-  torch::Tensor copies[kRoles];
+void Kernel::run(const torch::Tensor& input, const torch::Tensor& weight, const torch::Tensor& output,
+                 const torch::Tensor& bias) const {
+  const torch::Tensor* given[] = {transposed_ ? &output : &input, &weight, transposed_ ? &input : &output, &bias};
+  const auto is_result = [&](Role role) {
+    return role == result_role(problem_.dir) || (role == kBias && problem_.dir == Direction::bwd_weight);
+  };
+  torch::Tensor copies[std::size(given)];
   Operands operands;
-  for (const Role role : {kX, kW, kY}) {
+  for (const Role role : {kX, kW, kY, kBias}) {
     const torch::Tensor& tensor = *given[role];
-    if (!suits(tensor)) {
+    if (role == kBias && !takes_bias()) break;
+    if (!tensor) {
+      copies[role] = allocate(output.sizes().subspan(1, 1), dtype_, problem_.layout);
+      if (!is_result(role)) copies[role].set_to_zero();
+    } else if (!suits(tensor)) {
       copies[role] = allocate(tensor.sizes(), dtype_, problem_.layout);
-      if (role != result) copies[role].copy_from(tensor);
+      if (!is_result(role)) copies[role].copy_from(tensor);
     }
     operands[role].data = (copies[role] ? copies[role] : tensor).data();
   }
@@ -129,7 +138,9 @@ void Kernel::run(const torch::Tensor& input, const torch::Tensor& weight, const 
     const std::lock_guard lock(backend_.launching);
     backend_.plugin.launch(built_, operands, workspace ? workspace.data() : nullptr, device_.stream());
   }
-  if (copies[result]) given[result]->copy_from(copies[result]);
+  for (const Role role : {kX, kW, kY, kBias}) {
+    if (is_result(role) && copies[role] && *given[role]) given[role]->copy_from(copies[role]);
+  }
 }
 
 }  // namespace convrig::dispatch

@@ -17,9 +17,12 @@ class Kernel {
   bool may_be_captured() const { return backend_.plugin.may_be_captured(); }
   /// Whether it is known to give the same bits every time.
   bool is_deterministic() const { return is_deterministic_; }
+  bool takes_bias() const { return problem_.epilogue.bias; }
   /// Reads two of the layer's tensors and writes the third, as the direction has it. They may have any strides and
   /// addresses: what does not suit the kernel is copied. Throws KernelFailure, or PyTorch's errors of allocation.
-  void run(const torch::Tensor& input, const torch::Tensor& weight, const torch::Tensor& output) const;
+  /// `bias` counts only if the kernel takes one, and may be none even then. In bwd_weight it gets its gradient.
+  void run(const torch::Tensor& input, const torch::Tensor& weight, const torch::Tensor& output,
+           const torch::Tensor& bias) const;
 
   /// Replaces an input by a copy that suits the kernel, if that keeps its type, so that several passes can share it.
   void conform(torch::Tensor& input) const;

@@ -8,7 +8,7 @@ namespace {
 constexpr size_t kWeightGradient = 1;
 constexpr size_t kBiasGradient = 2;
 
-// The kernels are bare convolutions, so the bias takes a pass of its own in each direction, as it does after cuDNN.
+// After a kernel that takes no bias, that has a pass of its own in each direction, as it does after cuDNN.
 void add_bias(const torch::Tensor& output, const torch::Tensor& bias) {
   const size_t rank = output.sizes().size();
   const int64_t sizes[] = {1, bias.sizes()[0], 1, 1, 1};
@@ -100,28 +100,37 @@ torch::Results Route::serve_alone(torch::Call& call) const {
   if (sums_bias) left[kBiasGradient] = false;
   torch::Results results = left != torch::Mask{} ? call.stock(left) : torch::Results{};
   for (const Pass& pass : passes_) {
-    if (pass.kernel != nullptr) results[pass.result] = compute(pass, call);
+    if (pass.kernel != nullptr) compute(pass, call, results);
   }
-  if (call.bias) add_bias(results[0], call.bias);
-  if (sums_bias) results[kBiasGradient] = bias_gradient(call.grad_output);
+  if (sums_bias && !results[kBiasGradient]) results[kBiasGradient] = bias_gradient(call.grad_output);
   return results;
 }
 
-torch::Tensor Route::compute(const Pass& pass, const torch::Call& call) const {
-  torch::Tensor result =
-      torch::Tensor::empty(sizes_[pass.result], strides_[pass.result], call.input.dtype(), device_->id());
-  const Direction dir = pass.decision->entry.problem.dir;
-  pass.kernel->run(dir == Direction::bwd_data ? result : call.input,
-                   dir == Direction::bwd_weight ? result : call.weight,
-                   dir == Direction::fwd ? result : call.grad_output);
-  return result;
+void Route::compute(const Pass& pass, const torch::Call& call, torch::Results& results) const {
+  const auto allocate = [&](size_t i) -> const torch::Tensor& {
+    return results[i] = torch::Tensor::empty(sizes_[i], strides_[i], call.input.dtype(), device_->id());
+  };
+  const Kernel& kernel = *pass.kernel;
+  const torch::Tensor& result = allocate(pass.result);
+  if (!call.backward) {
+    kernel.run(call.input, call.weight, result, call.bias);
+    if (call.bias && !kernel.takes_bias()) add_bias(result, call.bias);
+  } else if (pass.result == kWeightGradient) {
+    if (kernel.takes_bias() && call.mask[kBiasGradient]) allocate(kBiasGradient);
+    kernel.run(call.input, result, call.grad_output, results[kBiasGradient]);
+  } else {
+    kernel.run(result, call.weight, call.grad_output, {});
+  }
 }
 
 bool Route::agrees(const torch::Results& routed, const torch::Results& stock) {
   bool all_agree = true;
   for (const Pass& pass : passes_) {
     if (pass.kernel == nullptr) continue;
-    const std::string how = difference(routed[pass.result], stock[pass.result], pass.decision->entry.problem.dtype);
+    const Dtype dtype = pass.decision->entry.problem.dtype;
+    std::string how = difference(routed[pass.result], stock[pass.result], dtype);
+    if (how.empty() && pass.result == kWeightGradient && pass.kernel->takes_bias() && routed[kBiasGradient])
+      how = difference(routed[kBiasGradient], stock[kBiasGradient], dtype);
     if (how.empty()) continue;
     const plan::KernelChoice& kernel = *pass.decision->kernel;
     ++tally_.counter(plan::Fate::differed, fmt::format("{} with {} {}: {}", describe_layer(*pass.decision),

@@ -54,6 +54,7 @@ struct Api {
   int32_t (*data)(void*, void**);
   int32_t (*reinterpret)(void*, int64_t, const int64_t*, const int64_t*, int64_t, void**);
   int32_t (*copy)(void*, void*, int32_t);
+  int32_t (*zero)(void*);
   int32_t (*tensor_of_integer)(int64_t, void**);
   int32_t (*thread_count)(uint32_t*);
   int32_t (*delete_slot)(uint64_t*);   // Null before 2.12, where the slot comes from `new`.
@@ -148,6 +149,7 @@ void bind_stable_functions(void* library) {
   find_symbol(library, "aoti_torch_get_data_ptr", api.data);
   find_symbol(library, "aoti_torch__reinterpret_tensor", api.reinterpret);
   find_symbol(library, "aoti_torch_copy_", api.copy);
+  find_symbol(library, "aoti_torch_zero_", api.zero);
   find_symbol(library, "torch_get_num_threads", api.thread_count);
   find_symbol(library, "aoti_torch_scalar_to_tensor_int64", api.tensor_of_integer);
   api.delete_slot = reinterpret_cast<decltype(api.delete_slot)>(::dlsym(library, "torch_delete_stable_ivalue"));
@@ -238,6 +240,7 @@ Tensor Tensor::sum(Sizes dimensions) const {
 }
 
 void Tensor::copy_from(const Tensor& source) const { require_success(api.copy(handle_, source.handle_, 0)); }
+void Tensor::set_to_zero() const { require_success(api.zero(handle_)); }
 void Tensor::add(const Tensor& other) const { api.add(handle_, other.handle_, api.one); }
 
 Call::Call(const uint64_t* stack, bool is_backward) : backward(is_backward) {

@@ -55,6 +55,7 @@ class Tensor {
   Tensor view(Sizes sizes, Sizes strides, int64_t offset) const;
   Tensor sum(Sizes dimensions) const;
   void copy_from(const Tensor& source) const;
+  void set_to_zero() const;
   void add(const Tensor& other) const;
 
  private:

@@ -32,7 +32,9 @@ KernelChoice kernel_from_record(const Record& record, const Problem& problem) {
                       .name = required_text(record, "kernel"),
                       .plugin = record.text("plugin"),
                       .dtype = problem.dtype,
-                      .layout = problem.layout};
+                      .layout = problem.layout,
+                      .takes_bias = record.flag("kernel_bias").value_or(false)};
+  if (kernel.takes_bias && problem.dir == Direction::bwd_data) throw Refusal("a kernel for bwd_data takes no bias");
   if (!kernel.plugin.empty()) {
     kernel.plugin_hash = required_text(record, "plugin_hash");
   } else if (!std::ranges::all_of(kernel.backend, is_letter)) {
@@ -69,6 +71,7 @@ Record record_of(const Decision& decision) {
     record.add_text("kernel", kernel->name);
     if (kernel->dtype != entry.problem.dtype) record.add_text("kernel_dtype", name(kernel->dtype));
     if (kernel->layout != entry.problem.layout) record.add_text("kernel_layout", name(kernel->layout));
+    if (kernel->takes_bias) record.add("kernel_bias", true);
     record.add_unless_empty("plugin", kernel->plugin);
     record.add_unless_empty("plugin_hash", kernel->plugin_hash);
   }
@@ -143,6 +146,7 @@ std::string why_not_routable(const Problem& problem) {
       (problem.rank() == 1 && problem.layout != Layout::nchw)) {
     return fmt::format("PyTorch runs no such layer in {}; --layout replaces it", describe_layouts(problem));
   }
+  if (problem.is_fused()) return "a plan's problems have no epilogue";
   if (problem.has_asymmetric_pad()) return "PyTorch's operators take no asymmetric pad";
   try {
     lowered(problem);

@@ -19,9 +19,10 @@ struct KernelChoice {
   /// In which the kernel takes its tensors. They are the problem's, unless it was verified behind a conversion.
   Dtype dtype = Dtype::f32;
   Layout layout = Layout::nchw;
+  bool takes_bias = false;  ///< It adds the bias, or makes its gradient, by itself.
 };
 
-/// What runs one problem on one model of device.
+/// What runs one problem on one model of device, whether a call has a bias or not.
 struct Decision {
   Entry entry;
   std::string device;

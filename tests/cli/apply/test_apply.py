@@ -51,6 +51,19 @@ def test_tune_names_the_layers_and_the_next_command(tuned):
     assert f"Next: convrig apply {plan} -- {sys.executable} " in done.stdout
 
 
+def test_a_kernel_that_takes_the_bias_serves_calls_with_and_without_one(tmp_path):
+    plan = tmp_path / "plan.json"
+    plugin = ("--plugin", BUILD / "test-plugins/epilogue_faults.so", "--backend", "epilogue_faults")
+    layers = [record(), record(transposed=True, output_pad=[0, 0], layout="nhwc")]
+    workload = jsonl(*(layer | {"dir": dir, "bias": True} for layer in layers for dir in ("fwd", "bwd_weight")))
+    flags = ("--force", "--kernel", "rounds_once", "--python", sys.executable)
+    # The plug-in has no kernel for the bare problems.
+    convrig("tune", "-", "-o", plan, *plugin, *flags, stdin=workload, status=3)
+    assert [entry["kernel_bias"] for entry in entries(plan)] == [True] * 4
+    done = convrig("apply", plan, "--", sys.executable, PROGRAMS / "biases.py")
+    assert routed_calls(done.stderr) == (12, 24)
+
+
 def test_apply_sums_up_the_ranks_and_exits_as_the_program_did(tuned, tmp_path):
     script = f"for r in 0 1; do RANK=$r {sys.executable} {PROGRAMS}/two_ranks.py {tmp_path}/store & done; wait; exit 7"
     done = convrig("apply", "--check", tuned[0], "--", "sh", "-c", script, status=7, env={"GLOO_SOCKET_IFNAME": "lo"})

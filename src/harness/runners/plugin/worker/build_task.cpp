@@ -37,6 +37,11 @@ BuildTask::BuildTask(const loader::Plugin& plugin, Job job, const Problem& probl
       settings_(settings),
       watchdog_(watchdog),
       tiers_(trial::tiers_of(problem, {plugin.takes_conversions(), plugin.takes_epilogues()})) {
+  // Tuning asks for the bare problem too, and times its own pass over the bias.
+  if (settings.tuning && problem.is_fused()) {
+    tiers_ = {{tiers_.front().front()}};
+    if (!plugin.takes_epilogues()) tiers_.clear();
+  }
   if (const Result* blamed = blame_on(job_, plugin.setup().backend, "")) {
     refusal_.emplace(blamed->status, blamed->message);
     tiers_.clear();
