@@ -52,8 +52,10 @@ def test_unusual_layers_are_exact():
     upsampling = record(c=12, k=3, transposed=True, stride=[2, 2], output_pad=[1, 0], **half)
     long_filter = record(c=4, k=4, groups=4, input=[300], filter=[251], **half)
     atrous = record(c=8, k=8, groups=8, input=[20, 20], dilation=[12, 12], pad_begin=[12, 12], pad_end=[12, 12], **half)
-    found = run_emulated([patches, upsampling, long_filter, atrous], "--training", "--kernel", "default")
-    assert_all_exact(found, 12)
+    past_the_row = {"filter": [1, 2, 5], "dilation": [1, 1, 2], "pad_begin": [0, 1, 4], "pad_end": [0, 1, 4]}
+    narrow = record(c=8, k=8, input=[2, 7, 3], **past_the_row, **half)
+    found = run_emulated([patches, upsampling, long_filter, atrous, narrow], "--training", "--kernel", "default")
+    assert_all_exact(found, 15)
 
 
 @pytest.mark.parametrize(("layout", "stride", "dilation"), [("nhwc", 1, 1), ("nchw", 2, 1), ("nchw", 3, 3)])

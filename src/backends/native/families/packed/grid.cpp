@@ -74,6 +74,8 @@ GridAxis::GridAxis(const Extent& axis, bool backward, bool unfolded) : extent(ax
   const int leading = std::max(-source_origin - (source_phases - 1) * phase_gap + source_step - 1, 0) / source_step;
   const int trailing = positions + reach() - divide_up(std::max(size - source_origin, 0), source_step);
   pitch = positions + reach() - std::clamp(std::min(leading, trailing), 0, reach());
+  // So that shifts rise in their order: wgmma pairs two by a distance that has no sign.
+  pitch = std::max(pitch, reach());
 }
 
 std::optional<Grid> Grid::of(const Layer& given, int unfolded_axes, int alignment) {

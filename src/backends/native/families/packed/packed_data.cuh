@@ -36,6 +36,14 @@ __device__ constexpr int pair_gap(int entry) {
   return entry_offset(lesser(entry + 1, kEntries - 1)) - entry_offset(entry);
 }
 
+__device__ constexpr bool pairs_rise() {
+  for (int entry = 0; entry < kEntries; entry += 2) {
+    if (pair_gap(entry) < 0) return false;
+  }
+  return true;
+}
+static_assert(pairs_rise());
+
 __device__ __forceinline__ void multiply_tile(Sums (&sums)[kProducts], Ring& ring, int consumer) {
 #if WARPGROUP_MMA
   pin_all(sums);

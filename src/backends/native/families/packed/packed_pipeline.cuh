@@ -8,6 +8,8 @@ constexpr bool kTransposedMatrix = Result::kDirect && !Result::kPlanar;
 constexpr int kMatrixCells = Chunk::kMatrixRows * kLanes;
 constexpr int kStageCells = kMatrixCells + Chunk::kPlanes * Chunk::kPlanePitch;
 constexpr int kBarrierCells = 8;
+// A thread that reads a stage itself says when it is done. Where only wgmma reads, one speaks for its warp.
+constexpr int kThreadsPerArrival = WARPGROUP_MMA && !kForWeights ? 32 : 1;
 
 // A warp has 16 rows of each of its warpgroup's products of 64 rows.
 using Sums = float[kLanes / 8][4];
@@ -28,19 +30,16 @@ struct Ring {
     parity ^= 1;
   }
 
-  __device__ void release() const {
-    __syncwarp();
-    arrive_if(threadIdx.x % 32 == 0, emptied());
-  }
+  __device__ void release() const { arrive_if(threadIdx.x % kThreadsPerArrival == 0, emptied()); }
 };
 
 // Returns this thread's place among the consumer warpgroups, which is negative for a producer.
 __device__ __forceinline__ int start_pipeline() {
   if (threadIdx.x < kStages) {
     const Ring ring{static_cast<int>(threadIdx.x)};
-    init_barrier(ring.filled(), WARPGROUP_MMA + (kThreadsCopy ? kProducerThreads : 0) +
-                                    (Source::kGathered ? kProducerThreads / 32 : 0));
-    init_barrier(ring.emptied(), kConsumerThreads / 32);
+    init_barrier(ring.filled(),
+                 WARPGROUP_MMA + (kThreadsCopy ? kProducerThreads : 0) + (Source::kGathered ? kProducerThreads : 0));
+    init_barrier(ring.emptied(), kConsumerThreads / kThreadsPerArrival);
   }
   __syncthreads();
   wait_for_previous_kernel();

@@ -171,8 +171,7 @@ __device__ __forceinline__ void fill(Ring& ring, const Element* source, void* wo
       gather_planes(ring.planes(), source, group, plane, position);
     }
     fence_async_proxy();
-    __syncwarp();
-    arrive_if(threadIdx.x % 32 == 0, ring.filled());
+    arrive_if(true, ring.filled());
   }
   ring.advance();
 }

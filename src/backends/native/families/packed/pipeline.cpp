@@ -233,7 +233,8 @@ void Pipeline::define(Constants& constants, const ResourceUse& use, int result_v
   const int64_t planes_start = use.splits > 1 ? int64_t{use.splits} * use.partial_sums / 4 : 0;
   constants.line(std::string("#define WARPGROUP_MMA ") + (warpgroups.wgmma ? "1" : "0"));
   if (warpgroups.wgmma) define_product(constants, grid.layer, warpgroups.lanes, direct_matrix && !grid.result.planar);
-  constants.numbers({{"kBlocks", use.blocks}, {"kStages", stages}, {"kProducts", warpgroups.products}})
+  constants.flags({{"kForWeights", grid.layer.direction == CONVRIG_BWD_WEIGHT}})
+      .numbers({{"kBlocks", use.blocks}, {"kStages", stages}, {"kProducts", warpgroups.products}})
       .numbers({{"kLanes", warpgroups.lanes}, {"kLaneBlocks", lane_blocks()}})
       .numbers({{"kProducerThreads", int64_t{128} * warpgroups.producers},
                 {"kProducerRegisters", producer},
