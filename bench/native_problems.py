@@ -110,6 +110,28 @@ def modern_problem_of(kind: str, direction: str, layout: str, pick: random.Rando
     return {**problem, "n": batch, "c": c * groups, "k": k * groups, "groups": groups, **sizes_of(axes), "count": 1}
 
 
+def with_epilogue(problem: Record, pick: random.Random) -> Record:
+    """A data gradient has none, so it becomes the forward pass of the transposed layer, which is the same work."""
+    if problem["dir"] == "bwd_weight":
+        return problem | {"bias": True}
+    if problem["dir"] == "bwd_data":
+        keys = ("input", "filter", "stride", "dilation", "pad_begin", "pad_end")
+        steps = [
+            divmod(size + begin + end - dilation * (taps - 1) - 1, stride)
+            for size, taps, stride, dilation, begin, end in zip(*(problem[key] for key in keys), strict=True)
+        ]
+        sizes = {"input": [whole + 1 for whole, _ in steps], "output_pad": [rest for _, rest in steps]}
+        problem = problem | {"dir": "fwd", "transposed": True, "c": problem["k"], "k": problem["c"], **sizes}
+    activation = pick.choice([None, "relu", "relu6", "leaky_relu", "silu", "gelu", "hardswish"])
+    epilogue = {
+        "bias": activation is None or pick.random() < 0.8,
+        "residual": pick.random() < 0.3,
+        "activation": activation,
+        "slope": activation == "leaky_relu" and 0.25,
+    }
+    return problem | {key: value for key, value in epilogue.items() if value}
+
+
 def problems(count: int, seed: int, most_pixels: int, modern: bool) -> list[Record]:
     """Every kind in every direction and layout, in turn."""
     pick = random.Random(seed)
@@ -132,9 +154,11 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--most-pixels", type=int, default=40000, help="of a whole batch")
     parser.add_argument("--modern", action="store_true", help="thin, patch, dense, 3D, tf32 and large depthwise layers")
+    parser.add_argument("--fused", action="store_true", help="give each an epilogue")
     options = parser.parse_args()
+    pick = random.Random(options.seed)
     for problem in problems(options.count, options.seed, options.most_pixels, options.modern):
-        print(json.dumps(problem))
+        print(json.dumps(with_epilogue(problem, pick) if options.fused else problem))
 
 
 if __name__ == "__main__":

@@ -44,6 +44,21 @@ def test_depthwise_layers_in_3d_are_exact_on_the_tensor_cores():
     assert all(one["kernel"].startswith("toeplitz_") for one in found)
 
 
+def test_every_family_applies_an_epilogue_itself():
+    tail = {"dtype": "f16", "n": 1, "bias": True}
+    layers = [
+        DEPTHWISE | {"bias": True, "activation": "relu6"},
+        record(c=3, k=3, groups=3, input=[7, 7], residual=True, activation="relu", **tail),
+        record(c=3, k=3, groups=3, input=[2, 3, 9], activation="leaky_relu", slope=0.25, **tail),
+        record(c=5, k=6, layout="nhwc", stride=[2, 2], transposed=True, output_pad=[1, 0], residual=True, **tail),
+        record(c=8, k=12, input=[2, 3, 8], residual=True, activation="relu", **tail),
+        record(dir="bwd_weight", c=8, k=12, input=[3, 9, 8], **tail),
+    ]
+    found = run_emulated(layers, "--fused", "--kernel", "default")
+    assert_all_exact(found, len(layers))
+    assert not any(one["kernel"].endswith("@unfused") for one in found)
+
+
 def test_unusual_layers_are_exact():
     half = {"dtype": "f16", "n": 1}
     patches = record(
