@@ -42,7 +42,7 @@ def _layer_name() -> str:
     for outer in reversed(running):
         for name, module in module_type.named_modules(outer):
             if module is running[0]:
-                return str(name)
+                return str(name).replace("_orig_mod.", "")  # What torch.compile calls the module that it wraps.
     return ""
 
 
