@@ -10,7 +10,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace convrig;
   google::protobuf::io::ArrayInputStream stream(data, static_cast<int>(size));
   try {
-    onnx_reader::report_convolutions(onnx_reader::read_model(stream), {}, [](const Record&) {});
+    onnx_reader::report_convolutions(onnx_reader::read_model(stream), {}, true, [](const Record&) {});
   } catch (const Error&) {
     return 0;
   }

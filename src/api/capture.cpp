@@ -39,7 +39,7 @@ Captured capture(CaptureRequest request, const CaptureCallbacks& callbacks, Mess
       throw Error("a program is captured as it runs, so it takes no model options; 'convrig convert' alters a capture");
     }
     const capture::ProgramRequest program{*request.program, models.python, request.duration_s, models.verbose,
-                                          output.path,      save,          callbacks.rescue};
+                                          output.path,      save,          callbacks.rescue,   models.fused};
     return {.format = format, .program = capture::capture_program(program, messages)};
   }
   if (request.duration_s) throw Error("--duration is for a program, which follows --");

@@ -38,6 +38,10 @@ convrig_status guarded(convrig_text* why, const Work& work) noexcept {
   }
 }
 
+inline bool has_epilogue(const convrig_problem& problem) {
+  return problem.bias != CONVRIG_NO_BIAS || problem.residual != 0 || problem.activation != CONVRIG_NO_ACTIVATION;
+}
+
 /// The leading values, then those of the axes that the problem has.
 inline std::vector<int64_t> dimensions(const convrig_problem& problem, std::vector<int64_t> leading,
                                        const int64_t* axes) {

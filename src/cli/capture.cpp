@@ -35,6 +35,7 @@ class Capture final : public Command {
         "--duration", [this](double seconds) { request_.duration_s = seconds; }, "Stop it this long after its start");
     options.heading("Either");
     options.text("--python", "PATH", request_.models.python, process::kPythonHelp);
+    options.flag("--fused", request_.models.fused, "Keep each layer's bias, residual and activation");
     options.flag("--quiet", quiet_, "Say nothing but errors and what was left out");
     options.flag("--verbose", request_.models.verbose, "List each layer of a model, or each process of a program");
     declare_output_options(options, request_.output);

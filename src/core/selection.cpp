@@ -5,6 +5,8 @@
 #include <queue>
 #include <tuple>
 
+#include "core/epilogue_filter.h"
+
 namespace convrig {
 namespace {
 
@@ -15,9 +17,8 @@ std::vector<LayerEntries> group_by_layer(const Workload& workload) {
   std::vector<LayerEntries> layers;
   std::unordered_map<Problem, size_t, ProblemHash> positions;
   for (const Entry& entry : workload) {
-    Problem layer = entry.problem;
+    Problem layer = bare(entry.problem);
     layer.dir = Direction::fwd;
-    layer.epilogue = {};
     const auto [position, is_new] = positions.try_emplace(std::move(layer), layers.size());
     if (is_new) layers.emplace_back();
     layers[position->second][static_cast<size_t>(entry.problem.dir)].push_back(&entry);

@@ -1,5 +1,7 @@
 #include "backends/cudnn/graph.h"
 
+#include <optional>
+
 #include "backends/support.h"
 
 namespace convrig::backends::cudnn {
@@ -41,11 +43,12 @@ cudnnDataType_t type_of(const convrig_problem& problem) {
 
 // cuDNN's dimensions are always outer, channel, axes; the strides alone give the layout.
 Descriptor tensor_of(const convrig_problem& problem, int64_t id, const convrig_tensor& tensor,
-                     const std::vector<int64_t>& sizes, cudnnDataType_t type) {
+                     const std::vector<int64_t>& sizes, cudnnDataType_t type, bool is_virtual = false) {
   if (tensor.layout == CONVRIG_GNHWC) throw Failure(CONVRIG_UNSUPPORTED, "cuDNN has no gnhwc");
   constexpr int64_t kAlignment = 32;  // The most that PyTorch declares.
-  return Descriptor(CUDNN_BACKEND_TENSOR_DESCRIPTOR)
-      .set(CUDNN_ATTR_TENSOR_UNIQUE_ID, CUDNN_TYPE_INT64, id)
+  Descriptor described(CUDNN_BACKEND_TENSOR_DESCRIPTOR);
+  if (is_virtual) described.set(CUDNN_ATTR_TENSOR_IS_VIRTUAL, CUDNN_TYPE_BOOLEAN, true);
+  return described.set(CUDNN_ATTR_TENSOR_UNIQUE_ID, CUDNN_TYPE_INT64, id)
       .set(CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE, type)
       .set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, CUDNN_TYPE_INT64, kAlignment)
       .set(CUDNN_ATTR_TENSOR_DIMENSIONS, CUDNN_TYPE_INT64, sizes)
@@ -67,6 +70,60 @@ Descriptor convolution_of(const convrig_problem& p) {
       .finalize();
 }
 
+// A pointwise operation that follows the convolution, with its second input if it has one.
+struct Pointwise {
+  Descriptor operation;
+  std::optional<Descriptor> addend;
+};
+
+Descriptor pointwise_of(cudnnPointwiseMode_t mode, const convrig_problem& p) {
+  Descriptor pointwise(CUDNN_BACKEND_POINTWISE_DESCRIPTOR);
+  pointwise.set(CUDNN_ATTR_POINTWISE_MODE, CUDNN_TYPE_POINTWISE_MODE, mode)
+      .set(CUDNN_ATTR_POINTWISE_MATH_PREC, CUDNN_TYPE_DATA_TYPE, CUDNN_DATA_FLOAT);
+  if (mode == CUDNN_POINTWISE_RELU_FWD && p.activation == CONVRIG_RELU6)
+    pointwise.set(CUDNN_ATTR_POINTWISE_RELU_UPPER_CLIP, CUDNN_TYPE_FLOAT, 6.0F);
+  if (mode == CUDNN_POINTWISE_RELU_FWD && p.activation == CONVRIG_LEAKY_RELU)
+    pointwise.set(CUDNN_ATTR_POINTWISE_RELU_LOWER_CLIP_SLOPE, CUDNN_TYPE_DOUBLE, double{p.slope});
+  return pointwise.finalize();
+}
+
+// In the order that cuDNN's precompiled engines match: the residual, the bias, the activation.
+std::vector<Pointwise> epilogue_of(const convrig_problem& p) {
+  if (!has_epilogue(p)) return {};
+  if (p.direction != CONVRIG_FWD || p.activation > CONVRIG_GELU)
+    throw Failure(CONVRIG_UNSUPPORTED, "this back end fuses only forward passes, and no hardswish");
+  std::vector<Pointwise> steps;
+  if (p.residual != 0) {
+    steps.push_back({pointwise_of(CUDNN_POINTWISE_ADD, p),
+                     tensor_of(p, 'z', p.y, dimensions(p, {p.n, p.k}, p.output), type_of(p))});
+  }
+  if (p.bias != CONVRIG_NO_BIAS) {
+    constexpr int64_t kOnes[] = {1, 1, 1};
+    const int64_t step = p.y.layout == CONVRIG_NCHW ? 1 : p.k;
+    const convrig_tensor bias{p.y.layout, p.k, 0, p.k, 1, {step, step, step}};
+    steps.push_back(
+        {pointwise_of(CUDNN_POINTWISE_ADD, p), tensor_of(p, 'b', bias, dimensions(p, {1, p.k}, kOnes), type_of(p))});
+  }
+  if (p.activation != CONVRIG_NO_ACTIVATION) {
+    steps.push_back({pointwise_of(p.activation == CONVRIG_SILU   ? CUDNN_POINTWISE_SWISH_FWD
+                                  : p.activation == CONVRIG_GELU ? CUDNN_POINTWISE_GELU_FWD
+                                                                 : CUDNN_POINTWISE_RELU_FWD,
+                                  p)});
+  }
+  return steps;
+}
+
+Descriptor operation_of(const Pointwise& step, const Descriptor& from, const Descriptor& to) {
+  Descriptor operation(CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR);
+  operation.set(CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, {step.operation})
+      .set(CUDNN_ATTR_OPERATION_POINTWISE_XDESC, {from})
+      .set(CUDNN_ATTR_OPERATION_POINTWISE_YDESC, {to})
+      .set(CUDNN_ATTR_OPERATION_POINTWISE_ALPHA1, CUDNN_TYPE_FLOAT, 1.0F)
+      .set(CUDNN_ATTR_OPERATION_POINTWISE_ALPHA2, CUDNN_TYPE_FLOAT, 1.0F);
+  if (step.addend) operation.set(CUDNN_ATTR_OPERATION_POINTWISE_BDESC, {*step.addend});
+  return operation.finalize();
+}
+
 }  // namespace
 
 Descriptor graph_of(const convrig_problem& p, IntegerResult integer_result, cudnnHandle_t handle) {
@@ -75,26 +132,45 @@ Descriptor graph_of(const convrig_problem& p, IntegerResult integer_result, cudn
     return integer_result == IntegerResult::i32 ? CUDNN_DATA_INT32 : CUDNN_DATA_FLOAT;
   };
   const OperationNames& names = kOperations[p.direction];
-  const Descriptor operation =
+  const std::vector<Pointwise> epilogue = epilogue_of(p);
+  // The output of each operation. All but the last are virtual.
+  std::vector<Descriptor> outputs;
+  for (size_t i = 0; i <= epilogue.size(); ++i) {
+    const bool is_last = i == epilogue.size();
+    outputs.push_back(tensor_of(p, is_last ? 'y' : '0' + static_cast<int64_t>(i), p.y,
+                                dimensions(p, {p.n, p.k}, p.output), is_last ? type(CONVRIG_FWD) : CUDNN_DATA_FLOAT,
+                                !is_last));
+  }
+  const Descriptor convolution =
       Descriptor(names.type)
           .set(names.x, {tensor_of(p, 'x', p.x, dimensions(p, {p.n, p.c}, p.input), type(CONVRIG_BWD_DATA))})
           .set(names.w,
                {tensor_of(p, 'w', p.w, dimensions(p, {p.k, p.c / p.groups}, p.filter), type(CONVRIG_BWD_WEIGHT))})
-          .set(names.y, {tensor_of(p, 'y', p.y, dimensions(p, {p.n, p.k}, p.output), type(CONVRIG_FWD))})
+          .set(names.y, {outputs.front()})
           .set(names.convolution, {convolution_of(p)})
           .set(names.alpha, CUDNN_TYPE_FLOAT, 1.0F)
           .set(names.beta, CUDNN_TYPE_FLOAT, 0.0F)
           .finalize();
+  std::vector operations{convolution};
+  for (size_t i = 0; i < epilogue.size(); ++i)
+    operations.push_back(operation_of(epilogue[i], outputs[i], outputs[i + 1]));
   return Descriptor(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR)
-      .set(CUDNN_ATTR_OPERATIONGRAPH_OPS, {operation})
+      .set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operations)
       .set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, handle)
       .finalize();
 }
 
 Descriptor variant_pack_of(const convrig_buffers& buffers) {
+  std::vector<int64_t> ids{'x', 'w', 'y'};
+  std::vector pointers{buffers.x, buffers.w, buffers.y};
+  for (const auto& [id, pointer] : {std::pair('b', buffers.bias), std::pair('z', buffers.residual)}) {
+    if (pointer == nullptr) continue;
+    ids.push_back(id);
+    pointers.push_back(pointer);
+  }
   return Descriptor(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR)
-      .set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, std::vector<int64_t>{'x', 'w', 'y'})
-      .set(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, std::vector{buffers.x, buffers.w, buffers.y})
+      .set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, ids)
+      .set(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, pointers)
       .set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, buffers.workspace)
       .finalize();
 }

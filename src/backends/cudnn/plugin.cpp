@@ -45,7 +45,7 @@ struct Kernel {
   Descriptor plan;
   bool writes_floats_for_integers = false;
   std::optional<Descriptor> pack;
-  std::array<void*, 4> packed{};
+  std::array<void*, 6> packed{};
 };
 
 using Configurations = std::vector<Configuration>;
@@ -95,7 +95,7 @@ convrig_status launch(void* opaque, void* handle, const convrig_problem* problem
       require(api().set_stream(state.launcher, static_cast<cudaStream_t>(buffers->stream)));
       state.stream = buffers->stream;
     }
-    const std::array wanted{buffers->x, buffers->w, buffers->y, buffers->workspace};
+    const std::array wanted{buffers->x, buffers->w, buffers->y, buffers->workspace, buffers->bias, buffers->residual};
     if (kernel.packed != wanted) kernel.pack = variant_pack_of(*buffers);
     kernel.packed = wanted;
     require(api().execute(state.launcher, kernel.plan.get(), kernel.pack->get()));
@@ -111,7 +111,7 @@ constexpr convrig_backend kBackend{
     .version = CONVRIG_PLUGIN_VERSION,
     .name = "cudnn",
     .device_kind = CONVRIG_CUDA,
-    .flags = CONVRIG_PARALLEL_BUILD | CONVRIG_GRAPH_CAPTURE,
+    .flags = CONVRIG_PARALLEL_BUILD | CONVRIG_GRAPH_CAPTURE | CONVRIG_EPILOGUES,
     .list = list,
     .launch = launch,
     .open = open,

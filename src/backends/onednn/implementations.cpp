@@ -76,8 +76,29 @@ void walk(const dnnl::engine& engine, const dnnl::primitive_attr& attributes, co
   for (bool more = static_cast<bool>(current); more;) more = visit(current) && current.next_impl();
 }
 
-dnnl::primitive_attr attributes_of([[maybe_unused]] const convrig_problem& problem) {
+dnnl::post_ops post_ops_of(const convrig_problem& problem) {
+  using Algorithm = dnnl::algorithm;
+  dnnl::post_ops ops;
+  const auto append = [&](Algorithm algorithm, float alpha = 0, float beta = 0) {
+#if DNNL_VERSION_MAJOR >= 3
+    ops.append_eltwise(algorithm, alpha, beta);
+#else
+    ops.append_eltwise(1, algorithm, alpha, beta);
+#endif
+  };
+  if (problem.residual != 0) ops.append_sum();
+  const convrig_activation activation = problem.activation;
+  if (activation == CONVRIG_RELU || activation == CONVRIG_LEAKY_RELU) append(Algorithm::eltwise_relu, problem.slope);
+  if (activation == CONVRIG_RELU6) append(Algorithm::eltwise_clip, 0, 6);
+  if (activation == CONVRIG_SILU) append(Algorithm::eltwise_swish, 1);
+  if (activation == CONVRIG_GELU) append(Algorithm::eltwise_gelu_erf);
+  if (activation == CONVRIG_HARDSWISH) append(Algorithm::eltwise_hardswish, 1.0F / 6, 0.5F);
+  return ops;
+}
+
+dnnl::primitive_attr attributes_of(const convrig_problem& problem) {
   dnnl::primitive_attr attributes;
+  attributes.set_post_ops(post_ops_of(problem));
   // The scratchpad then lies in our workspace, where it is counted, poisoned and guarded.
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
   attributes.set_fpmath_mode(dnnl::fpmath_mode::strict);
@@ -97,9 +118,11 @@ void walk_implementations(const convrig_problem& p, const dnnl::engine& engine, 
   const auto begin = dimensions(p, {}, p.pad_begin);
   const auto end = dimensions(p, {}, p.pad_end);
   const auto attributes = attributes_of(p);
+  const dnnl::memory::desc bias = bias_description(p);
   const auto forward = [&](dnnl::algorithm how, const Descriptions& t, const auto& take) {
     walk<dnnl::convolution_forward>(engine, attributes, take, std::tuple(), dnnl::prop_kind::forward_training, how,
-                                    t[0], t[1], t[2], stride, gaps, begin, end);
+                                    t[0], t[1], p.direction == CONVRIG_FWD ? bias : dnnl::memory::desc(), t[2], stride,
+                                    gaps, begin, end);
   };
   if (p.direction == CONVRIG_FWD) return forward(algorithm, tensors, visit);
 
@@ -111,8 +134,8 @@ void walk_implementations(const convrig_problem& p, const dnnl::engine& engine, 
       walk<dnnl::convolution_backward_data>(engine, attributes, visit, std::tuple(hint), algorithm, t[0], t[1], t[2],
                                             stride, gaps, begin, end);
     } else {
-      walk<dnnl::convolution_backward_weights>(engine, attributes, visit, std::tuple(hint), algorithm, t[0], t[1], t[2],
-                                               stride, gaps, begin, end);
+      walk<dnnl::convolution_backward_weights>(engine, attributes, visit, std::tuple(hint), algorithm, t[0], t[1], bias,
+                                               t[2], stride, gaps, begin, end);
     }
     return false;
   });
@@ -151,7 +174,13 @@ Descriptions plain_descriptions(const convrig_problem& p) {
       y.in(kActivationTags[p.y.layout].at(p.rank))};
 }
 
+dnnl::memory::desc bias_description(const convrig_problem& p) {
+  return p.bias == CONVRIG_NO_BIAS ? dnnl::memory::desc() : Shape{{p.k}, type_of(p, true)}.in(Tag::a);
+}
+
 std::vector<Implementation> implementations_of(const convrig_problem& problem, const dnnl::engine& engine) {
+  if (problem.bias == CONVRIG_BIAS_ON_X || (problem.direction == CONVRIG_BWD_DATA && has_epilogue(problem)))
+    throw Failure(CONVRIG_UNSUPPORTED, "oneDNN's backward passes take no epilogue on x");
   const auto [x, w, y] = shapes_of(problem);
   const Descriptions plain = plain_descriptions(problem);
   std::array choices{Descriptions{plain[0], w.in(Tag::any), plain[2]},

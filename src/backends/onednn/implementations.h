@@ -15,6 +15,9 @@ using Descriptions = std::array<dnnl::memory::desc, 3>;
 /// The tensors as they lie in the problem's buffers.
 Descriptions plain_descriptions(const convrig_problem& problem);
 
+/// Of the bias or its gradient; empty if the problem has none.
+dnnl::memory::desc bias_description(const convrig_problem& problem);
+
 /// One of oneDNN's implementations, in the layouts that it asked for.
 struct Implementation {
   std::string name;

@@ -54,6 +54,16 @@ Kernel::Kernel(const convrig_problem& problem, const Implementation& implementat
     const dnnl::memory& to = is_result ? plain_[i] : used;
     (is_result ? afterwards : steps_).push_back({dnnl::reorder(from, to), {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}}});
   }
+  if (problem.bias != CONVRIG_NO_BIAS) {
+    bias_ = dnnl::memory(bias_description(problem), engine, DNNL_MEMORY_NONE);
+    convolution.arguments[problem.direction == CONVRIG_FWD ? DNNL_ARG_BIAS : DNNL_ARG_DIFF_BIAS] = bias_;
+  }
+  if (problem.residual != 0) {
+    // The sum post-op adds what the output's buffer already holds.
+    residual_ = dnnl::memory(plain[2], engine, DNNL_MEMORY_NONE);
+    const dnnl::memory& output = convolution.arguments[DNNL_ARG_DST];
+    steps_.push_back({dnnl::reorder(residual_, output), {{DNNL_ARG_FROM, residual_}, {DNNL_ARG_TO, output}}});
+  }
   steps_.push_back(std::move(convolution));
   steps_.insert(steps_.end(), afterwards.begin(), afterwards.end());
 }
@@ -66,9 +76,11 @@ dnnl::memory Kernel::in_workspace(const dnnl::memory::desc& description, const d
 }
 
 void Kernel::bind(const convrig_buffers& buffers) {
-  const std::array wanted{buffers.x, buffers.w, buffers.y, buffers.workspace};
+  const std::array wanted{buffers.x, buffers.w, buffers.y, buffers.workspace, buffers.bias, buffers.residual};
   if (wanted == bound_) return;
   for (size_t i = 0; i < plain_.size(); ++i) plain_[i].set_data_handle(wanted[i]);
+  if (bias_) bias_.set_data_handle(buffers.bias);
+  if (residual_) residual_.set_data_handle(buffers.residual);
   for (const auto& [memory, offset] : workspace_offsets_) {
     memory.set_data_handle(static_cast<char*>(buffers.workspace) + offset);
   }

@@ -25,9 +25,11 @@ class Kernel {
 
   std::vector<Step> steps_;
   std::array<dnnl::memory, 3> plain_;
+  dnnl::memory bias_;
+  dnnl::memory residual_;
   std::vector<std::pair<dnnl::memory, size_t>> workspace_offsets_;
   size_t workspace_ = 0;
-  std::array<void*, 4> bound_{};
+  std::array<void*, 6> bound_{};
 };
 
 }  // namespace convrig::backends::onednn

@@ -69,6 +69,7 @@ constexpr convrig_backend kBackend{
     .version = CONVRIG_PLUGIN_VERSION,
     .name = "onednn",
     .device_kind = CONVRIG_CPU,
+    .flags = CONVRIG_EPILOGUES,
     .list = list,
     .launch = launch,
     .open = open,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/epilogue_filter.h"
 #include "core/lowering.h"
 #include "harness/check/reference.h"
 
@@ -143,9 +144,7 @@ check::Kernel with_epilogue_pass(const Problem& problem, check::Kernel kernel, c
 
 std::vector<std::vector<Conversion>> tiers_of(const Problem& problem, Abilities abilities) {
   const Problem asked = in_plainest_terms(problem);
-  Problem bare = asked;
-  bare.epilogue = {};
-  std::vector<std::vector<Conversion>> tiers = tiers_of_convolution(bare);
+  std::vector<std::vector<Conversion>> tiers = tiers_of_convolution(bare(asked));
   if (!abilities.conversions) tiers = {{tiers.front().front()}};
   if (!problem.is_fused()) return tiers;
   for (std::vector<Conversion>& tier : tiers) {

@@ -1,6 +1,7 @@
 #include "results/report/findings.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <numeric>
 
@@ -242,6 +243,37 @@ void report_variants(const Timed& timed, std::vector<Finding>& findings) {
   }
 }
 
+// Holds the best kernel that takes the epilogue itself to the best that is followed by a pass.
+void report_fusion(const Run& run, std::vector<Finding>& findings) {
+  int64_t problems = 0;
+  int64_t wins = 0;
+  double unfused_us = 0;
+  double saved_us = 0;
+  for (const Outcome& outcome : run.outcomes) {
+    if (!outcome.entry.problem.is_fused()) continue;
+    double fused = HUGE_VAL;
+    double unfused = HUGE_VAL;
+    for (const Result& result : outcome.results) {
+      // PyTorch makes passes of its own.
+      if (!result.may_be_best() || result.backend == "torch") continue;
+      double& best = contains(result.ran_as, "unfused") ? unfused : fused;
+      best = std::min(best, result.timing->time_us);
+    }
+    if (std::isinf(fused) || std::isinf(unfused)) continue;
+    const auto count = static_cast<double>(outcome.entry.count);
+    ++problems;
+    wins += fused < unfused ? 1 : 0;
+    unfused_us += count * unfused;
+    saved_us += count * std::max(0.0, unfused - fused);
+  }
+  if (problems == 0) return;
+  findings.push_back(
+      {.text = fmt::format("Fusing the epilogue saves {} ({}) against a separate pass. A fused kernel is "
+                           "the faster on {} of the {} measured both ways.",
+                           format_time(saved_us), format_percent(saved_us / unfused_us), wins,
+                           counted(problems, "problem"))});
+}
+
 void report_backends(const Timed& timed, std::vector<Finding>& findings) {
   std::map<std::string_view, int64_t> wins;
   for (const TimedProblem& problem : timed) ++wins[problem.best->backend];
@@ -305,6 +337,7 @@ std::vector<Finding> find_out(const Run& run) {
   for (const Outcome& outcome : run.outcomes) native.add(outcome);
   if (const auto sentence = native.sentence()) findings.push_back({.text = *sentence + '.'});
   if (run.setups.size() > 1) report_backends(timed, findings);
+  report_fusion(run, findings);
   report_roofline(timed, findings);
   report_variants(timed, findings);
   if (std::any_of(timed.begin(), timed.end(), [](const TimedProblem& problem) {

@@ -23,6 +23,7 @@ std::vector<Entry> entries_of_call(const Record& call) {
   std::vector<Entry> entries;
   for (const Direction dir : read.directions) {
     read.layer.dir = dir;
+    read.layer.epilogue = read.epilogue.in(dir);
     entries.push_back({.problem = read.layer});
   }
   return entries;

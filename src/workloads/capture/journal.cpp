@@ -7,6 +7,7 @@
 #include <fstream>
 #include <map>
 
+#include "core/epilogue_filter.h"
 #include "support/process/python.h"
 #include "workloads/capture/call.h"
 
@@ -33,21 +34,22 @@ void take_note(const Record& note, Journal& journal) {
 // A backward pass runs outside of any module.
 std::string forward_name(Problem problem, const Journal& journal) {
   problem.dir = Direction::fwd;
-  const auto forward = std::ranges::find(journal.entries, problem, &Entry::problem);
+  const auto forward =
+      std::ranges::find(journal.entries, bare(problem), [](const Entry& entry) { return bare(entry.problem); });
   return forward != journal.entries.end() ? forward->name : "";
 }
 
 void take_call(const Record& call, int64_t count, Journal& journal) {
   if (const auto rank = call.integer("rank")) journal.rank = rank;
   journal.calls += count;
+  journal.has_unread_fusion |= call.text("op").starts_with("mkldnn::");
   journal.on_gpu = journal.on_gpu || call.flag("on_gpu").value_or(false);
   journal.benchmark = journal.benchmark || call.flag("benchmark").value_or(false);
   try {
     for (Entry& entry : entries_of_call(call)) {
       entry.count = count;
       entry.name = entry.problem.dir == Direction::fwd ? call.text("layer") : forward_name(entry.problem, journal);
-      if (call.flag("bias").value_or(false) && entry.problem.dir != Direction::bwd_data)
-        journal.with_bias.push_back(entry.problem);
+      if (entry.problem.epilogue.bias) journal.with_bias.push_back(bare(entry.problem));
       journal.entries.push_back(std::move(entry));
     }
   } catch (const Refusal& refusal) {
@@ -137,11 +139,18 @@ std::string describe(const Journal& journal) {
                      journal.torch.empty() ? "forked" : "PyTorch " + journal.torch + " in " + journal.python);
 }
 
-Workload merge_journals(const std::vector<Journal>& journals) {
+Workload merge_journals(const std::vector<Journal>& journals, bool fused, Messages* messages) {
+  EpilogueFilter filter(fused);
   Workload workload;
   for (const Journal& journal : journals) {
-    for (const Entry& entry : journal.entries) workload.add(entry);
+    for (Entry entry : journal.entries) {
+      entry.problem.epilogue = filter(entry.problem.epilogue);
+      workload.add(std::move(entry));
+    }
+    if (fused && journal.has_unread_fusion && messages != nullptr)
+      messages->warn("mkldnn's pointwise operators are kept without what they fuse beyond the bias");
   }
+  if (messages != nullptr) filter.mention(*messages);
   return workload;
 }
 

@@ -19,6 +19,7 @@ struct Journal {
   std::vector<Problem> with_bias;  ///< Those that added a bias, or made its gradient.
   bool on_gpu = false;             ///< Some call ran there.
   bool benchmark = false;          ///< Some call ran under torch.backends.cudnn.benchmark.
+  bool has_unread_fusion = false;
   /// Pairs of a call and the reason why it gives no problem.
   std::vector<std::pair<std::string, std::string>> refusals;
 };
@@ -42,8 +43,8 @@ class JournalFolder {
 /// "rank 1: 60 calls (PyTorch 2.11.0 in /usr/bin/python3)".
 std::string describe(const Journal& journal);
 
-/// The sum over all processes.
-Workload merge_journals(const std::vector<Journal>& journals);
+/// The sum over all processes. With `messages`, it says which parts of epilogues it dropped.
+Workload merge_journals(const std::vector<Journal>& journals, bool fused = false, Messages* messages = nullptr);
 /// Names what is missing from that sum, and explains an empty one.
 void report_gaps(const std::vector<Journal>& journals, Messages& messages);
 /// "captured 120 calls in 2 processes (ranks 0, 1); the counts are their sum".

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/epilogue_filter.h"
 #include "core/selection.h"
 #include "workloads/capture/real_models.h"
 
@@ -83,6 +84,7 @@ Workload capture_models(const ModelRequest& request, Messages& messages) {
   RealModels real_models(request.python, on_device ? std::string(name(request.device)) : "meta");
 
   Workload workload;
+  EpilogueFilter filter(request.fused);
   std::set<std::string> image_models;
   int64_t done = 0;
   for (const Run& run : runs) {
@@ -90,8 +92,9 @@ Workload capture_models(const ModelRequest& request, Messages& messages) {
     const zoo::Model* built_in = on_device ? nullptr : zoo::find_model(run.model);
     for (const Dtype dtype : dtypes) {
       try {
-        const Listing listing = built_in != nullptr ? list_built_in(*built_in, run.input, dtype)
-                                                    : real_models.list(run, dtype, request.training);
+        Listing listing = built_in != nullptr ? list_built_in(*built_in, run.input, dtype)
+                                              : real_models.list(run, dtype, request.training);
+        for (Entry& call : listing.calls) call.problem.epilogue = filter(call.problem.epilogue);
         if (listing.input_shape.size() == 4) image_models.insert(run.model);
         if (request.verbose || planned <= kMostRunsShown || built_in == nullptr) {
           show_listing(run, listing, request.verbose, messages);
@@ -115,6 +118,7 @@ Workload capture_models(const ModelRequest& request, Messages& messages) {
   }
   if (done == 0) throw Error("no model could be run");
   if (workload.empty()) throw Error("{} no convolution", done == 1 ? "the model runs" : "the models run");
+  filter.mention(messages);
   if (planned > 1) messages.say(fmt::format("merged {}", counted(done, "model run")));
   return workload;
 }

@@ -18,6 +18,7 @@ struct ModelRequest {
   Device device = Device::automatic;
   std::string python;  ///< The value of --python.
   bool verbose = false;
+  bool fused = false;
 
   /// Whether any option was given that means nothing for a program.
   bool describes_models() const {

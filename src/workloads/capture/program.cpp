@@ -60,7 +60,7 @@ void checkpoint(const ProgramRequest& request, const JournalFolder& folder) {
   if (!can_rewrite(request.output_path)) return;
   Messages unheard([](const std::string&) {});
   try {
-    const Workload workload = merge_journals(folder.read());
+    const Workload workload = merge_journals(folder.read(), request.fused);
     if (!workload.empty()) request.write(workload, unheard);
   } catch (const std::exception&) {
     return;  // No reason to end the program. The final write reports it.
@@ -113,7 +113,7 @@ void conclude(const std::vector<Journal>& journals, const Watched& watched, cons
     if (request.verbose && journal.calls > 0) messages.say(describe(journal));
   }
   report_gaps(journals, messages);
-  const Workload workload = merge_journals(journals);
+  const Workload workload = merge_journals(journals, request.fused, request.write ? &messages : nullptr);
   if (!workload.empty()) messages.say(summarise(journals));
   if (!request.write) return;
   // A mistyped command line must not wipe out an earlier capture.

@@ -19,6 +19,7 @@ struct ProgramRequest {
   std::function<void(const Workload&, Messages&)> write;
   /// Gets each problem's record if the last write fails.
   Messages::Sink rescue;
+  bool fused = false;
 };
 
 /// Runs the program with the hook in each of its Python processes, and with our stdin, stdout and stderr; then writes

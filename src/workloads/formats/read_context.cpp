@@ -5,11 +5,7 @@
 namespace convrig::formats {
 
 void ReadContext::add(Entry entry) {
-  if (!options_.fused) {
-    const Epilogue epilogue = std::exchange(entry.problem.epilogue, {});
-    dropped_ = {dropped_.bias || epilogue.bias, dropped_.residual || epilogue.residual,
-                std::max(dropped_.activation, epilogue.activation)};
-  }
+  entry.problem.epilogue = kept(entry.problem.epilogue);
   validate(entry.problem);
   ++entries_seen_;
   const std::vector<Direction>& only = options_.only;
@@ -17,16 +13,7 @@ void ReadContext::add(Entry entry) {
 }
 
 void ReadContext::cannot_state(std::string_view place, std::string_view what) {
-  if (options_.fused)
-    messages_.warn(fmt::format("{}: no record can state {}; the convolution is kept without it", place, what));
-}
-
-void ReadContext::mention_dropped_epilogues() {
-  std::vector<std::string_view> parts;
-  if (dropped_.bias) parts.emplace_back("biases");
-  if (dropped_.residual) parts.emplace_back("residuals");
-  if (dropped_.activation != Activation::none) parts.emplace_back("activations");
-  if (!parts.empty()) messages_.say(fmt::format("dropped the layers' {}; --fused keeps them", join(parts, " and ")));
+  if (options_.fused) messages_.warn(fmt::format("{}: the convolution is kept without {}", place, what));
 }
 
 void ReadContext::refuse(const Input& input, int64_t line, std::string_view cause) {

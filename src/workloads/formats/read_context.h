@@ -3,6 +3,7 @@
 #include <limits>
 #include <string>
 
+#include "core/epilogue_filter.h"
 #include "core/workload.h"
 #include "support/io/input.h"
 #include "support/messages.h"
@@ -38,10 +39,13 @@ class ReadContext {
   /// Validates the problem (so it may throw a Refusal), and keeps the entry if its direction is wanted.
   /// Readers give every epilogue that they know of, and without --fused it is dropped here.
   void add(Entry entry);
-  /// Under --fused, names a part of an epilogue that no record can state. Its convolution is kept without it.
+  /// For a reader that tallies problems before it adds them: the epilogue, or without --fused an empty one.
+  Epilogue kept(const Epilogue& epilogue) { return filter_(epilogue); }
+  /// Under --fused, names a part of an epilogue that no record can state, or that is not read. Its convolution is kept
+  /// without it.
   void cannot_state(std::string_view place, std::string_view what);
   /// Says in one line what was dropped for want of --fused, if anything was.
-  void mention_dropped_epilogues();
+  void mention_dropped_epilogues() { filter_.mention(messages_); }
   void refuse(std::string_view place, std::string_view cause) { messages_.left_out(place, cause); }
   /// Refuses what began on this line and ends with the input's current one.
   void refuse(const Input& input, int64_t line, std::string_view cause);
@@ -68,7 +72,7 @@ class ReadContext {
   ReadOptions options_;
   Messages& messages_;
   Workload workload_;
-  Epilogue dropped_;
+  EpilogueFilter filter_{options_.fused};
   int64_t items_ = 0;
   int64_t entries_seen_ = 0;
   std::string emptiness_;

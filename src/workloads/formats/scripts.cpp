@@ -128,12 +128,15 @@ std::string layer_arguments(const Problem& problem, const std::vector<int64_t>& 
   return problem.transposed ? text + ", output_padding=" + bracketed(problem.along(&Axis::output_pad)) : text;
 }
 
-std::string run_call(const Problem& problem, std::string_view layer, std::string_view shapes, std::string_view types) {
-  return fmt::format("\n# {}\nrun(\n    \"{}\",\n    lambda x, w: {},\n    {},\n    {}{},\n)\n", describe(problem),
-                     name(problem.dir), layer, shapes, types, problem.dtype == Dtype::tf32 ? ", tf32=True" : "");
+std::string run_call(const Problem& problem, std::string_view layer, std::string_view shapes, std::string_view types,
+                     std::string_view more_tensors = "") {
+  return fmt::format("\n# {}\nrun(\n    \"{}\",\n    lambda x, w{}: {},\n    {},\n    {}{},\n)\n", describe(problem),
+                     name(problem.dir), more_tensors, layer, shapes, types,
+                     problem.dtype == Dtype::tf32 ? ", tf32=True" : "");
 }
 
 Problem as_torch_states_it(const Problem& original) {
+  if (original.dir != Direction::fwd && original.is_fused()) throw Refusal("the script makes no gradient of a bias");
   Problem problem = in_one_layout(with_symmetric_pad(original).value_or(original), "PyTorch");
   for (const Axis& axis : problem.axes) {
     if (axis.output_pad >= std::max(axis.stride, axis.dilation)) {
@@ -142,6 +145,23 @@ Problem as_torch_states_it(const Problem& original) {
   }
   // Channels-last starts at two axes.
   return problem.layout == Layout::nhwc ? with_two_axes_or_more(problem) : problem;
+}
+
+// As arguments of the layer's lambda, whose defaults are made once.
+std::string epilogue_tensors(const Problem& problem) {
+  const std::string place = fmt::format("device, torch.{}", python_dtype(problem.dtype, "PyTorch"));
+  std::string text = problem.epilogue.bias ? fmt::format(", b=torch.randn({}).to({})", problem.k, place) : "";
+  if (!problem.epilogue.residual) return text;
+  const std::string_view last = problem.rank() == 2 ? "channels_last" : "channels_last_3d";
+  return text + fmt::format(", z=torch.randn({}, {}, {}).to({}, memory_format=torch.{})", problem.n, problem.k,
+                            fmt::join(problem.outputs(), ", "), place,
+                            problem.layout == Layout::nhwc ? last : "contiguous_format");
+}
+
+std::string with_residual_and_activation(std::string layer, const Epilogue& epilogue) {
+  if (epilogue.residual) layer += " + z";
+  if (epilogue.activation == Activation::leaky_relu) layer += fmt::format(", {}", epilogue.slope);
+  return epilogue.activation == Activation::none ? layer : fmt::format("F.{}({})", name(epilogue.activation), layer);
 }
 
 // PyTorch pads both ends alike. The rest is added to the input, as its own padding="same" does, or cut from a
@@ -157,12 +177,14 @@ std::string torch_call(const Problem& problem) {
   const auto padded = [&](bool applies, const std::string& tensor) {
     return applies && problem.has_asymmetric_pad() ? fmt::format("F.pad({}, {})", tensor, bracketed(rest)) : tensor;
   };
-  const std::string layer =
-      fmt::format("F.conv{}{}d({}, w, {})", problem.transposed ? "_transpose" : "", problem.rank(),
-                  padded(!problem.transposed, "x"), layer_arguments(problem, common));
-  return run_call(problem, padded(problem.transposed, layer), shape_arguments(problem, false),
+  const std::string layer = fmt::format("F.conv{}{}d({}, w, {}{})", problem.transposed ? "_transpose" : "",
+                                        problem.rank(), padded(!problem.transposed, "x"),
+                                        problem.epilogue.bias ? "b, " : "", layer_arguments(problem, common));
+  return run_call(problem, with_residual_and_activation(padded(problem.transposed, layer), problem.epilogue),
+                  shape_arguments(problem, false),
                   fmt::format("dtype=torch.{}{}", python_dtype(problem.dtype, "PyTorch"),
-                              problem.layout == Layout::nhwc ? ", channels_last=True" : ""));
+                              problem.layout == Layout::nhwc ? ", channels_last=True" : ""),
+                  epilogue_tensors(problem));
 }
 
 Problem as_paddle_states_it(const Problem& original) {
@@ -208,7 +230,11 @@ void write_script(const Framework& framework, const Workload& workload, WriteCon
 
 }  // namespace
 
-void write_torch(const Workload& workload, WriteContext& writing) { write_script(kTorch, workload, writing); }
+void write_torch(const Workload& workload, WriteContext& writing) {
+  writing.states_epilogues();
+  write_script(kTorch, workload, writing);
+}
+
 void write_paddle(const Workload& workload, WriteContext& writing) { write_script(kPaddle, workload, writing); }
 
 }  // namespace convrig::formats::scripts

@@ -4,7 +4,7 @@
 namespace convrig::zoo {
 
 void alexnet(const Module& net, Features x) {
-  const Module features = net / "features";
+  const Module features = net.biased() / "features";
   const Window overlapping{.size = 3, .stride = 2};
   x = (features / 0).conv(x, 64, {.size = 11, .stride = 4, .pad = 2});
   x = (features / 2).pool(x, overlapping);

@@ -39,7 +39,7 @@ void mobilenet_v3(const Module& net, Features x, std::span<const V3Block> blocks
     if (shape.expanded != x.channels) x = (block / part++ / 0).conv(x, shape.expanded);
     x = (block / part++ / 0).depthwise(x, centred(shape.kernel, shape.stride));
     if (shape.squeeze_excite) {
-      const Module gate = block / part++;
+      const Module gate = block.biased() / part++;
       const Features squeezed =
           (gate / "fc1").conv(global_pool(x), round_channels(static_cast<double>(x.channels) / 4));
       (gate / "fc2").conv(squeezed, x.channels);

@@ -25,8 +25,14 @@ Module Module::operator/(std::string_view child) const {
   return module;
 }
 
+Module Module::biased() const {
+  Module module = *this;
+  module.has_bias_ = true;
+  return module;
+}
+
 Features Module::conv(const Features& input, int64_t channels, const Window& window, int64_t groups) const {
-  Problem problem{.n = batch_, .c = input.channels, .k = channels, .groups = groups};
+  Problem problem{.n = batch_, .c = input.channels, .k = channels, .groups = groups, .epilogue = {.bias = has_bias_}};
   for (size_t i = 0; i < input.sizes.size(); ++i) {
     if (input.sizes[i] < window.size[i] - 2 * window.pad[i]) refuse_small_input(path_, input, window);
     problem.axes.push_back({.input = input.sizes[i],

@@ -53,6 +53,9 @@ class Module {
   Module operator/(std::string_view child) const;
   Module operator/(int index) const { return *this / std::to_string(index); }
 
+  /// The same place, with a bias in each convolution at or below it.
+  Module biased() const;
+
   /// Applies this module as a convolution; by default 1x1.
   Features conv(const Features& input, int64_t channels, const Window& window = {}, int64_t groups = 1) const;
   Features depthwise(const Features& input, const Window& window) const;
@@ -63,6 +66,7 @@ class Module {
   int64_t batch_;
   std::vector<Entry>& layers_;
   std::string path_;
+  bool has_bias_ = false;
 };
 
 /// Joins branches along their channels.

@@ -23,13 +23,13 @@ void squeezenet(const Module& net, Features x, const std::vector<std::vector<int
 }  // namespace
 
 void squeezenet1_0(const Module& net, Features x) {
-  x = (net / "features.0").conv(x, 96, {.size = 7, .stride = 2});
-  squeezenet(net, x, {{16, 16, 32}, {32, 48, 48, 64}, {64}});
+  x = (net.biased() / "features.0").conv(x, 96, {.size = 7, .stride = 2});
+  squeezenet(net.biased(), x, {{16, 16, 32}, {32, 48, 48, 64}, {64}});
 }
 
 void squeezenet1_1(const Module& net, Features x) {
-  x = (net / "features.0").conv(x, 64, {.size = 3, .stride = 2});
-  squeezenet(net, x, {{16, 16}, {32, 32}, {48, 48, 64, 64}});
+  x = (net.biased() / "features.0").conv(x, 64, {.size = 3, .stride = 2});
+  squeezenet(net.biased(), x, {{16, 16}, {32, 32}, {48, 48, 64, 64}});
 }
 
 }  // namespace convrig::zoo

@@ -5,7 +5,7 @@ namespace convrig::zoo {
 
 void vgg(const Module& net, Features x, const std::array<int, 5>& depths, bool batch_norm) {
   constexpr int64_t kChannels[] = {64, 128, 256, 512, 512};
-  const Module features = net / "features";
+  const Module features = net.biased() / "features";
   int index = 0;
   for (size_t stage = 0; stage < depths.size(); ++stage) {
     for (int layer = 0; layer < depths[stage]; ++layer) {

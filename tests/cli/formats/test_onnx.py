@@ -6,7 +6,7 @@ import onnxruntime
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from support import ROOT, convrig, record, records
+from support import ROOT, convrig, record, records, rows
 
 node = helper.make_node
 
@@ -226,6 +226,26 @@ def test_a_vendors_convolution_is_named_and_later_layers_are_kept(read):
     done = read(model_of([fused, conv("t")], w=(4, 4, 3, 3)), status=3)
     assert "model:fused: convrig does not read the operator com.microsoft.FusedConv" in done.stderr
     assert records(done.stdout) == [record(k=4, input=[6, 6])]
+
+
+def test_fused_keeps_what_alone_uses_a_convolution(read):
+    def padded(op, inputs, output, **attributes):
+        return node(op, inputs, [output], pads=[1, 1, 1, 1], **attributes)
+
+    vendors = {"domain": "com.microsoft", "activation": "LeakyRelu", "activation_params": [0.1]}
+    nodes = [
+        *(padded("Conv", ["x", "w", "b"], "a"), node("Add", ["x", "a"], ["sum"]), node("Relu", ["sum"], ["t"])),
+        padded("FusedConv", ["t", "w", "b", "x"], "u", **vendors),
+        *(conv("u", "v"), node("Add", ["v", "each"], ["biased"]), node("Clip", ["biased", "low", "high"], ["c"])),
+        *(conv("c", "twice"), node("Relu", ["twice"], ["r"]), node("Add", ["twice", "r"], ["y"])),
+    ]
+    done = read(model_of(nodes, w=(4, 4, 3, 3), b=(4,), each=(4, 1, 1), low=0.0, high=6.0), "--fused")
+    assert [[row.get(key) for key in ("bias", "residual", "activation", "slope")] for row in rows(done.stdout)] == [
+        [True, True, "relu", None],
+        [True, True, "leaky_relu", 0.1],
+        [True, None, "relu6", None],
+        [None, None, None, None],
+    ]
 
 
 def test_a_model_that_is_cut_off(read):

@@ -7,6 +7,7 @@ import pytest
 from checker_cases import assert_each_has_a_best_kernel
 from fused_cases import ACTIVATIONS, run, varied_problems
 
+from results import flowing
 from support import BUILD, ROOT, convrig, jsonl, record, rows
 
 FAULTY = ("--plugin", BUILD / "test-plugins" / "epilogue_faults.so", "--backend", "epilogue_faults")
@@ -66,6 +67,14 @@ def test_a_plugin_without_the_flag_gets_the_convolution_and_a_pass_follows():
     assert_each_has_a_best_kernel(found, 50)
     assert verdicts(found) == {"exact"}
     assert all(row["kernel"].endswith("unfused") and row["ran_as"].endswith("unfused") for row in found)
+
+
+def test_the_post_ops_of_onednn_compete_with_the_pass_and_the_report_says_what_they_save(tmp_path):
+    problems = [{**LAYER, "c": 32, "k": 32, "groups": 1, **activation} for activation in ACTIVATIONS]
+    problems.append(record(dir="bwd_weight", c=16, k=16, bias=True))
+    found = run(problems, "--backend", "onednn", "--device", "cpu", "--db", tmp_path / "run.db")
+    assert len({(row["origin"], "unfused" in row["kernel"]) for row in found if "time_us" in row}) == 2 * len(problems)
+    assert "of the 7 problems measured both ways" in flowing(convrig("report", tmp_path / "run.db").stdout)
 
 
 def test_pytorch_runs_the_epilogue():

@@ -125,6 +125,10 @@ bool Block::has_convolution(bool described) const {
                      [&](const Operation& operation) { return operation.dir && (!described || !operation.x.empty()); });
 }
 
+bool Block::has_other_operations() const {
+  return std::any_of(operations_.begin(), operations_.end(), [](const Operation& operation) { return !operation.dir; });
+}
+
 Problem Block::problem_of(const Operation& operation) {
   const Tensor x = tensor_of(operation.x);
   const Tensor w = tensor_of(operation.w);

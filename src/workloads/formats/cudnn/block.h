@@ -20,6 +20,8 @@ class Block {
 
   /// Whether it names a convolution; with `described`, one with its tensors.
   bool has_convolution(bool described) const;
+  /// Whether its graph has any other operation.
+  bool has_other_operations() const;
   /// Its convolutions, with f32 for any float data. Throws a Refusal.
   std::vector<Problem> problems() const;
   /// Whether TF32 was allowed, if it says so.

@@ -55,6 +55,8 @@ class ApiLogReader {
   }
 
  private:
+  void name_unread_epilogues() { reading_.cannot_state(input_.name(), "the operations that cuDNN fused with it"); }
+
   void begin_block(std::string_view heading) {
     const auto is = [&](std::string_view function) { return contains(heading, function); };
     std::optional<Direction> dir;
@@ -68,6 +70,7 @@ class ApiLogReader {
                 : is(" cudnnBackendExecute(")         ? Function::execute
                                                       : Function::other;
     if (function_ == Function::other) return;
+    if (is(" cudnnConvolutionBiasActivationForward(")) name_unread_epilogues();
     block_ = Block(dir);
     line_ = input_.line_number();
     version_ = to_integer(heading.substr(0, heading.find_first_of(" )"))).value_or(0);
@@ -91,6 +94,7 @@ class ApiLogReader {
   }
 
   void note(Function function, const Block& described) {
+    if (described.has_other_operations()) name_unread_epilogues();
     Execution execution{.line = line_};
     std::string key;
     try {

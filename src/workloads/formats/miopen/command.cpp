@@ -301,6 +301,7 @@ Command parse_command(std::string_view text, Author author) {
   layer.filter_layout = layout_of(arguments, 'f', layer.rank());
   layer.out_layout = layout_of(arguments, 'O', layer.rank());
   check_storage(arguments, command);
+  command.epilogue.bias = to_integer(arguments.word('b')).value_or(0) != 0;
   command.directions = directions_of(arguments);
   validate(layer);
   for (const Axis& axis : layer.axes) {

@@ -22,6 +22,7 @@ struct Command {
   /// What -F asks for, in order; empty without -F.
   std::vector<Direction> directions;
   std::vector<std::string> warnings;
+  Epilogue epilogue;  ///< The forward pass's. `layer` has none.
 };
 
 /// Who wrote a command. MIOpen's log states a transposed layer's channels in another way than the driver reads them.

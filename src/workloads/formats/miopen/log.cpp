@@ -5,6 +5,7 @@
 #include "support/io/continued_lines.h"
 #include "support/io/line_noise.h"
 #include "workloads/formats/miopen/command.h"
+#include "workloads/formats/miopen/fusion.h"
 #include "workloads/formats/miopen/log_line.h"
 
 namespace convrig::formats::miopen {
@@ -29,7 +30,9 @@ class LogReader {
   void read() {
     bool other_operations = false;
     while (const auto line = next_unwrapped()) {
-      for (auto found = find_command(*line); found;) {
+      auto found = find_command(*line);
+      if (!found) take_fusion(*line);
+      while (found) {
         // What has been parsed before is one command, and need not be searched for a second.
         const std::vector<size_t>* known = recall(*found);
         const std::string_view after = known != nullptr ? "" : split_off_next_command(*found);
@@ -46,6 +49,13 @@ class LogReader {
   }
 
  private:
+  void take_fusion(std::string_view line) {
+    const auto found = find_fusion(line);
+    if (!found) return;
+    if (reading_.options().fused) return take(*found, recall(*found));
+    reading_.messages().warn(input_.name() + ": its CBAInfer lines are passed over; --fused reads them");
+  }
+
   bool flag_comes_next() {
     constexpr size_t kEnough = 128;
     std::string_view next = input_.peek(kEnough);
@@ -105,7 +115,8 @@ class LogReader {
   }
 
   std::vector<size_t> tallies_of(const FoundCommand& found) {
-    Command command = parse_command(found.text, found.tag == Tag::none ? Author::person : Author::library);
+    const Author author = found.tag == Tag::none ? Author::person : Author::library;
+    Command command = is_fusion(found.text) ? parse_fusion(found.text) : parse_command(found.text, author);
     if (found.tag != Tag::none && command.directions.empty() && !(found.direction && contains(found.text, " -j "))) {
       throw Refusal("the logged command is cut off, and the driver's defaults would make it another convolution");
     }
@@ -119,6 +130,7 @@ class LogReader {
     std::vector<size_t> positions;
     for (const Direction dir : command.directions) {
       command.layer.dir = dir;
+      command.layer.epilogue = reading_.kept(command.epilogue.in(dir));
       const auto [position, is_new] = positions_.try_emplace(command.layer, tallies_.size());
       if (is_new) tallies_.push_back({.entry = {.problem = command.layer, .origin = lines_.place()}});
       positions.push_back(position->second);

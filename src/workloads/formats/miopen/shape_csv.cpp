@@ -46,6 +46,7 @@ void add_command(const FoundCommand& found, const std::string& place, ReadContex
   const std::vector<Direction>& wanted = reading.options().only.empty() ? command.directions : reading.options().only;
   for (const Direction dir : kDirections) {
     command.layer.dir = dir;
+    command.layer.epilogue = command.epilogue.in(dir);
     if (wanted.empty() || std::count(wanted.begin(), wanted.end(), dir) > 0) {
       reading.add({.problem = command.layer, .origin = place});
     }

@@ -21,6 +21,8 @@ std::string layout_word(Layout layout, int rank) {
 }
 
 Problem as_the_driver_states_it(const Problem& original) {
+  if (original.epilogue != Epilogue{.bias = original.epilogue.bias})
+    throw Refusal("MIOpenDriver's conv has no residual and no activation");
   const auto problem = with_symmetric_pad(with_two_axes_or_more(without_gnhwc(original, "MIOpenDriver")));
   if (!problem) throw Refusal("MIOpenDriver has no asymmetric padding");
   for (const Axis& axis : problem->axes) {
@@ -64,11 +66,13 @@ std::vector<std::string> arguments_in(Style style, const Problem& problem) {
   if (style == Style::log || stated.transposed) words.insert(words.end(), {"-m", stated.transposed ? "trans" : "conv"});
   add("-g", stated.groups);
   if (stated.dtype == Dtype::tf32) add("-M", 0);
+  if (stated.epilogue.bias) add("-b", 1);
   add("-F", 1 << static_cast<int>(stated.dir));
   return words;
 }
 
 void write_lines(const Workload& workload, WriteContext& writing, Style style, std::string_view program) {
+  writing.states_epilogues();
   const auto checked = [&](const Problem& problem) {
     arguments_in(style, problem);
     return as_the_driver_states_it(problem);

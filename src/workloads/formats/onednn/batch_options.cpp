@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include "workloads/formats/onednn/descriptor.h"
+#include "workloads/formats/onednn/post_ops.h"
 
 namespace convrig::formats::onednn {
 namespace {
 
 constexpr std::string_view kRepeatingOptions =
-    " --alg --bia-dt --wtag --strides --attr-scales --attr-oscale --attr-zero-points --attr-post-ops --attr-scratchpad"
+    " --alg --wtag --strides --attr-scales --attr-oscale --attr-zero-points --attr-scratchpad"
     " --attr-acc-mode --attr-rounding-mode --attr-deterministic --attr-dropout --attr-precomputed-reductions --attr"
     " --ctx-init --ctx-exe ";
 // These say how benchdnn runs, not what.
@@ -79,7 +80,11 @@ void BatchOptions::apply(std::string_view option, std::string_view value) {
   if (option == "--reset") {
     *this = BatchOptions();
   } else if (option == "--dir") {
-    directions_ = list_of(value, "FWD_B", direction_of_word);
+    directions_ = list_of(value, "FWD_B", [](std::string_view word) {
+      return Pass{direction_of_word(word), to_upper(word).ends_with('B')};
+    });
+  } else if (option == "--bia-dt" || option == "--attr-post-ops") {
+    (option == "--bia-dt" ? bias_types_ : post_ops_) = list_of(value, "", to_lower);
   } else if (option == "--dt" || option == "--cfg") {
     types_ = list_of(value, "f32", [&](std::string_view text) {
       const std::vector<std::string> words = type_words(text);
@@ -101,9 +106,14 @@ void BatchOptions::apply(std::string_view option, std::string_view value) {
   }
 }
 
-std::vector<Entry> BatchOptions::combinations(const Problem& sizes, int64_t count) const {
+std::vector<Entry> BatchOptions::combinations(const Problem& sizes, int64_t count, std::string_view place,
+                                              ReadContext& reading) const {
   if (!refused_.empty()) throw Refusal("it comes under {}, which was refused", in_quotes(*refused_.begin()));
-  const size_t lengths[] = {directions_.size(),       types_.size(),       source_tags_.size(),
+  // Without --fused, the lists that make the epilogue only repeat a problem.
+  const bool fused = reading.options().fused;
+  const size_t epilogues = bias_types_.size() * post_ops_.size();
+  if (!fused && __builtin_mul_overflow(count, epilogues, &count)) throw Refusal("the count overflows 64 bits");
+  const size_t lengths[] = {fused ? epilogues : 1,    directions_.size(),  types_.size(),      source_tags_.size(),
                             destination_tags_.size(), allows_tf32_.size(), batch_sizes_.size()};
   size_t total = 1;
   for (const size_t length : lengths) {
@@ -126,7 +136,13 @@ std::vector<Entry> BatchOptions::combinations(const Problem& sizes, int64_t coun
     const std::string& destination_tag = pick(destination_tags_);
     apply_tags(pick(source_tags_), destination_tag, problem);
     const Types& types = pick(types_);
-    problem.dir = pick(directions_);
+    const Pass& pass = pick(directions_);
+    problem.dir = pass.dir;
+    const std::string& bias_type = pick(bias_types_);
+    PostOps post_ops = parse_post_ops(pick(post_ops_), problem.rank());
+    post_ops.epilogue.bias = pass.bias || (!bias_type.empty() && bias_type != "undef");
+    problem.epilogue = post_ops.epilogue.in(problem.dir);
+    if (problem.dir == Direction::fwd && !post_ops.unread.empty()) reading.cannot_state(place, post_ops.unread);
     problem.dtype = dtype_of(problem.dir, types.source, types.destination, allows_tf32);
   }
   return entries;

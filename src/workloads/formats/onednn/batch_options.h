@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/workload.h"
+#include "workloads/formats/read_context.h"
 
 namespace convrig::formats::onednn {
 
@@ -18,9 +18,14 @@ class BatchOptions {
   /// combinations(), until that option is set again or reset.
   void set(std::string_view option, std::string_view value);
   /// The problem under each combination of the options, --dir outermost. Throws a Refusal.
-  std::vector<Entry> combinations(const Problem& sizes, int64_t count) const;
+  std::vector<Entry> combinations(const Problem& sizes, int64_t count, std::string_view place,
+                                  ReadContext& reading) const;
 
  private:
+  struct Pass {
+    Direction dir = Direction::fwd;
+    bool bias = true;
+  };
   struct Types {
     std::string source = "f32";
     std::string destination = "f32";
@@ -29,7 +34,9 @@ class BatchOptions {
   void apply(std::string_view option, std::string_view value);
 
   std::set<std::string> refused_;
-  std::vector<Direction> directions_{Direction::fwd};
+  std::vector<Pass> directions_{Pass()};
+  std::vector<std::string> bias_types_{""};
+  std::vector<std::string> post_ops_{""};
   std::vector<Types> types_{Types()};
   std::vector<std::string> source_tags_{"any"};
   std::vector<std::string> destination_tags_{"any"};

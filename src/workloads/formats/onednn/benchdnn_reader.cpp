@@ -193,7 +193,7 @@ class BatchReader {
     }
     Descriptor descriptor = parse_descriptor(word, transposed_);
     const int64_t count = take_layer_count(descriptor.name);
-    for (Entry& entry : options_.combinations(descriptor.problem, count)) {
+    for (Entry& entry : options_.combinations(descriptor.problem, count, input.place(line), reading_)) {
       entry.name = descriptor.name;
       entry.origin = input.place(line);
       reading_.add(std::move(entry));

@@ -3,12 +3,15 @@
 #include "core/lowering.h"
 #include "workloads/formats/onednn/benchdnn.h"
 #include "workloads/formats/onednn/descriptor.h"
+#include "workloads/formats/onednn/post_ops.h"
 
 namespace convrig::formats::onednn {
 namespace {
 
 // What benchdnn will make of the problem's line: the end's padding survives only through the output size.
 Problem as_benchdnn_states_it(const Problem& original) {
+  if (original.epilogue.on_input)
+    throw Refusal("a transposed layer keeps its epilogue only in a file of transposed layers");
   Problem stated = without_gnhwc(original, "benchdnn");
   stated.filter_layout = stated.layout;
   stated.axes = parse_descriptor(descriptor_of(stated), stated.transposed).problem.axes;
@@ -26,9 +29,13 @@ std::string_view type_option(const Problem& problem) {
 
 std::string arguments_for(const Problem& stated) {
   constexpr std::string_view kWords[] = {"FWD_D", "BWD_D", "BWD_W"};
+  constexpr std::string_view kWordsWithBias[] = {"FWD_B", "", "BWD_WB"};
+  const std::string post_ops = post_ops_of(stated.epilogue);
   const auto tag = [](Layout layout) { return layout == Layout::nchw ? "abx" : "axb"; };
-  return fmt::format("--dir={} --dt={} --stag={} --dtag={} {}", kWords[static_cast<size_t>(stated.dir)],
-                     type_option(stated), tag(stated.layout), tag(stated.out_layout), descriptor_of(stated));
+  return fmt::format("--dir={} --dt={} --stag={} --dtag={}{} {}",
+                     (stated.epilogue.bias ? kWordsWithBias : kWords)[static_cast<size_t>(stated.dir)],
+                     type_option(stated), tag(stated.layout), tag(stated.out_layout),
+                     post_ops.empty() ? "" : " --attr-post-ops=" + post_ops, descriptor_of(stated));
 }
 
 // The name carries the count. It keeps only characters that mean nothing to benchdnn or a shell.
@@ -47,12 +54,12 @@ std::string name_suffix(const Entry& entry) {
 }  // namespace
 
 std::string benchdnn_command(const Problem& problem) {
-  if (problem.is_fused()) throw Refusal("convrig writes no epilogue for benchdnn");
   return fmt::format("benchdnn {} {}", problem.transposed ? "--deconv" : "--conv",
                      arguments_for(as_benchdnn_states_it(problem)));
 }
 
 void write_benchdnn(const Workload& workload, WriteContext& writing) {
+  writing.states_epilogues();
   // One file is for one driver, so among ordinary layers a transposed one is written as its mirror.
   const auto is_transposed = [](const Entry& entry) { return entry.problem.transposed; };
   const bool deconv = !workload.empty() && std::all_of(workload.begin(), workload.end(), is_transposed);

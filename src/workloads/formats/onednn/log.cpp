@@ -4,6 +4,7 @@
 
 #include "workloads/formats/call_tally.h"
 #include "workloads/formats/onednn/descriptor.h"
+#include "workloads/formats/onednn/post_ops.h"
 
 namespace convrig::formats::onednn {
 namespace {
@@ -75,8 +76,26 @@ Direction direction_of_propagation(std::string_view word) {
   throw Refusal("the propagation kind {} is unknown", in_quotes(word));
 }
 
+// A missing bias has the type undef, or in v0 that format.
+bool has_logged_bias(std::string_view tensors) {
+  return std::ranges::any_of(split_words(tensors), [](std::string_view word) {
+    return contains(word.substr(0, word.find(':')), "bia") && !contains(word, "_fused") && !contains(word, "undef");
+  });
+}
+
+// "attr-post-ops:sum+eltwise_relu", and in v1 "post_ops:'sum;eltwise_relu;';".
+std::string_view logged_post_ops(std::string_view attributes) {
+  for (const std::string_view key : {"post-ops:", "post_ops:"}) {
+    const size_t position = attributes.find(key);
+    if (position == std::string_view::npos) continue;
+    const std::string_view rest = attributes.substr(position + key.size());
+    return rest.substr(0, rest.starts_with('\'') ? rest.find('\'', 1) : rest.find_first_of(" ,"));
+  }
+  return {};
+}
+
 // `fields` is from KIND to the descriptor.
-Problem logged_problem(std::string_view fields) {
+Problem logged_problem(std::string_view fields, const Input& input, ReadContext& reading) {
   Problem problem = parse_descriptor(fields.substr(fields.rfind(',') + 1), fields.starts_with("de")).problem;
   take_field(fields);
   take_field(fields);
@@ -87,6 +106,10 @@ Problem logged_problem(std::string_view fields) {
   const bool allows_tf32 = contains(fields, "attr-fpmath:tf32") || contains(fields, "attr-fpmath_mode:tf32");
   problem.dtype = dtype_of(problem.dir, source.type, destination.type, allows_tf32);
   apply_tags(source.tag, destination.tag, problem);
+  PostOps post_ops = parse_post_ops(logged_post_ops(fields), problem.rank());
+  post_ops.epilogue.bias = has_logged_bias(tensors);
+  problem.epilogue = reading.kept(post_ops.epilogue.in(problem.dir));
+  if (!post_ops.unread.empty()) reading.cannot_state(input.place(), post_ops.unread);
   return problem;
 }
 
@@ -146,7 +169,10 @@ void read_log(Input& input, ReadContext& reading) {
       if (known == remembered.end()) {
         if (remembered.size() == kMostRememberedLines) remembered.clear();
         known =
-            remembered.emplace(key, tally.position_of({.problem = logged_problem(key), .origin = input.place()})).first;
+            remembered
+                .emplace(key,
+                         tally.position_of({.problem = logged_problem(key, input, reading), .origin = input.place()}))
+                .first;
       }
       std::string_view kernel = call->substr(call->find(',') + 1);
       tally.count(known->second, logged_time_us(call->substr(key.size() + 1)), take_field(kernel));

@@ -14,17 +14,18 @@ struct Schema {
   std::string_view arguments;  // In order, as far as they matter; "-" is one that does not.
 };
 
-constexpr std::string_view kBackendOrder = "input weight - padding stride dilation groups";
-constexpr std::string_view kTransposedOrder = "input weight - padding output_padding stride dilation groups";
-constexpr std::string_view kReluOrder = "input weight - stride padding dilation groups";
-constexpr std::string_view kAddReluOrder = "input weight - - - stride padding dilation groups";
+constexpr std::string_view kBackendOrder = "input weight bias padding stride dilation groups";
+constexpr std::string_view kTransposedOrder = "input weight bias padding output_padding stride dilation groups";
+constexpr std::string_view kReluOrder = "input weight bias stride padding dilation groups";
+constexpr std::string_view kAddReluOrder = "input weight - alpha bias stride padding dilation groups";
 constexpr std::string_view kPointwise = "mkldnn::_convolution_pointwise";
 constexpr Schema kSchemas[] = {
     {"aten::_convolution", Level::dispatcher,
-     "input weight - stride padding dilation transposed output_padding groups - - - allow_tf32"},
+     "input weight bias stride padding dilation transposed output_padding groups - - - allow_tf32"},
     {"aten::convolution_backward", Level::dispatcher,
      "- input weight - stride padding dilation transposed output_padding groups output_mask"},
-    {"aten::convolution", Level::public_op, "input weight - stride padding dilation transposed output_padding groups"},
+    {"aten::convolution", Level::public_op,
+     "input weight bias stride padding dilation transposed output_padding groups"},
     {"aten::cudnn_convolution", Level::backend, "input weight padding stride dilation groups - - allow_tf32"},
     {"aten::cudnn_convolution_transpose", Level::backend,
      "input weight padding output_padding stride dilation groups - - allow_tf32"},
@@ -115,6 +116,16 @@ void read_sizes(const Argument& x, const Argument& w, bool may_be_packed, Proble
   }
 }
 
+void read_epilogue(std::string_view op, const NamedArguments& arguments, Call& call) {
+  const std::vector<int64_t>& mask = argument_named(arguments, "output_mask").values;
+  call.epilogue = {.bias = mask.size() > 2 ? mask[2] != 0 : !argument_named(arguments, "bias").sizes.empty(),
+                   .residual = contains(op, "_add_relu"),
+                   .activation = contains(op, "_relu") ? Activation::relu : Activation::none};
+  const std::vector<int64_t>& alpha = argument_named(arguments, "alpha").values;
+  if (call.epilogue.residual && !alpha.empty() && alpha[0] != 1) call.unread = "the scale of its residual";
+  if (op.starts_with("mkldnn::")) call.unread = "what it fuses beyond the bias";
+}
+
 }  // namespace
 
 Level level_of(std::string_view op) {
@@ -166,6 +177,7 @@ Call call_of(std::string_view op, const NamedArguments& arguments) {
   if (layer.transposed) set_along(layer, &Axis::output_pad, arguments, "output_padding");
   validate(layer);
 
+  read_epilogue(op, arguments, call);
   if (!argument_named(arguments, "allow_tf32").values.empty()) call.allow_tf32 = scalar("allow_tf32") != 0;
   if (contains(schema.arguments, "output_mask")) {
     const std::vector<int64_t>& mask = argument_named(arguments, "output_mask").values;
@@ -186,6 +198,7 @@ NamedArguments reported_arguments(const Record& call) {
   for (const char* key : {"stride", "padding", "dilation", "output_padding", "output_mask", "transposed", "groups"}) {
     arguments[key].values = list(key);
   }
+  if (call.flag("bias").value_or(false)) arguments["bias"].sizes = {1};  // Only whether there is one matters.
   return arguments;
 }
 

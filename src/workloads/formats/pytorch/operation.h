@@ -40,6 +40,8 @@ struct Call {
   std::vector<Direction> directions;  ///< None for a backward call that gives only the bias's gradient.
   std::optional<bool> allow_tf32;     ///< Where the operation has that argument.
   bool has_strides = true;
+  Epilogue epilogue;        ///< The forward pass's. `layer` has none.
+  std::string_view unread;  ///< What else the operation fuses, if anything.
 };
 
 /// Each throws a Refusal for an operation that is not read, or arguments that make no problem.

@@ -16,7 +16,10 @@ NamedArguments replay_arguments(std::string_view replay_ir) {
     for (const std::string_view item : json::items(json::member(replay_ir, list))) {
       const std::string key = json::to_string(json::member(item, "arg_name"), "arg_name");
       const std::string_view value = json::member(item, "value");
-      Argument& argument = arguments[key == "self" || key == "X" ? "input" : key == "W" ? "weight" : key];
+      Argument& argument = arguments[key == "self" || key == "X" ? "input"
+                                     : key == "W"                ? "weight"
+                                     : key == "B"                ? "bias"
+                                                                 : key];
       if (value.starts_with('{')) {
         argument.dtype = json::unquoted(json::member(value, "dtype"));
         argument.sizes = values_in(json::member(value, "shape"));
@@ -82,9 +85,11 @@ class ReplayReader {
     }
     for (const Direction dir : call.directions) {
       entry.problem.dir = dir;
+      entry.problem.epilogue = call.epilogue.in(dir);
       reading_.add(entry);
       if (dir == Direction::fwd) forward_levels_.insert(level_of(op));
     }
+    if (!call.unread.empty()) reading_.cannot_state(entry.origin, call.unread);
     if (call.directions.empty()) ++bias_only_;
     if (!call.has_strides) warn_of_missing_strides(input_, reading_);
     if (contains(op, "cudnn") && call.layer.dtype == Dtype::f32 && call.allow_tf32.value_or(true)) {

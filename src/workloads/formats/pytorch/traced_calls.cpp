@@ -107,6 +107,8 @@ void TracedCalls::add_to_reading(std::deque<CountedOp>& ops, Gpu gpu, const std:
                   .origin = input_.place(distinct.line),
                   .pytorch_op = distinct.op};
       entry.problem.dir = directions[positions.size()];
+      entry.problem.epilogue = reading_.kept(distinct.call->epilogue.in(entry.problem.dir));
+      if (!distinct.call->unread.empty()) reading_.cannot_state(entry.origin, distinct.call->unread);
       if (tf32) entry.problem.dtype = Dtype::tf32;
       positions.push_back(tally.position_of(std::move(entry)));
       if (!distinct.call->has_strides) warn_of_missing_strides(input_, reading_);

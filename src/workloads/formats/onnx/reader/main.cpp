@@ -1,4 +1,4 @@
-// convrig-onnx [NAME=SIZE...] < MODEL: sends convrig a record for each convolution, refusal and warning.
+// convrig-onnx [--fused] [NAME=SIZE...] < MODEL: sends convrig a record for each convolution, refusal and warning.
 
 #include <google/protobuf/io/zero_copy_stream_impl.h>
 #include <unistd.h>
@@ -14,14 +14,15 @@ int main(int argc, char** argv) {
   const auto send = [&](const Record& record) { channel.send(to_json(record)); };
   try {
     onnx_reader::Bindings dimensions;
-    for (int i = 1; i < argc; ++i) {
+    const bool fused = argc > 1 && std::string_view(argv[1]) == "--fused";
+    for (int i = fused ? 2 : 1; i < argc; ++i) {
       const std::string argument = argv[i];
       const size_t equals = argument.rfind('=');
       dimensions[argument.substr(0, equals)] = parse_integer(argument.substr(equals + 1), "a dimension's size");
     }
     constexpr int kBlockBytes = 128 << 10;
     google::protobuf::io::FileInputStream stream(STDIN_FILENO, kBlockBytes);
-    onnx_reader::report_convolutions(onnx_reader::read_model(stream), dimensions, send);
+    onnx_reader::report_convolutions(onnx_reader::read_model(stream), dimensions, fused, send);
   } catch (const std::exception& error) {
     Record record;
     record.add_text("error", error.what());

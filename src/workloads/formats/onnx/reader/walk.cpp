@@ -7,6 +7,7 @@
 #include "core/problem_record.h"
 #include "workloads/formats/onnx/reader/convolution.h"
 #include "workloads/formats/onnx/reader/folding.h"
+#include "workloads/formats/onnx/reader/fusion.h"
 #include "workloads/formats/onnx/reader/inputs.h"
 #include "workloads/formats/onnx/reader/model_file.h"
 #include "workloads/formats/onnx/reader/shapes.h"
@@ -82,9 +83,10 @@ bool may_name_a_batch(const std::string& dimension) {
 
 class Walk {
  public:
-  Walk(const onnx::ModelProto& model, const Bindings& dimensions, const Report& report)
+  Walk(const onnx::ModelProto& model, const Bindings& dimensions, bool fused, const Report& report)
       : model_(model),
         dimensions_(dimensions),
+        fused_(fused),
         report_(report),
         inputs_(bind_inputs(model.graph(), dimensions)),
         opsets_(with_imports({{"", library_opset()}}, model.opset_import())) {
@@ -171,7 +173,9 @@ class Walk {
                            [](const auto& item) { return item.second->has_g(); })) {
       outputs = walk_control_flow(proto, node, scope);
     } else {
+      newest_layer_.reset();
       outputs = evaluate(node, scope.path + label, failure);
+      if (scope.depth == 0) follow_epilogue(proto, node);
     }
     outputs.resize(node.outputs);
     for (size_t i = 0; i < outputs.size(); ++i) {
@@ -182,6 +186,15 @@ class Walk {
     }
     for (size_t i = 0; i < outputs.size(); ++i)
       scope.tensors[proto.output(static_cast<int>(i))] = std::move(outputs[i]);
+  }
+
+  void follow_epilogue(const onnx::NodeProto& proto, const Node& node) {
+    if (newest_layer_) return fusion_.begin(proto, *newest_layer_);
+    const auto layer = fusion_.extend(proto, node);
+    if (!layer) return;
+    Record record = to_record(layer->problem);
+    record.add("extends", layer->number);
+    report_(record);
   }
 
   static std::string cause_for(const Tensor& output, const Node& node, const std::string& label,
@@ -227,7 +240,7 @@ class Walk {
   void look_ahead_for_stale_shapes() {
     if (std::exchange(has_looked_ahead_, true)) return;
     const Report silent = [](const Record&) {};
-    Walk ahead(model_, dimensions_, silent);
+    Walk ahead(model_, dimensions_, fused_, silent);
     ahead.has_looked_ahead_ = true;
     ahead.run();
     if (ahead.stored_shapes_are_stale_) distrust_stored_shapes(ahead.stale_tensor_);
@@ -246,24 +259,30 @@ class Walk {
       record.add_text("refusal", cause);
       report_(record);
     };
-    if (is_unread_convolution(node))
+    const bool is_read = is_convolution(node) || (fused_ && node.domain == "com.microsoft" && node.op == "FusedConv");
+    if (!is_read && is_unread_convolution(node))
       refuse(fmt::format("convrig does not read the operator {}{}{}", node.domain, node.domain.empty() ? "" : ".",
                          node.op));
     try {
-      if (is_convolution(node)) return {report_convolution(node, label)};
+      if (is_read) return {report_convolution(node, label)};
       if (node.domain.empty() && node.op == "Constant") return {constant_of(node)};
       std::vector<Tensor> outputs = output_shapes(node);
       if (outputs.size() == 1) fold(node, outputs[0]);
       return outputs;
     } catch (const std::exception& error) {
       failure = error.what();
-      if (is_convolution(node)) refuse(failure);
+      if (is_read) refuse(failure);
       return {};
     }
   }
 
   Tensor report_convolution(const Node& node, const std::string& label) {
-    const Entry entry{.problem = problem_of(node), .name = label};
+    Entry entry{.problem = problem_of(node), .name = label};
+    if (read_own_epilogue(node, entry.problem.epilogue)) {
+      newest_layer_ = {layers_, entry.problem};
+    } else {
+      warn(fmt::format("a FusedConv is kept without its activation {}", in_quotes(node.text("activation", ""))));
+    }
     if (subgraph_depth_ > 0)
       warn("it has convolutions in branches or loops; each counts once, so counts are uncertain");
     if (node.input(0).is_dequantized)
@@ -277,6 +296,7 @@ class Walk {
                       inputs_.assumed_batch));
     }
     report_(to_record(entry));
+    ++layers_;
     return output_of(node, entry.problem);
   }
 
@@ -393,6 +413,10 @@ class Walk {
 
   const onnx::ModelProto& model_;
   const Bindings& dimensions_;
+  bool fused_;
+  Fusion fusion_{model_.graph()};
+  int64_t layers_ = 0;
+  std::optional<Fusion::Layer> newest_layer_;
   const Report& report_;
   const Inputs inputs_;
   const Opsets opsets_;
@@ -407,8 +431,8 @@ class Walk {
 
 }  // namespace
 
-void report_convolutions(const onnx::ModelProto& model, const Bindings& dimensions, const Report& report) {
-  Walk(model, dimensions, report).run();
+void report_convolutions(const onnx::ModelProto& model, const Bindings& dimensions, bool fused, const Report& report) {
+  Walk(model, dimensions, fused, report).run();
 }
 
 }  // namespace convrig::onnx_reader
