@@ -9,6 +9,9 @@
  * Threads. A plug-in lives in a worker process that serves one device. open comes first and close last (but not if the
  * worker is killed). Without CONVRIG_PARALLEL_BUILD, all calls come from one thread. On a GPU, the device's primary
  * context is current in every call. A call may crash or hang: that costs one row. No exception may leave a call.
+ *
+ * Only a plug-in whose kernels the user puts in a plan is loaded elsewhere: `convrig apply` calls it inside the user's
+ * program, from PyTorch's threads, and never closes it. A crash there ends that program.
  */
 #ifndef CONVRIG_PLUGIN_H
 #define CONVRIG_PLUGIN_H

@@ -7,6 +7,8 @@ namespace {
 
 constexpr size_t kWeightGradient = 1;
 constexpr size_t kBiasGradient = 2;
+// PyTorch's C interface does not say why a call failed.
+constexpr const char* kOtherFailure = "another call failed, or memory was short";
 
 // After a kernel that takes no bias, that has a pass of its own in each direction, as it does after cuDNN.
 void add_bias(const torch::Tensor& output, const torch::Tensor& bias) {
@@ -58,7 +60,7 @@ torch::Results Route::serve(torch::Call& call) {
       give_up(failure.what());
     } catch (const std::exception&) {
       // PyTorch's own kernel may need less. If not, its error is the one that the program expects.
-      count_fallback("memory was short");
+      count_fallback(kOtherFailure);
     }
   }
   return call.stock(call.mask);
@@ -86,7 +88,7 @@ torch::Results Route::serve_beside_stock(torch::Call& call) {
   } catch (const KernelFailure& failure) {
     give_up(failure.what());
   } catch (const std::exception&) {
-    count_fallback("memory was short");
+    count_fallback(kOtherFailure);
   }
   return is_checked ? std::move(stock) : call.stock(call.mask);
 }

@@ -148,6 +148,9 @@ Pass Router::make_pass(const Problem& problem, const Device& device, torch::Flag
     return {.counter = &tally_.counter(Fate::missed, describe(problem))};
   }
   if (!decision->kernel) return {.counter = &tally_.counter(Fate::kept, "")};
+  const std::string& backend = decision->kernel->backend;
+  if ((backend == "cudnn" && !flags.cudnn) || (backend == "onednn" && !flags.mkldnn))
+    return {.counter = &tally_.counter(Fate::fell_back, fmt::format("the program has turned {} off", backend))};
   try {
     const Kernel& kernel = kernel_for(*decision, device);
     if (flags.deterministic && !kernel.is_deterministic()) {

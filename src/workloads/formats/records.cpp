@@ -21,10 +21,11 @@ bool shows_record(Has has) {
 }
 
 // Without --fused, these keys may hold anything.
-Epilogue epilogue_if_readable(const Record& record) {
+Epilogue epilogue_if_readable(const Record& record, const std::string& source, Messages& messages) {
   try {
     return epilogue_from_record(record);
-  } catch (const Refusal&) {
+  } catch (const Refusal& refusal) {
+    messages.warn(fmt::format("{}: an epilogue is not read: {}", source, refusal.what()));
     return {};
   }
 }
@@ -41,7 +42,7 @@ class RecordReader {
       const Record record = make_record();
       const bool fused = reading_.options().fused;
       Entry entry = entry_from_record(record, fused);
-      if (!fused) entry.problem.epilogue = epilogue_if_readable(record);
+      if (!fused) entry.problem.epilogue = epilogue_if_readable(record, input_.name(), reading_.messages());
       // Results repeat a problem, and its count, for every kernel.
       const bool is_result = record.find("backend") != nullptr && record.find("status") != nullptr;
       if (is_result && !with_results_.insert(entry.problem).second) return true;

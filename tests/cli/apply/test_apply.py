@@ -82,6 +82,13 @@ def test_what_goes_wrong_with_a_kernel_is_named_and_spares_the_program(tuned):
         assert line in done.stderr
 
 
+def test_a_library_that_the_program_turns_off_is_not_used(tmp_path):
+    plan = tmp_path / "plan.json"
+    convrig("tune", "--force", "--backend", "onednn", "--kernel", "default", "-o", plan, "--", *SMALL_NET)
+    done = convrig("apply", plan, "--", *SMALL_NET, "without-onednn")
+    assert routed_calls(done.stderr)[0] == 0 and "the program has turned onednn off" in done.stderr
+
+
 def test_an_entry_whose_dependencies_have_changed_is_not_used(tuned, tmp_path):
     plan = json.loads(tuned[0].read_text())
     other = shutil.copy(BUILD / "test-plugins/narrow.so", tmp_path)

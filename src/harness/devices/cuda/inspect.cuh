@@ -22,7 +22,7 @@ __device__ void combine(uint64_t value, void* total) {
 
 // The grid's y is the zone, from `first_zone`.
 __global__ void __launch_bounds__(kThreads)
-    scan_zones(__grid_constant__ const Zones zones, int first_zone, Answers* answers) {
+    scan_zones(__grid_constant__ const Zones zones, int first_zone, InspectionResult* inspected) {
   const int zone = first_zone + blockIdx.y;
   const char* data = zones.data[zone];
   uint64_t answer = 0;
@@ -37,7 +37,7 @@ __global__ void __launch_bounds__(kThreads)
       answer += check::checksum_share(reinterpret_cast<const uint64_t*>(data)[i], i);
     }
   }
-  combine<false>(answer, &answers->of_zone[zone]);
+  combine<false>(answer, &inspected->of_zone[zone]);
 }
 
 template <check::Rule kRule>
@@ -58,12 +58,12 @@ __global__ void __launch_bounds__(kThreads) compare(check::Comparison comparison
   combine<true>(same_bits<uint64_t>(tally.excess), &total->excess);
 }
 
-void queue_zone_scan(const Zones& zones, Answers* answers, cudaStream_t stream) {
+void queue_zone_scan(const Zones& zones, InspectionResult* inspected, cudaStream_t stream) {
   const auto scan = [&](int first, int count, int64_t bytes_per_thread) {
     if (count == 0) return;
     const int64_t longest = *std::max_element(zones.bytes + first, zones.bytes + first + count);
     const dim3 grid(blocks_for(longest / bytes_per_thread), static_cast<unsigned>(count));
-    scan_zones<<<grid, kThreads, 0, stream>>>(zones, first, answers);
+    scan_zones<<<grid, kThreads, 0, stream>>>(zones, first, inspected);
   };
   scan(0, zones.guards, 16);
   scan(zones.guards, zones.inputs, 64);

@@ -21,7 +21,7 @@ struct Zones {
 };
 
 /// What the inspecting kernels add to.
-struct Answers {
+struct InspectionResult {
   uint64_t of_zone[Zones::kMostGuards + Zones::kMostInputs];  ///< Not 0 for a damaged guard; an input's checksum.
   check::Tally tallies[2];
 };
@@ -33,7 +33,7 @@ void queue_contraction(const check::Contraction& contraction, const check::Expec
 void queue_expected_epilogue(const check::EpiloguePass& pass, const check::Expected& expected, cudaStream_t stream);
 void queue_epilogue(const check::EpiloguePass& pass, cudaStream_t stream);
 void queue_channel_sums(const Tensor& from, const Tensor& sums, float* parts, cudaStream_t stream);
-void queue_zone_scan(const Zones& zones, Answers* answers, cudaStream_t stream);
+void queue_zone_scan(const Zones& zones, InspectionResult* inspected, cudaStream_t stream);
 void queue_comparison(const check::Comparison& comparison, check::Tally* tally, cudaStream_t stream);
 
 /// Reads the bytes `passes` times through the L2 cache, and writes nothing.

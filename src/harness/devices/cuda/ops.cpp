@@ -6,7 +6,9 @@
 namespace convrig::devices::cuda {
 
 GpuOps::GpuOps(cudaStream_t stream)
-    : stream_(stream), device_answers_(allocate(sizeof(Answers))), host_answers_(mapped_memory(sizeof(Answers))) {}
+    : stream_(stream),
+      device_inspected_(allocate(sizeof(InspectionResult))),
+      host_inspected_(mapped_memory(sizeof(InspectionResult))) {}
 
 check::Allowance GpuOps::allowance() const {
   // A fraction of a second on a GPU with fast f64, and some seconds on one without.
@@ -86,7 +88,7 @@ void GpuOps::sum_channels(const Tensor& from, const Tensor& sums, void* scratch)
 
 check::Findings GpuOps::inspect(const check::Inspection& inspection) {
   if (inspection.guards.size() > Zones::kMostGuards || inspection.inputs.size() > Zones::kMostInputs ||
-      inspection.comparisons.size() > std::extent_v<decltype(Answers::tallies)>) {
+      inspection.comparisons.size() > std::extent_v<decltype(InspectionResult::tallies)>) {
     throw std::length_error("too much to inspect at once");
   }
   Zones zones{.guards = static_cast<int>(inspection.guards.size()),
@@ -100,20 +102,20 @@ check::Findings GpuOps::inspect(const check::Inspection& inspection) {
     }
   }
 
-  auto* on_device = reinterpret_cast<Answers*>(device_answers_.get());
-  set_bytes(on_device, sizeof(Answers), 0);
+  auto* on_device = reinterpret_cast<InspectionResult*>(device_inspected_.get());
+  set_bytes(on_device, sizeof(InspectionResult), 0);
   queue_zone_scan(zones, on_device, stream_);
   for (size_t i = 0; i < inspection.comparisons.size(); ++i) {
     queue_comparison(inspection.comparisons[i], &on_device->tallies[i], stream_);
   }
   require(cudaGetLastError());
-  download(host_answers_.get(), on_device, sizeof(Answers));
+  download(host_inspected_.get(), on_device, sizeof(InspectionResult));
 
-  const auto& answers = *static_cast<const Answers*>(host_answers_.get());
-  const uint64_t* of_inputs = answers.of_zone + zones.guards;
-  return {std::vector<bool>(answers.of_zone, of_inputs),
+  const auto& inspected = *static_cast<const InspectionResult*>(host_inspected_.get());
+  const uint64_t* of_inputs = inspected.of_zone + zones.guards;
+  return {std::vector<bool>(inspected.of_zone, of_inputs),
           {of_inputs, of_inputs + zones.inputs},
-          {answers.tallies, answers.tallies + inspection.comparisons.size()}};
+          {inspected.tallies, inspected.tallies + inspection.comparisons.size()}};
 }
 
 }  // namespace convrig::devices::cuda

@@ -26,8 +26,8 @@ class GpuOps final : public check::DeviceOps {
 
  private:
   cudaStream_t stream_;
-  check::Memory device_answers_;
-  HostMemory host_answers_;
+  check::Memory device_inspected_;
+  HostMemory host_inspected_;
 };
 
 }  // namespace convrig::devices::cuda

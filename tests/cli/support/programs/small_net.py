@@ -1,4 +1,4 @@
-"""Two training steps, held to the same in f64. Each argument is a mood of tests/plugins/moody.cpp, or deterministic."""
+"""Two training steps, held to the same in f64. Each argument is a mood of tests/plugins/moody.cpp, or a flag."""
 
 import copy
 import os
@@ -30,6 +30,7 @@ if len(sys.argv) == 1:
 for position, mood in enumerate(sys.argv[1:], 1):
     os.environ["MOODY"] = mood
     torch.use_deterministic_algorithms(mood == "deterministic")
+    torch.backends.mkldnn.enabled = mood != "without-onednn"
     # Other strides give each mood a route of its own.
     x = torch.randn(2, 4, 8, 8 + position)[..., :8]
     for ours, exact in zip(gradients(net, x), gradients(copy.deepcopy(net).double(), x.double()), strict=True):
