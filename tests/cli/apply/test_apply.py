@@ -1,5 +1,6 @@
 """tune and apply on the CPU. Each start of PyTorch takes seconds, so one serves many cases."""
 
+import functools
 import json
 import os
 import shutil
@@ -100,7 +101,7 @@ def test_an_entry_whose_dependencies_have_changed_is_not_used(tuned, tmp_path):
     for warning, cause in zip(warnings, ["has changed since", "tuned with 'moody 9'", "offers no kernel"], strict=True):
         assert cause in warning
     # The one sound entry asks for a workspace beyond any memory.
-    assert routed_calls(done.stderr) == (0, 10) and "memory was short (2 calls)" in done.stderr
+    assert routed_calls(done.stderr) == (0, 10) and "another call failed, or memory was short (2 calls)" in done.stderr
 
 
 def test_tune_takes_no_slower_kernel_adds_to_a_plan_and_resumes(tuned, tmp_path):
@@ -120,7 +121,11 @@ def test_ctrl_c_goes_on_to_the_tuning_where_even_force_takes_no_kernel_that_lose
     flags = ("-o", tmp_path / "plan.json", "--force", "--plugin", MOODY, "--backend", "moody")
     command = [PROGRAM, "tune", *flags, "--", sys.executable, PROGRAMS / "endless.py"]
     env = os.environ | {"MOODY": "hiding_nans"}
-    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, start_new_session=True) as tune:
+    # A shell's background job ignores Ctrl-C, and so would its children.
+    heed_ctrl_c = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        command, env=env, stdout=subprocess.PIPE, start_new_session=True, preexec_fn=heed_ctrl_c
+    ) as tune:
         tune.stdout.readline()
         os.killpg(tune.pid, signal.SIGINT)
         assert b"Routed: 0 of 1 problem" in tune.communicate(timeout=120)[0] and tune.returncode == 0
