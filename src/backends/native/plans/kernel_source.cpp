@@ -46,7 +46,7 @@ int quads_per_block(int quads, int splits, int threads) {
 
 void define_epilogue(Constants& constants, const Layer& layer) {
   const int channels = layer.backward() ? layer.c : layer.k;
-  const int64_t elements = layer.backward() ? layer.x_elements() : layer.y_elements();
+  const int64_t elements = layer.result_elements();
   const bool planar = layer.backward() ? layer.x_planar : layer.y_planar;
   constants.open("Epilogue", "What follows the convolution. Activations have the numbers of convrig/plugin.h.")
       .line(elements > UINT32_MAX ? "using Offset = unsigned long long;" : "using Offset = unsigned;")

@@ -37,6 +37,8 @@ struct Layer {
   bool is_3d() const { return depth.input != 1 || depth.output != 1 || depth.taps != 1 || depth.pad != 0; }
   int64_t x_elements() const { return int64_t{n} * c * depth.input * rows.input * cols.input; }
   int64_t y_elements() const { return int64_t{n} * k * depth.output * rows.output * cols.output; }
+  int64_t source_elements() const { return backward() ? y_elements() : x_elements(); }
+  int64_t result_elements() const { return backward() ? x_elements() : y_elements(); }
   int64_t w_elements() const { return int64_t{k} * (c / groups) * taps(); }
   /// Whether every offset into its tensors fits an int, even from a tile that reaches past their ends.
   bool has_int_offsets() const;

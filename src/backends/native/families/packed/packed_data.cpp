@@ -37,11 +37,9 @@ void visit_data_shares(const Pipeline& pipeline, const Staging& staging, int sta
   if (matrices * tiles.count() > INT_MAX / 2) return;
   const int items = static_cast<int>(matrices * tiles.count());
   const int64_t matrix_cells = matrices * chunk.count * matrix_rows * warpgroups.lanes;
-  const ResourceUse start =
+  const std::optional<ResourceUse> start =
       pipeline.use(staging_bytes, matrix_cells, (matrix_cells + kPackingThreads - 1) / kPackingThreads);
-  if (start.resident(kMostSharedBytes) == 0 ||
-      (warpgroups.wgmma && start.resident(kMostSharedBytes) != warpgroups.resident))
-    return;
+  if (!start) return;
 
   const double products = 0.5 * chunk.count * matrix_rows * warpgroups.consumers * warpgroups.products;
   const double results = 1.0 * tiles.size() * warpgroups.lanes;
@@ -50,15 +48,14 @@ void visit_data_shares(const Pipeline& pipeline, const Staging& staging, int sta
   for (const int multiprocessors : {132, 108}) {
     const int share = divide_up(items, multiprocessors * warpgroups.resident);
     if (std::exchange(previous, share) == share) continue;
-    ResourceUse use = start;
+    ResourceUse use = *start;
     use.blocks = divide_up(items, share);
     const bool matrices_stay =
         grid.layer.groups == 1 && use.blocks % pipeline.lane_blocks() == 0 && stages % chunk.count == 0;
     const double copied = matrices_stay ? 0 : 16.0 * chunk.count * matrix_rows * warpgroups.lanes;
     use.multiplies = share * products * warpgroups.lanes / 2;
     use.wavefronts =
-        share * (products * (16 + warpgroups.lanes / (warpgroups.wgmma ? 4.0 : 1.0 * warpgroups.products)) +
-                 (copied + 2 * result_bytes) / 128 + results / 32);
+        share * (products * warpgroups.wavefronts_per_product() + (copied + 2 * result_bytes) / 128 + results / 32);
     use.bytes = share * (copied + 2 * result_bytes);
     pipeline.add_source(use, 1.0 * share * chunk.count);
     use.instructions = share * results / 128 * (2 + 8.0 / staging.vector) * (0.5 + 1.0 / warpgroups.consumers);

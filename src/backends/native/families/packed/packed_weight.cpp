@@ -32,10 +32,8 @@ void visit_weight_splits(const Pipeline& pipeline, const Visit& visit) {
   const int pitch = warpgroups.rows() + 4;
   const int beyond_ring = std::max(4 * piece * pitch - stages * pipeline.stage_bytes(), 0);
   const int64_t packed_cells = direct_matrix ? 0 : matrices * rows * warpgroups.lanes;
-  const ResourceUse start = pipeline.use(beyond_ring, packed_cells, direct_matrix ? 0 : matrix_blocks);
-  if (start.resident(kMostSharedBytes) == 0 ||
-      (warpgroups.wgmma && start.resident(kMostSharedBytes) != warpgroups.resident))
-    return;
+  const std::optional<ResourceUse> start = pipeline.use(beyond_ring, packed_cells, direct_matrix ? 0 : matrix_blocks);
+  if (!start) return;
 
   const int vector = gradient_vector(grid, tiles);
   const int per_split = static_cast<int>(matrices * chunk.count);
@@ -45,7 +43,7 @@ void visit_weight_splits(const Pipeline& pipeline, const Visit& visit) {
   const int fewest_splits = divide_up(tiles.count(), kMostSummedPositions / tiles.size());
   int previous = 0;
   for (const int multiprocessors : {264, 132, 108}) {
-    ResourceUse use = start;
+    ResourceUse use = *start;
     use.partial_sums = round_up(static_cast<int>(grid.layer.w_elements()) + (grid.layer.bias ? grid.layer.k : 0), 4);
     const int in_one_wave = std::max(multiprocessors * warpgroups.resident / per_split, 1);
     use.splits = std::min(round_up(fewest_splits, in_one_wave), tiles.count());
@@ -54,9 +52,7 @@ void visit_weight_splits(const Pipeline& pipeline, const Visit& visit) {
     const int share = divide_up(tiles.count(), use.splits);
     use.blocks = use.splits * per_split;
     use.multiplies = share * products * warpgroups.lanes / 2;
-    use.wavefronts =
-        share *
-        (products * (16 + warpgroups.lanes / (warpgroups.wgmma ? 4.0 : 1.0 * warpgroups.products)) + copied / 128);
+    use.wavefronts = share * (products * warpgroups.wavefronts_per_product() + copied / 128);
     use.bytes = share * copied + 4 * sums;
     pipeline.add_source(use, share);
     if (direct_matrix) {

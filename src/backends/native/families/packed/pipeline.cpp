@@ -184,27 +184,26 @@ int64_t Pipeline::plane_blocks() const {
          divide_up(positions(), kPackingThreads);
 }
 
-ResourceUse Pipeline::use(int other_bytes, int64_t matrix_cells, int64_t matrix_blocks) const {
+std::optional<ResourceUse> Pipeline::use(int other_bytes, int64_t matrix_cells, int64_t matrix_blocks) const {
+  // A packing thread's number would overflow, or the producer's text grow too long.
+  if (plane_blocks() + matrix_blocks > INT_MAX || matrix_blocks > INT_MAX / kPackingThreads) return std::nullopt;
+  if (warpgroups.feed == Feed::gathered && gather().items > kMostGatheredItems) return std::nullopt;
   const Layer& layer = grid.layer;
-  const double source =
-      warpgroups.feed == Feed::packed
-          ? 16.0 * static_cast<double>(plane_cells())
-          : static_cast<double>(layer.element_bytes() * (layer.backward() ? layer.y_elements() : layer.x_elements()));
-  const double device_bytes =
-      source +
-      static_cast<double>(layer.element_bytes() * (layer.backward() ? layer.x_elements() : layer.y_elements()));
-  // A packing thread's number would overflow, or the producer's text grow too long. Such a tiling gets more shared
-  // memory than there is.
-  const bool too_large = plane_blocks() + matrix_blocks > INT_MAX || matrix_blocks > INT_MAX / kPackingThreads ||
-                         (warpgroups.feed == Feed::gathered && gather().items > kMostGatheredItems);
-  return {.threads = warpgroups.threads(),
-          .registers = warpgroups.launch_registers(),
-          .shared_bytes = too_large ? 2 * kMostSharedBytes : kBarrierBytes + stages * stage_bytes() + other_bytes,
-          .producers = warpgroups.producers,
-          .device_bytes = device_bytes,
-          .packing_blocks = too_large ? 1 : static_cast<int>(plane_blocks() + matrix_blocks),
-          .packed_bytes = 16 * static_cast<size_t>(plane_cells() + matrix_cells),
-          .wgmma = warpgroups.wgmma};
+  const int64_t source_bytes =
+      warpgroups.feed == Feed::packed ? 16 * plane_cells() : layer.element_bytes() * layer.source_elements();
+  const ResourceUse block{
+      .threads = warpgroups.threads(),
+      .registers = warpgroups.launch_registers(),
+      .shared_bytes = kBarrierBytes + stages * stage_bytes() + other_bytes,
+      .producers = warpgroups.producers,
+      .device_bytes = static_cast<double>(source_bytes + layer.element_bytes() * layer.result_elements()),
+      .packing_blocks = static_cast<int>(plane_blocks() + matrix_blocks),
+      .packed_bytes = 16 * static_cast<size_t>(plane_cells() + matrix_cells),
+      .wgmma = warpgroups.wgmma};
+  // Moving registers counts on the share that the compiler gives each of exactly this many blocks.
+  const int resident = block.resident(kMostSharedBytes);
+  if (resident == 0 || (warpgroups.wgmma && resident != warpgroups.resident)) return std::nullopt;
+  return block;
 }
 
 Choices Pipeline::choices(int share) const {

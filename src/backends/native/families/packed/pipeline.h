@@ -23,6 +23,8 @@ struct Warpgroups {
 
   int threads() const { return 128 * (consumers + producers); }
   int fewest_producer_registers() const { return feed == Feed::gathered ? 72 : feed == Feed::copied ? 32 : 24; }
+  /// To read one product's operands from shared memory.
+  double wavefronts_per_product() const { return 16 + lanes / (wgmma ? 4.0 : 1.0 * products); }
   int launch_registers() const;
   /// What a consumer has once the producer is down to `producer` registers.
   int consumer_registers(int producer) const;
@@ -78,8 +80,8 @@ struct Pipeline {
   Gather gather() const { return {grid, tiles, chunk, 128 * warpgroups.producers}; }
   /// Adds what it takes to get the source of `fills` stages.
   void add_source(ResourceUse& use, double fills) const;
-  /// All but the block's loop, which the caller adds.
-  ResourceUse use(int other_bytes, int64_t matrix_cells, int64_t matrix_blocks) const;
+  /// All but the block's loop, which the caller adds. Nothing, if such a block cannot be built or launched.
+  std::optional<ResourceUse> use(int other_bytes, int64_t matrix_cells, int64_t matrix_blocks) const;
   Choices choices(int share) const;
   /// Leaves the struct Packing open.
   void define(Constants& constants, const ResourceUse& use, int result_vector) const;
