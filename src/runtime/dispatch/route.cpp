@@ -7,8 +7,6 @@ namespace {
 
 constexpr size_t kWeightGradient = 1;
 constexpr size_t kBiasGradient = 2;
-// PyTorch's C interface does not say why a call failed.
-constexpr const char* kOtherFailure = "another call failed, or memory was short";
 
 // After a kernel that takes no bias, that has a pass of its own in each direction, as it does after cuDNN.
 void add_bias(const torch::Tensor& output, const torch::Tensor& bias) {
@@ -56,11 +54,8 @@ torch::Results Route::serve(torch::Call& call) {
       torch::Results results = serve_alone(call);
       count();
       return results;
-    } catch (const KernelFailure& failure) {
-      give_up(failure.what());
-    } catch (const std::exception&) {
-      // PyTorch's own kernel may need less. If not, its error is the one that the program expects.
-      count_fallback(kOtherFailure);
+    } catch (const std::exception& error) {
+      fall_back_from(error);
     }
   }
   return call.stock(call.mask);
@@ -85,10 +80,8 @@ torch::Results Route::serve_beside_stock(torch::Call& call) {
     has_learnt_ = true;
     count();
     return results;
-  } catch (const KernelFailure& failure) {
-    give_up(failure.what());
-  } catch (const std::exception&) {
-    count_fallback(kOtherFailure);
+  } catch (const std::exception& error) {
+    fall_back_from(error);
   }
   return is_checked ? std::move(stock) : call.stock(call.mask);
 }
@@ -152,7 +145,12 @@ void Route::count_fallback(const std::string& cause) const {
     ++(pass.kernel != nullptr ? tally_.counter(plan::Fate::fell_back, cause) : *pass.counter);
 }
 
-void Route::give_up(const std::string& cause) {
+void Route::fall_back_from(const std::exception& error) {
+  // PyTorch's C interface does not say why a call failed. Its own kernel may need less memory, and if not, its error is
+  // the one that the program expects.
+  if (dynamic_cast<const KernelFailure*>(&error) == nullptr)
+    return count_fallback("another call failed, or memory was short");
+  const std::string cause = error.what();
   has_failed_ = true;
   messages_.warn("a kernel of the plan failed, so PyTorch's runs in its place: " + cause);
   count_fallback("their kernel failed: " + cause);

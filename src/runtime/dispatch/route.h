@@ -30,7 +30,7 @@ class Route {
   bool agrees(const torch::Results& routed, const torch::Results& stock);
   void count() const;
   void count_fallback(const std::string& cause) const;
-  void give_up(const std::string& cause);
+  void fall_back_from(const std::exception& error);
 
   std::vector<Pass> passes_;
   const Device* device_;
