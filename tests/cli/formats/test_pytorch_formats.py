@@ -41,9 +41,9 @@ def backward(start, mask=(True, True, False)):
     ]
 
 
-def kernel(name, start, length, thread=1):
+def kernel(name, start, length, thread=1, delay=1000):
     launch = event("cudaLaunchKernel", start, 1, "cuda_runtime", thread, correlation=start)
-    return [launch, event(name, start + 1000, length, "kernel", 7, correlation=start)]
+    return [launch, event(name, start + delay, length, "kernel", 7, correlation=start)]
 
 
 def read(events, *flags, devices=(A100,), status=0):
@@ -77,13 +77,29 @@ def test_tf32_on_an_unknown_gpu_is_not_assumed():
 
 
 def test_the_time_is_the_median_sum_of_kernels_without_the_bias():
-    events = backward(900) + kernel("a_dgrad", 902, 5, 2) + kernel("a_wgrad", 904, 6, 2) + kernel("relu", 60, 99)
+    events = backward(900) + kernel("a_dgrad", 902, 5, 2) + kernel("a_wgrad", 907, 6, 2) + kernel("relu", 60, 9)
     for start, length in (0, 500), (100, 8), (200, 7):
-        events += forward(start) + kernel("nchwToNhwc", start + 2, 20) + kernel("fprop", start + 4, length)
+        events += forward(start) + kernel("nchwToNhwc", start + 2, 20) + kernel("fprop", start + 4, length, delay=1020)
         events += [event("aten::add_", start + 30), *kernel("add", start + 31, 3)]
     found = rows(read(events).stdout)
     observed = [(row["observed_us"], row["observed_kernel"], "observed_both_gradients" in row) for row in found]
     assert observed == [(28, "fprop", False), (11, "a_dgrad", True), (11, "a_wgrad", True)]
+
+
+def test_kernels_that_ran_side_by_side_count_once():
+    # From 2 to 42 with one inside and one across its end, and then from 60 to 65.
+    spans = [(2, 30, 1000), (3, 4, 1000), (4, 20, 1018), (5, 5, 1055)]
+    events = forward(0) + [one for start, length, delay in spans for one in kernel("fprop", start, length, 1, delay)]
+    events += kernel("relu", 100, 50) + kernel("all_reduce", 110, 60)
+    assert rows(read(events).stdout)[0]["observed_us"] == 45
+    report = convrig("report", "-", stdin=json.dumps({"traceEvents": events})).stdout
+    assert "take 45.0 us, and everything else 70.0 us" in report
+
+
+@needs_shared
+def test_a_real_call_on_several_streams_takes_as_long_as_the_gpu_was_busy():
+    [row] = rows(convrig("convert", SHARED / "cases/traces/side_streams.trace.json.gz").stdout)
+    assert row["observed_us"] == pytest.approx(12552, abs=1)
 
 
 def test_modules_name_a_layer_in_each_direction():
@@ -142,9 +158,9 @@ def test_a_name_with_a_bare_quote_harms_no_other_event():
 @needs_shared
 @pytest.mark.parametrize(
     ("trace", "forward_us", "backward_us"),
-    [("pytorch/mi300_resnet_checkpoint_train", 4947.9, 5437.0), ("cudnn/resnet18_h100_bf16_train", 586.5, 919.1)],
+    [("pytorch/mi300_resnet_checkpoint_train", 4947.9, 5437.0), ("cudnn/resnet18_h100_bf16_train", 586.5, 912.8)],
 )
-def test_real_traces_add_up_to_their_kernels(trace, forward_us, backward_us):
+def test_real_traces_add_up_to_the_time_that_their_kernels_ran(trace, forward_us, backward_us):
     # One call at a time, since a problem's time is otherwise a median.
     path = SHARED / "data" / f"{trace}.trace.json.gz"
     calls = sum(row["count"] for row in rows(convrig("convert", path).stdout) if row["dir"] != "bwd_data")

@@ -149,7 +149,8 @@ void ProfilerTrace::take_event(std::string_view json, int64_t line) {
       timeline_.switch_to(event.pid, event.tid);
       timeline_.add_launch(nanoseconds(event.ts), *correlation);
     } else {
-      timeline_.add_kernel(*correlation, nanoseconds(event.dur), event.category == Category::kernel ? event.name : "");
+      timeline_.add_kernel(event.pid, *correlation, nanoseconds(event.ts), nanoseconds(event.dur),
+                           event.category == Category::kernel ? event.name : "");
     }
   } catch (const Refusal& refusal) {
     // With with_stack=True, PyTorch can write broken JSON in events that do not matter here.

@@ -1,6 +1,9 @@
 #include "workloads/formats/pytorch/timeline.h"
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
 
 namespace convrig::formats::pytorch {
 namespace {
@@ -41,6 +44,20 @@ void sort_unless_sorted(Items& items, Less less) {
 
 // Old traces count whole microseconds, so something of no length at another's very end is still inside it.
 bool has_ended(int64_t end, int64_t begin, bool has_length) { return end < begin || (end == begin && has_length); }
+
+// The time in which any of several kernels ran. Those on different streams run side by side.
+class BusyTime {
+ public:
+  // Takes kernels in order of their start, and returns what each adds.
+  double add(int64_t begin_ns, float time_us) {
+    const int64_t end_ns = begin_ns + std::llround(1000.0 * time_us);
+    const int64_t before = std::exchange(until_ns_, std::max(until_ns_, end_ns));
+    return before <= begin_ns ? time_us : static_cast<double>(until_ns_ - before) / 1000;
+  }
+
+ private:
+  int64_t until_ns_ = std::numeric_limits<int64_t>::min();
+};
 
 }  // namespace
 
@@ -88,10 +105,15 @@ void Timeline::add_launch(int64_t begin_ns, int64_t correlation) {
   current_->second.launches.push_back({begin_ns, correlation});
 }
 
-void Timeline::add_kernel(int64_t correlation, int64_t duration_ns, std::string_view name) {
+void Timeline::add_kernel(std::string_view device, int64_t correlation, int64_t begin_ns, int64_t duration_ns,
+                          std::string_view name) {
   name_ = name;
   const uint32_t position = kernel_names_.try_emplace(name_, static_cast<uint32_t>(kernel_names_.size())).first->second;
-  kernels_.push_back({correlation, static_cast<float>(std::max<int64_t>(duration_ns, 0)) / 1000, position});
+  auto on_device = kernels_.find(device);
+  if (on_device == kernels_.end()) on_device = kernels_.try_emplace(std::string(device)).first;
+  if (kernels_.size() > kMostThreads) throw Error("the trace has more devices than the limit of {}", kMostThreads);
+  const float time_us = static_cast<float>(std::clamp<int64_t>(duration_ns, 0, kLongestOpNs)) / 1000;
+  on_device->second.push_back({correlation, begin_ns, time_us, position});
 }
 
 void Timeline::drop_calls_that_pass_on(std::deque<Op>& ops, const TracedCalls& calls) {
@@ -160,7 +182,7 @@ double Timeline::count_ops(Thread thread, TracedCalls& calls, std::deque<Counted
 }
 
 // Returns the time of the kernels that belong to no counted operation.
-double Timeline::attribute_kernels(std::vector<Link> links, Summary& summary) const {
+double Timeline::attribute_kernels(std::vector<Link> links, Summary& summary) {
   std::sort(links.begin(), links.end());
   links.erase(std::unique(links.begin(), links.end()), links.end());
   std::vector<KernelTraits> traits;
@@ -169,16 +191,17 @@ double Timeline::attribute_kernels(std::vector<Link> links, Summary& summary) co
 
   // By operation and direction: the time of the longest kernel that could be the convolution itself.
   std::vector<std::array<float, 3>> longest(summary.ops.size());
+  std::vector<BusyTime> busy(summary.ops.size());
   double other_us = 0;
-  for (const Kernel& kernel : kernels_) {
+  const auto attribute = [&](const Kernel& kernel, BusyTime& others) {
     const auto link = std::lower_bound(links.begin(), links.end(), Link{kernel.correlation, 0});
     const auto is_its = [&](auto other) { return other != links.end() && other->first == kernel.correlation; };
-    if (!is_its(link)) other_us += kernel.time_us;
+    if (!is_its(link)) other_us += others.add(kernel.begin, kernel.time_us);
     // Joined traces repeat their correlations. Then the time is unknown.
-    if (!is_its(link) || is_its(link + 1)) continue;
+    if (!is_its(link) || is_its(link + 1)) return;
     CountedOp& op = summary.ops[link->second];
     const KernelTraits& kind = traits[kernel.name];
-    op.time_us += kernel.time_us;
+    op.time_us += busy[link->second].add(kernel.begin, kernel.time_us);
     op.has_library_kernel |= !kind.is_pytorchs;
     op.has_tf32_kernel |= kind.uses_tf32;
     for (const Direction dir : kDirections) {
@@ -189,6 +212,11 @@ double Timeline::attribute_kernels(std::vector<Link> links, Summary& summary) co
       longest[link->second][i] = kernel.time_us;
       op.kernels[i] = kernel.name;
     }
+  };
+  for (auto& [device, kernels] : kernels_) {
+    sort_unless_sorted(kernels, [](const Kernel& a, const Kernel& b) { return a.begin < b.begin; });
+    BusyTime others;
+    for (const Kernel& kernel : kernels) attribute(kernel, others);
   }
   return other_us;
 }

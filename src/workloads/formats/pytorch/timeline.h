@@ -7,8 +7,8 @@
 
 namespace convrig::formats::pytorch {
 
-/// A profiler trace's operations, launches and kernels, in 16 bytes each. They come in no order, and a convolution's
-/// kernels may be at the other end of the file, so nothing can be settled before the last one.
+/// A profiler trace's operations, launches and kernels, in 16 or 24 bytes each. They come in no order, and a
+/// convolution's kernels may be at the other end of the file, so nothing can be settled before the last one.
 class Timeline {
  public:
   /// Later operations and launches are on this thread.
@@ -18,7 +18,8 @@ class Timeline {
   /// The forward pass of an nn.Module, which names the convolutions within it.
   void add_module(int64_t begin_ns, int64_t duration_ns, std::string_view name);
   /// A copy or a fill has no name.
-  void add_kernel(int64_t correlation, int64_t duration_ns, std::string_view name);
+  void add_kernel(std::string_view device, int64_t correlation, int64_t begin_ns, int64_t duration_ns,
+                  std::string_view name);
 
   bool has_ops() const { return has_ops_; }
   bool has_gpu_work() const { return has_launches_ || !kernels_.empty(); }
@@ -28,7 +29,8 @@ class Timeline {
     std::vector<std::string> kernel_names;
     std::optional<double> other_time_us;
   };
-  /// Finds the operations that count, and their time: that of their kernels, or with `on_cpu` their own.
+  /// Finds the operations that count, and their time: that in which any of their kernels ran, or with `on_cpu` their
+  /// own.
   Summary summarise(TracedCalls& calls, bool on_cpu) &&;
 
  private:
@@ -44,6 +46,7 @@ class Timeline {
   };
   struct Kernel {
     int64_t correlation;
+    int64_t begin;
     float time_us;
     uint32_t name;
   };
@@ -64,11 +67,11 @@ class Timeline {
   static void name_layers(Thread& thread, TracedCalls& calls);
   static double count_ops(Thread thread, TracedCalls& calls, std::deque<CountedOp>& counted_ops,
                           std::vector<Link>& links);
-  double attribute_kernels(std::vector<Link> links, Summary& summary) const;
+  double attribute_kernels(std::vector<Link> links, Summary& summary);
 
   std::map<std::pair<std::string, std::string>, Thread> threads_;
   decltype(threads_)::value_type* current_ = nullptr;
-  std::deque<Kernel> kernels_;
+  std::map<std::string, std::deque<Kernel>, std::less<>> kernels_;  ///< By device.
   std::unordered_map<std::string, uint32_t> kernel_names_{{"", 0}};
   std::string name_;
   bool has_ops_ = false;
