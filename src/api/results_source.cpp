@@ -1,6 +1,7 @@
 #include "api/results_source.h"
 
 #include <filesystem>
+#include <functional>
 
 #include "results/store/contents.h"
 #include "results/store/result_rows.h"
@@ -15,7 +16,7 @@ void collect_store(const std::string& path, report::RunCollector& collector, rep
   store::Contents contents = store::load(path);
   if (models != nullptr) models->add_store(path, contents);
   for (Outcome& outcome : contents.outcomes) {
-    for (Result& result : outcome.results) collector.add(outcome.entry, std::move(result));
+    for (Result& result : outcome.results) collector.add(outcome.entry, std::move(result), outcome.number);
   }
   if (contents.superseded > 0) {
     messages.say(
@@ -44,8 +45,7 @@ std::optional<Input> collect_file(const std::string& path, report::RunCollector&
   Input input(path == "-" ? "stdin" : path, open_file(path));
   if (models != nullptr && models->add_file(input)) return std::nullopt;
   if (!store::holds_result_rows(input)) return input;
-  store::read_result_rows(input, messages,
-                          [&](const Entry& entry, Result result) { collector.add(entry, std::move(result)); });
+  store::read_result_rows(input, messages, std::bind_front(&report::RunCollector::add, &collector));
   return std::nullopt;
 }
 
@@ -68,6 +68,9 @@ std::vector<report::Run> load_runs(const std::vector<std::string>& paths, const 
       formats::read_input(*std::move(input), reading);
       observed.push_back(report::observed_run(source, reading.take_workload(), reading.other_time_us()));
     }
+  }
+  for (report::Run& run : observed) {
+    for (Outcome& outcome : run.outcomes) outcome.number = collector.number_of(outcome.entry.problem, 0);
   }
   if (observed.size() == paths.size() || (collector.empty() && models != nullptr && !models->sets().empty()))
     return observed;

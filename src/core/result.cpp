@@ -79,9 +79,11 @@ Record to_record(const Result& result) {
   return record;
 }
 
-Record to_record(const Entry& entry, const Result& result) {
-  Record record = to_record(entry);
-  add_fields(record, result, &entry.problem);
+Record to_record(const Outcome& outcome, const Result& result) {
+  Record record = to_record(outcome.entry);
+  add_fields(record, result, &outcome.entry.problem);
+  record.add("problem", outcome.number);
+  record.add("shape", describe_shape(outcome.entry.problem));
   return record;
 }
 

@@ -70,6 +70,8 @@ struct Result {
 struct Outcome {
   Entry entry;
   std::vector<Result> results;
+  /// What tells the problem from the others of one output: its number in the store, or else its place, from 1.
+  int64_t number = 0;
 
   /// The fastest of the back ends' best kernels, or null.
   const Result* best() const;
@@ -88,8 +90,8 @@ void mark_best(std::vector<Result>& results);
 
 /// The result's own fields.
 Record to_record(const Result& result);
-/// A row of `run`'s output: the entry's fields, the result's, and the rates that follow from the two.
-Record to_record(const Entry& entry, const Result& result);
+/// A row of `run`'s output: the entry's fields, the result's, the rates that follow from the two, and kGroupingKeys.
+Record to_record(const Outcome& outcome, const Result& result);
 /// Reads either. Throws a Refusal.
 Result result_from_record(const Record& record);
 
@@ -98,5 +100,8 @@ inline constexpr auto kResultKeys = std::to_array<std::string_view>(
     {"backend",      "device",   "library", "cache",    "kernel",    "ran_as",  "status",  "message",   "verdict",
      "max_error",    "coverage", "digest",  "time_us",  "q1_us",     "q3_us",   "samples", "raced_out", "disturbed",
      "yardstick_us", "tflops",   "gbps",    "floor_us", "workspace", "default", "best"});
+
+/// What a table of rows is grouped by, as in a store's view.
+inline constexpr auto kGroupingKeys = std::to_array<std::string_view>({"problem", "shape"});
 
 }  // namespace convrig

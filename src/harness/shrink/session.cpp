@@ -77,7 +77,7 @@ std::optional<report::BugReport> shrink_alone(const Failure& failure, const swee
 
 // Any smaller problem may fit, so these are not shrunk.
 void name_shortages(const std::vector<Outcome>& outcomes, Messages& messages) {
-  for (const auto& [entry, results] : outcomes) {
+  for (const auto& [entry, results, number] : outcomes) {
     for (const Result& result : results) {
       if (result.status != Status::out_of_memory) continue;
       messages.left_out(fmt::format("{} {} on {}", result.backend, result.kernel, describe(entry.problem)),

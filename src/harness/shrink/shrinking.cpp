@@ -37,7 +37,7 @@ std::string kind_of_failure(const Result& result) {
 std::vector<Failure> distinct_failures(const std::vector<Outcome>& outcomes) {
   std::vector<Failure> failures;
   std::map<std::string, size_t> positions;
-  for (const auto& [entry, results] : outcomes) {
+  for (const auto& [entry, results, number] : outcomes) {
     for (const Result& result : results) {
       const std::string kind = kind_of_failure(result);
       if (kind.empty()) continue;

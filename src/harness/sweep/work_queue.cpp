@@ -20,7 +20,7 @@ WorkQueue::WorkQueue(const Workload& workload, std::vector<Setup> setups, size_t
     if (std::count(backends_.begin(), backends_.end(), setup.backend) == 0) backends_.push_back(setup.backend);
     if (std::none_of(setups_.begin(), setups_.end(), is_same)) setups_.push_back(std::move(setup));
   }
-  if (store_ != nullptr) store_->plan(workload.entries());
+  if (store_ != nullptr) numbers_ = store_->plan(workload.entries());
   for (const Entry& entry : workload) {
     const size_t stored = stored_backends(entry.problem);
     was_begun_.push_back(stored > 0);
@@ -109,9 +109,10 @@ void WorkQueue::show_ready(bool past_gaps) {
     auto finished = finished_.extract(shown_);
     const bool was_stored = was_stored_[shown_];
     if (!finished && !was_stored && !past_gaps) return;
+    const int64_t number = store_ != nullptr ? numbers_[shown_] : static_cast<int64_t>(shown_) + 1;
     ++shown_;
-    if (finished) show_({entry, std::move(finished.mapped())}, true);
-    if (was_stored) show_({entry, stored_results(entry.problem)}, false);
+    if (finished) show_({entry, std::move(finished.mapped()), number}, true);
+    if (was_stored) show_({entry, stored_results(entry.problem), number}, false);
   }
 }
 

@@ -61,6 +61,7 @@ class WorkQueue {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<size_t> queue_;
+  std::vector<int64_t> numbers_;  ///< The problems' in the store, if there is one.
   std::vector<bool> was_stored_;
   std::vector<bool> was_begun_;                     ///< The store had some back end's results.
   std::map<size_t, std::vector<Result>> finished_;  ///< But not yet shown.

@@ -54,7 +54,16 @@ size_t RunCollector::run_for(const Result& result) {
   return *without_backend;
 }
 
-void RunCollector::add(const Entry& entry, Result result) {
+int64_t RunCollector::number_of(const Problem& problem, int64_t given) {
+  constexpr int64_t kLargestGiven = int64_t{1} << 52;  // Which leaves room to count on from it.
+  int64_t& number = numbers_[problem];
+  if (number != 0) return number;
+  number = given > 0 && given < kLargestGiven && !taken_numbers_.contains(given) ? given : *taken_numbers_.rbegin() + 1;
+  taken_numbers_.insert(number);
+  return number;
+}
+
+void RunCollector::add(const Entry& entry, Result result, int64_t number) {
   if (!std::all_of(only_.begin(), only_.end(), [&](const std::string& word) { return comes_from(result, word); })) {
     passed_over_.insert(describe_origin(result));
     return;
@@ -62,7 +71,7 @@ void RunCollector::add(const Entry& entry, Result result) {
   const size_t run = run_for(result);
   std::vector<Outcome>& outcomes = runs_[run].outcomes;
   const auto [position, is_new] = positions_[run].try_emplace(entry.problem, outcomes.size());
-  if (is_new) outcomes.push_back({.entry = entry});
+  if (is_new) outcomes.push_back({.entry = entry, .number = number_of(entry.problem, number)});
   std::vector<Result>& results = outcomes[position->second].results;
   for (Result& earlier : results) {
     if (earlier.kernel != result.kernel || earlier.backend != result.backend || earlier.ran_as != result.ran_as)
@@ -118,7 +127,7 @@ std::vector<Run> split_by_backend(const std::vector<Run>& runs) {
       Run& part = parts.emplace_back(
           Run{run.source, run.device, run.cache, {setup}, {}, run.other_time_us, run.doubts, run.is_unfinished});
       for (const Outcome& outcome : run.outcomes) {
-        Outcome own{.entry = outcome.entry};
+        Outcome own{.entry = outcome.entry, .number = outcome.number};
         std::copy_if(outcome.results.begin(), outcome.results.end(), std::back_inserter(own.results),
                      [&](const Result& result) { return result.backend == setup.backend; });
         if (!own.results.empty()) part.outcomes.push_back(std::move(own));

@@ -40,7 +40,9 @@ class RunCollector {
       : source_(std::move(source)), only_(std::move(only)), messages_(messages) {}
 
   /// Of several rows for the same problem and kernel, a failed one stands, or else the fastest.
-  void add(const Entry& entry, Result result);
+  void add(const Entry& entry, Result result, int64_t number);
+  /// The number that the problem has in all runs. It is the one first given for it, unless another problem has that.
+  int64_t number_of(const Problem& problem, int64_t given);
   /// Warns now, and again among the findings.
   void doubt(const std::string& sentence, bool is_unfinished);
   bool empty() const { return runs_.empty(); }
@@ -55,6 +57,8 @@ class RunCollector {
   Messages& messages_;
   std::vector<Run> runs_;
   std::vector<std::unordered_map<Problem, size_t, ProblemHash>> positions_;
+  std::unordered_map<Problem, int64_t, ProblemHash> numbers_;
+  std::set<int64_t> taken_numbers_{0};
   std::set<std::string> passed_over_;
   std::vector<std::string> doubts_;
   bool is_unfinished_ = false;

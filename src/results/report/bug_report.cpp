@@ -81,8 +81,11 @@ std::string bug_as_markdown(const BugReport& bug) {
 
 std::string write_bug_reports(const std::vector<BugReport>& bugs, bool as_rows) {
   std::string text;
+  std::unordered_map<Problem, int64_t, ProblemHash> numbers;
   for (const BugReport& bug : bugs) {
-    text += as_rows ? to_json(to_record(Entry{bug.smallest}, bug.result)) : bug_as_markdown(bug);
+    const int64_t number = numbers.try_emplace(bug.smallest, std::ssize(numbers) + 1).first->second;
+    text += as_rows ? to_json(to_record(Outcome{.entry = {bug.smallest}, .number = number}, bug.result))
+                    : bug_as_markdown(bug);
     text += '\n';
   }
   return text;

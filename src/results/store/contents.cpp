@@ -114,7 +114,7 @@ Contents contents_of(Connection& connection) {
       continue;
     }
     if (std::exchange(last_subject, trial.integer(2)) != trial.integer(2)) {
-      contents.outcomes.push_back({entry_from_record(record_from_json(trial.text(5)))});
+      contents.outcomes.push_back({entry_from_record(record_from_json(trial.text(5))), {}, trial.integer(2)});
     }
     for (const Record& row : rows) contents.outcomes.back().results.push_back(result_from_record(row));
     restore_failures(connection, setups, trial.integer(2), trial.integer(1), contents.outcomes.back().results);

@@ -42,6 +42,12 @@ Result checked_result(const Record& record) {
   return result;
 }
 
+// Release 0.1 wrote none, and a user's own column of that name may hold anything.
+int64_t number_in(const Record& record) {
+  const Record::Value* value = record.find("problem");
+  return value != nullptr ? to_integer(to_text(*value)).value_or(0) : 0;
+}
+
 }  // namespace
 
 bool holds_result_rows(Input& input) {
@@ -49,12 +55,13 @@ bool holds_result_rows(Input& input) {
   return holds_json_results(text) || CsvTable::shows_in(text, is_result_header);
 }
 
-void read_result_rows(Input& input, Messages& messages, const std::function<void(const Entry&, Result)>& take) {
+void read_result_rows(Input& input, Messages& messages,
+                      const std::function<void(const Entry&, Result, int64_t)>& take) {
   const auto take_row = [&](int64_t line, const auto& make_record) {
     try {
       const Record record = make_record();
       const Entry entry = entry_from_record(record);
-      take(entry, checked_result(record));
+      take(entry, checked_result(record), number_in(record));
     } catch (const Refusal& refusal) {
       messages.left_out(input.place(line), refusal.what());
     }

@@ -95,11 +95,14 @@ Store::~Store() {
   if (has_log_) connection_.try_execute("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE");
 }
 
-void Store::plan(std::span<const Entry> entries) {
+std::vector<int64_t> Store::plan(std::span<const Entry> entries) {
   const int64_t planned = now();
+  std::vector<int64_t> numbers;
   write([&] {
-    for (const Entry& entry : entries) subject_id(kProblemKind, key_of(entry.problem), fields_of(entry), planned);
+    for (const Entry& entry : entries)
+      numbers.push_back(subject_id(kProblemKind, key_of(entry.problem), fields_of(entry), planned));
   });
+  return numbers;
 }
 
 bool Store::has(const Problem& problem, const Setup& setup) {
@@ -187,7 +190,7 @@ int64_t Store::merge(const std::vector<Outcome>& outcomes, int64_t finished) {
   const std::string rows_mark = mark_of(outcomes);
   int64_t taken = 0;
   write([&] {
-    for (const auto& [entry, results] : outcomes) {
+    for (const auto& [entry, results, number] : outcomes) {
       const int64_t subject = subject_id(kProblemKind, key_of(entry.problem), fields_of(entry), finished);
       std::map<int64_t, Rows> by_setup;
       for (const Result& result : results) {

@@ -38,7 +38,8 @@ class Store {
   ~Store();
 
   /// Notes what is about to be run: this fixes the problems' order, and brings their counts and names up to date.
-  void plan(std::span<const Entry> entries);
+  /// Returns each one's number in the store.
+  std::vector<int64_t> plan(std::span<const Entry> entries);
   bool has(const Problem& problem, const Setup& setup);
   /// What is found counts as stored now, if results under other conditions have superseded it.
   std::optional<std::vector<Result>> find(const Problem& problem, const Setup& setup);

@@ -1,12 +1,14 @@
 """report: findings in the terminal, run's formats again, and the errata file."""
 
+import csv
 import gzip
 import json
 
 import pytest
+from sweep_support import query
 
 from results import flowing, other, row, saved, wrong
-from support import convrig, jsonl, record, rows
+from support import convrig, jsonl, record, records, rows
 
 
 def findings(*result_rows, status=0):
@@ -155,6 +157,29 @@ def test_a_store_gives_back_what_run_printed(tmp_path):
     text = flowing(convrig("compare", store, "-", stdin=printed).stdout)
     assert "0 slower, 0 faster" in text
     assert "agree bit for bit on 2 problems" in text
+
+
+def test_rows_have_the_problem_and_shape_of_the_stores_view(tmp_path):
+    def grouping(found):
+        return [(int(one["problem"]), one["shape"]) for one in found]
+
+    def run(*sizes, flags=(), form="jsonl"):
+        arguments = ("run", "-", "--device", "cpu", "--kernel", "default", "--format", form, *flags)
+        return convrig(*arguments, stdin=jsonl(*(record(k=k) for k in sizes))).stdout
+
+    store, shapes = tmp_path / "r.db", {k: f"n2 4>{k} 8x8 f3x3 p1" for k in (2, 4, 6)}
+    first = run(2, 4, flags=("--db", store))
+    second = run(6, 2, flags=("--db", store), form="csv")
+    assert grouping(rows(first)) == [(1, shapes[2]), (2, shapes[4])]
+    assert grouping(csv.DictReader(second.splitlines())) == [(3, shapes[6]), (1, shapes[2])]
+    view = grouping(query(store, "SELECT problem, shape FROM results ORDER BY problem"))
+    assert grouping(rows(convrig("report", store, "--format", "jsonl").stdout)) == view
+    assert grouping(rows(convrig("report", "-", "--format", "jsonl", stdin=second).stdout)) == [view[2], view[0]]
+    assert records(convrig("convert", "-", stdin=second).stdout) == [record(k=6), record(k=2)]
+
+    alone = run(6)
+    assert grouping(rows(alone)) == [(1, shapes[6])]
+    assert grouping(rows(convrig("report", "-", "--format", "jsonl", stdin=first + alone).stdout)) == view
 
 
 def test_another_back_ends_default_does_not_stand_in_for_a_wrong_one(tmp_path):

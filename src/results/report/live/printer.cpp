@@ -10,7 +10,7 @@ class JsonlPrinter final : public Printer {
  public:
   std::string add(const Outcome& outcome) override {
     std::string text;
-    for (const Result& result : outcome.results) text += to_json(to_record(outcome.entry, result)) + '\n';
+    for (const Result& result : outcome.results) text += to_json(to_record(outcome, result)) + '\n';
     return text;
   }
 };
@@ -20,13 +20,14 @@ class CsvPrinter final : public Printer {
   explicit CsvPrinter(const TableLayout& layout) : keys_(problem_keys(any_fused(layout.entries))) {
     keys_.insert(keys_.end(), kResultKeys.begin(), kResultKeys.end());
     keys_.insert(keys_.end(), kExtraKeys.begin(), kExtraKeys.end());
+    keys_.insert(keys_.end(), kGroupingKeys.begin(), kGroupingKeys.end());
   }
 
   std::string begin() override { return join(keys_, ",") + '\n'; }
 
   std::string add(const Outcome& outcome) override {
     std::string text;
-    for (const Result& result : outcome.results) text += csv_row(to_record(outcome.entry, result), keys_);
+    for (const Result& result : outcome.results) text += csv_row(to_record(outcome, result), keys_);
     return text;
   }
 
