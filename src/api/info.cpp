@@ -69,6 +69,7 @@ void add_outside_backends(const runners::Request& request, Inventory& inventory)
 }  // namespace
 
 Inventory info(const runners::Request& request) {
+  loader::require_chosen_cudnn(request.cudnn_path);
   Inventory inventory{.formats = formats::all_formats()};
   add_devices_of(devices::Kind::cpu, request, inventory);
   add_devices_of(devices::Kind::cuda, request, inventory);

@@ -69,6 +69,24 @@ void read_source(const std::string& source, const Sources& sources, formats::Rea
   }
 }
 
+void read_random(const Sources& sources, formats::ReadContext& reading) {
+  const std::vector<Direction>& only = sources.read.only;
+  int64_t taken = 0;
+  int64_t kept = 0;
+  for (const Entry& entry : zoo::random_problems(sources.random_count, static_cast<uint64_t>(sources.seed.value_or(1)),
+                                                 sources.read.fused)) {
+    if (!reading.next_item()) continue;
+    reading.add(entry);
+    ++taken;
+    kept += only.empty() || std::ranges::count(only, entry.problem.dir) > 0 ? 1 : 0;
+  }
+  if (kept == taken) return;
+  std::vector<std::string_view> directions;
+  std::ranges::transform(only, std::back_inserter(directions), [](Direction dir) { return name(dir); });
+  reading.messages().warn(fmt::format("only {0} of the {1} random problems are {2}; to have all {1} so, give --dir {3} instead",
+                  kept, taken, join(directions, " or "), join(directions, ",")));
+}
+
 [[noreturn]] void explain_empty_selection(const formats::ReadContext& reading) {
   if (reading.options().start > reading.items()) {
     throw Error("--start is {}, but there are only {} commands, rows or operations", reading.options().start,
@@ -96,10 +114,7 @@ Workload load_workload(const Sources& sources, Messages& messages) {
   formats::ReadContext reading(sources.read, messages);
   for (const std::string& source : sources.named) read_source(source, sources, reading);
   for (const std::string& command : sources.commands) formats::read_text("command", command, reading);
-  for (const Entry& entry : zoo::random_problems(sources.random_count, static_cast<uint64_t>(sources.seed.value_or(1)),
-                                                 sources.read.fused)) {
-    if (reading.next_item()) reading.add(entry);
-  }
+  read_random(sources, reading);
   reading.mention_dropped_epilogues();
   Workload workload = reading.take_workload();
   if (workload.empty()) explain_empty_selection(reading);

@@ -1,5 +1,6 @@
 #include <sched.h>
 
+#include <csignal>
 #include <string_view>
 
 #include "cli/commands.h"
@@ -16,5 +17,8 @@ __attribute__((section(".preinit_array"), used)) void (*const kNoteCores)() = no
 
 int main(int argc, char** argv) {
   if (argc < 2 || std::string_view(argv[1]) != "worker") ::sched_setaffinity(0, sizeof cores_at_start, &cores_at_start);
+  // So that a limit on file sizes is an error like a full disk, and not our sudden end. Unlike an ignored signal, a
+  // handled one is not passed on to the programs that we start.
+  std::signal(SIGXFSZ, [](int) {});
   return convrig::cli::dispatch(convrig::cli::all_commands(), argc, argv);
 }

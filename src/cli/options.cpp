@@ -11,6 +11,8 @@
 namespace convrig::cli {
 namespace {
 
+constexpr size_t kLongestList = 10'000;
+
 std::string long_name(const std::string& names) {
   const size_t begin = names.find("--");
   return begin == std::string::npos ? names : names.substr(begin, names.find(',', begin) - begin);
@@ -130,8 +132,11 @@ void Options::each(const std::string& names, const std::string& placeholder, con
 }
 
 void Options::list(const std::string& names, const Take& take, const std::string& help) {
-  const auto take_parts = [=](const std::string& given) {
-    for (const std::string_view part : split(given, ',')) take(std::string(trim(part)));
+  const auto take_parts = [=, taken = std::make_shared<size_t>()](const std::string& given) {
+    for (const std::string_view part : split(given, ',')) {
+      if (++*taken > kLongestList) throw Error("{} has more values than the limit of {}", long_name(names), kLongestList);
+      take(std::string(trim(part)));
+    }
   };
   each(names, names.starts_with('-') ? "LIST" : "", take_parts, help);
 }
@@ -172,6 +177,11 @@ int dispatch(std::span<const CommandEntry> commands, int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
     messages.say(fmt::format("error: {}", error.what()));
+    return kUsage;
+  } catch (const std::bad_alloc&) {
+    messages.say(
+        "error: the host is out of memory; raise this process's limit ('ulimit -v', or its container's), or give it "
+        "less at a time, as with --start and --end");
     return kUsage;
   } catch (const std::exception& error) {
     messages.say(fmt::format("error: {}", error.what()));

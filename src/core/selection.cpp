@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 #include <queue>
+#include <set>
+#include <utility>
 #include <tuple>
 
 #include "core/epilogue_filter.h"
@@ -66,15 +68,30 @@ Workload in_directions(const Workload& workload, const Selection& selection) {
   return result;
 }
 
+constexpr size_t kMostMultipliedProblems = 1'000'000;
+
+// In order of first appearance.
+template <typename Value>
+std::vector<Value> distinct_values(std::vector<Value> values) {
+  std::set<Value> seen;
+  std::erase_if(values, [&](const Value& value) { return !seen.insert(value).second; });
+  return values;
+}
+
+template <typename Value>
+size_t distinct_count(const std::vector<Value>& values) {
+  return std::max<size_t>(distinct_values(values).size(), 1);
+}
+
 template <typename Value, typename Assign>
 Workload with_each(Workload workload, const std::vector<Value>& values, Messages& messages, Assign assign) {
   if (values.empty()) return workload;
   Workload result;
+  const std::vector<Value> distinct = distinct_values(values);
   for (const Entry& original : workload) {
-    for (auto value = values.begin(); value != values.end(); ++value) {
-      if (std::find(values.begin(), value, *value) != value) continue;
+    for (const Value& value : distinct) {
       Entry entry = original;
-      assign(entry.problem, *value);
+      assign(entry.problem, value);
       if (entry.problem != original.problem) entry.observed.reset();
       try {
         validate(entry.problem);
@@ -155,6 +172,18 @@ double estimated_cost(const Problem& problem) {
 
 Workload select(Workload workload, const Selection& selection, Messages& messages) {
   if (selection.training || !selection.directions.empty()) workload = in_directions(workload, selection);
+  const size_t variants = distinct_count(selection.batch_sizes) * distinct_count(selection.dtypes) *
+                          distinct_count(selection.layouts);
+  if (variants > 1 && workload.size() * variants > kMostMultipliedProblems) {
+    throw Error("--batch-size, --dtype and --layout make {} problems of {}, and the limit is {}",
+                workload.size() * variants, workload.size(), kMostMultipliedProblems);
+  }
+  if (variants > 1 && selection.top && std::cmp_less(*selection.top, workload.size() * variants)) {
+    messages.warn(fmt::format(
+        "--top counts each batch size, dtype and layout of a layer as a problem of its own; for the top {0} in all {1} "
+        "variants, choose them first: convrig convert SOURCE --top {0} -o top.jsonl",
+        *selection.top, variants));
+  }
   workload = with_each(std::move(workload), selection.batch_sizes, messages, [](Problem& p, int64_t n) { p.n = n; });
   workload = with_each(std::move(workload), selection.dtypes, messages, [](Problem& p, Dtype t) { p.dtype = t; });
   workload =

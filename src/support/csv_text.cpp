@@ -1,5 +1,7 @@
 #include "support/csv_text.h"
 
+#include <algorithm>
+
 #include "support/text.h"
 
 namespace convrig {
@@ -11,10 +13,24 @@ bool looks_like_formula(std::string_view text) {
   return first != std::string_view::npos && contains("=+-@\t\r", text.substr(first, 1));
 }
 
+// A quoted cell may hold tabs and line ends. Any other control character could command the terminal that shows it.
+std::string without_controls(std::string_view text) {
+  const std::string valid = valid_utf8(text);
+  std::string safe;
+  for (size_t begin = 0; begin < valid.size();) {
+    const size_t end = std::min(valid.find_first_of("\t\n", begin), valid.size());
+    const bool is_crlf = end > begin && valid.compare(end - 1, 2, "\r\n") == 0;
+    const size_t kept = is_crlf ? end - 1 : end;
+    safe += printable(std::string_view(valid).substr(begin, kept - begin)) + valid.substr(kept, end + 1 - kept);
+    begin = end + 1;
+  }
+  return safe;
+}
+
 }  // namespace
 
 std::string csv_cell(std::string_view text) {
-  std::string cell = (looks_like_formula(text) ? "'" : "") + valid_utf8(text);
+  std::string cell = (looks_like_formula(text) ? "'" : "") + without_controls(text);
   if (cell.find_first_of(",;\"\t\r\n") == std::string::npos && trim(cell) == cell) return cell;
   std::string enclosed = "\"";
   for (const char c : cell) enclosed.append(c == '"' ? 2 : 1, c);

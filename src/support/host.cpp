@@ -28,11 +28,28 @@ std::optional<int64_t> integer_at(std::string_view text, size_t word) {
   return word < words.size() ? to_integer(words[word]) : std::nullopt;
 }
 
-// Our control group and those above it, any of which may set a limit.
-std::vector<std::filesystem::path> control_groups() {
-  std::vector<std::filesystem::path> groups{"/sys/fs/cgroup"};
-  for (const auto& part : std::filesystem::path(keyed_value("/proc/self/cgroup", "0")).relative_path()) {
-    groups.push_back(groups.back() / part);
+// Our control groups and those above them, any of which may set a limit. A host can have both versions at once:
+// version 2 has one tree, and version 1 has one for each controller. A container sees its own group as a tree's root.
+std::vector<std::filesystem::path> control_groups(std::string_view controller) {
+  const std::filesystem::path mounts = system_path("/sys/fs/cgroup");
+  std::vector<std::filesystem::path> groups{mounts};
+  const auto add_tree = [&](const std::filesystem::path& root, const std::filesystem::path& ours) {
+    groups.push_back(root);
+    for (const auto& part : ours.relative_path()) groups.push_back(groups.back() / part);
+  };
+  std::ifstream file(system_path("/proc/self/cgroup"));
+  for (std::string line; std::getline(file, line);) {
+    const auto fields = split(line, ':');  // NUMBER:CONTROLLERS:PATH
+    if (fields.size() < 3) continue;
+    const std::string ours = line.substr(fields[0].size() + fields[1].size() + 2);
+    const auto controllers = split(fields[1], ',');
+    if (fields[1].empty()) {
+      add_tree(mounts, ours);
+      add_tree(mounts / "unified", ours);
+    } else if (std::count(controllers.begin(), controllers.end(), controller) > 0) {
+      add_tree(mounts / controller, ours);
+      add_tree(mounts / fields[1], ours);
+    }
   }
   return groups;
 }
@@ -46,15 +63,28 @@ std::string small_file_text(const std::filesystem::path& path) {
   return std::string(trim(text));
 }
 
-int host_threads() {
+std::filesystem::path system_path(const std::string& path) {
+  const char* root = std::getenv("CONVRIG_SYSTEM_ROOT");
+  return (root != nullptr ? root : "") + path;
+}
+
+int host_cores() {
   cpu_set_t allowed;
-  int64_t threads =
-      ::sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : ::sysconf(_SC_NPROCESSORS_ONLN);
-  for (const auto& group : control_groups()) {
-    const std::string limit = small_file_text(group / "cpu.max");
-    const auto quota = integer_at(limit, 0);
-    const auto period = integer_at(limit, 1);
-    if (quota && period > 0) threads = std::min(threads, *quota / *period);
+  const bool is_known = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0;
+  return is_known ? CPU_COUNT(&allowed) : static_cast<int>(::sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+int host_threads() {
+  int64_t threads = host_cores();
+  for (const auto& group : control_groups("cpu")) {
+    // No limit is "max" in version 2, and -1 in version 1.
+    for (const std::string& limit :
+         {small_file_text(group / "cpu.max"),
+          small_file_text(group / "cpu.cfs_quota_us") + ' ' + small_file_text(group / "cpu.cfs_period_us")}) {
+      const int64_t quota = integer_at(limit, 0).value_or(0);
+      const int64_t period = integer_at(limit, 1).value_or(0);
+      if (quota > 0 && period > 0) threads = std::min(threads, quota / period);
+    }
   }
   return static_cast<int>(std::max<int64_t>(threads, 1));
 }
@@ -62,10 +92,12 @@ int host_threads() {
 int64_t host_free_bytes() {
   const int64_t unused = ::sysconf(_SC_AVPHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
   int64_t bytes = integer_at(keyed_value("/proc/meminfo", "MemAvailable"), 0).value_or(unused >> 10) << 10;
-  for (const auto& group : control_groups()) {
+  for (const auto& group : control_groups("memory")) {
     // Only anonymous memory counts as used, since the kernel gives up cached files when it must.
-    if (const auto limit = to_integer(small_file_text(group / "memory.max"))) {
-      bytes = std::min(bytes, *limit - integer_at(keyed_value(group / "memory.stat", "anon"), 0).value_or(0));
+    for (const auto& [file, used] : {std::pair{"memory.max", "anon"}, {"memory.limit_in_bytes", "total_rss"}}) {
+      if (const auto limit = to_integer(small_file_text(group / file))) {
+        bytes = std::min(bytes, *limit - integer_at(keyed_value(group / "memory.stat", used), 0).value_or(0));
+      }
     }
   }
   return std::max<int64_t>(bytes, 0);

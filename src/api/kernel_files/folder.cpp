@@ -75,7 +75,7 @@ void make_files(const Workload& workload, sweep::Request request, const Save& sa
 
   if (request.device.empty()) request.device = "cuda";
   request.backends = {"cudnn", "native"};
-  request.cudnn_is_optional = request.cudnn_path.empty();
+  if (request.cudnn_path.empty()) request.optional_backends = {"cudnn"};
   const auto begin = [&](const sweep::SweepStart& start) {
     for (const std::string& line : start.describe("")) messages.say(line);
   };

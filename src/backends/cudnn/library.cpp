@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cudnn/parts.h"
 #include "backends/support.h"
 
 namespace convrig::backends::cudnn {
@@ -16,11 +17,7 @@ void* open_chosen(const std::filesystem::path& chosen) {
   for (const char* folder : {"lib64", "lib", ""}) {
     if (std::filesystem::exists(chosen / folder / kFileName)) file = chosen / folder / kFileName;
   }
-  // cuDNN finds its parts by name, and LD_LIBRARY_PATH could give it those of another version unless these are there
-  // first.
-  for (const char* part : {"graph", "heuristic", "engines_precompiled", "engines_runtime_compiled"}) {
-    ::dlopen((file.parent_path() / (std::string("libcudnn_") + part + ".so.9")).c_str(), RTLD_LAZY);
-  }
+  load_parts_in(file.parent_path());
   return ::dlopen(file.c_str(), RTLD_LAZY);
 }
 

@@ -6,6 +6,7 @@
 #include "backends/cudnn/configurations.h"
 #include "backends/cudnn/graph.h"
 #include "backends/cudnn/integer_result.h"
+#include "backends/cudnn/parts.h"
 #include "backends/support.h"
 
 namespace convrig::backends::cudnn {
@@ -58,7 +59,14 @@ convrig_status open(const convrig_device* device, convrig_opened* opened, convri
                                   "." + std::to_string(version % 100));
     set_text(opened->library_path, library_holding(reinterpret_cast<const void*>(api().version)));
     opened->state = new State;
+    warn_of_foreign_parts(reinterpret_cast<const void*>(api().version));
   });
+}
+
+void close(void* state) {
+  // cuDNN loads some parts only when they are first used.
+  warn_of_foreign_parts(reinterpret_cast<const void*>(api().version));
+  delete static_cast<State*>(state);
 }
 
 convrig_status list(void* state, const convrig_problem* problem, convrig_listing* listing, convrig_text* why) {
@@ -115,7 +123,7 @@ constexpr convrig_backend kBackend{
     .list = list,
     .launch = launch,
     .open = open,
-    .close = [](void* state) { delete static_cast<State*>(state); },
+    .close = close,
     .build = build,
     .release = [](void*, void* handle) { delete static_cast<Kernel*>(handle); },
     .forget = [](void*, void* context) { delete static_cast<Configurations*>(context); },

@@ -9,9 +9,10 @@ namespace convrig::runners {
 struct Request {
   std::string device;                 ///< "all", or names with commas between. Empty to use a GPU where there is one.
   std::vector<std::string> backends;  ///< Empty for the device's own.
+  /// Those of them that are only there to compare with, and may be missing.
+  std::vector<std::string> optional_backends;
   std::vector<std::string> plugins;
   std::string cudnn_path;
-  bool cudnn_is_optional = false;  ///< Though `backends` names it, it is only there to compare with.
   std::string python;
   Settings settings;
   amd::Options amd;

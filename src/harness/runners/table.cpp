@@ -13,7 +13,7 @@ namespace convrig::runners {
 std::span<const Backend> all_backends() {
   static const Backend kBackends[] = {
       {.name = "onednn", .platform = Platform::cpu},
-      {.name = "cudnn", .platform = Platform::cuda, .library = &loader::CudaLibraries::cudnn},
+      {.name = "cudnn", .platform = Platform::cuda, .library = &loader::CudaLibraries::cudnn, .kernels_for_tuning = 6},
       {.name = kNativeBackend, .platform = Platform::cuda, .library = &loader::CudaLibraries::nvrtc, .is_native = true},
       {.name = "miopen",
        .platform = Platform::hip,

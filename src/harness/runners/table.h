@@ -34,6 +34,8 @@ struct Backend {
   std::string loader::CudaLibraries::*library = nullptr;
   /// convrig's own kernels have no library's default among them, and leave many problems out.
   bool is_native = false;
+  /// It lists the kernels that it favours first, and its last ones take long to build, so `tune` tries only this many.
+  std::optional<size_t> kernels_for_tuning;
 
   /// Both throw a std::runtime_error that says why the back end cannot be used.
   std::unique_ptr<Runner> (*open)(const OpenContext&) = nullptr;

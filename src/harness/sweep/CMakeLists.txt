@@ -1,1 +1,1 @@
-convrig_library(sweep convrig_runners convrig_store)
+convrig_library(sweep convrig_runners convrig_store convrig_compare)

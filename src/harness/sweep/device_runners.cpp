@@ -45,7 +45,7 @@ std::unique_ptr<runners::Runner> open_worker(const Request& request, DeviceName 
     const bool is_native = backend->is_native;
     // The native kernels alone would leave most problems out.
     const bool is_optional =
-        request.backends.empty() ? is_native || !request.plugins.empty() : !is_native && request.cudnn_is_optional;
+        request.backends.empty() ? is_native || !request.plugins.empty() : names(request.optional_backends, backend->name);
     if (!is_optional) throw Error("{}", why);
     messages.warn(fmt::format(
         "{}: {}", is_native ? "the native kernels are left out" : "there is no library to compare with", why));
@@ -64,7 +64,7 @@ void require_known_backends(const Request& request, const DeviceRunners& runners
     }
   }
   for (const std::string& backend : request.backends) {
-    if (names(opened, backend) || (backend == "cudnn" && request.cudnn_is_optional)) continue;
+    if (names(opened, backend) || names(request.optional_backends, backend)) continue;
     throw Error("there is no back end {}; 'convrig info' lists them, and --plugin FILE adds one", in_quotes(backend));
   }
 }

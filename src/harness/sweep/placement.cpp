@@ -73,6 +73,15 @@ void warn_of_idle_options(const Request& request, const std::vector<std::string>
   }
 }
 
+void warn_of_idle_cudnn(const Request& request, Platform platform, const std::vector<std::string>& backends,
+                        Messages& messages) {
+  for (const Backend& backend : runners::all_backends()) {
+    if (request.cudnn_path.empty() || backend.library != &loader::CudaLibraries::cudnn) continue;
+    if (backend.platform == platform && (backends.empty() || std::ranges::count(backends, backend.name) > 0)) continue;
+    messages.warn(fmt::format("--cudnn has no effect without --backend {}", backend.name));
+  }
+}
+
 // Without one, `obstacles` gets the reason why each is missing.
 std::optional<std::string> first_amd_backend(const Request& request, std::string& obstacles) {
   for (const Backend& backend : runners::all_backends()) {
@@ -114,6 +123,7 @@ int64_t count_devices(Platform platform) {
 }  // namespace
 
 Placement place(const Request& request, Messages& messages) {
+  loader::require_chosen_cudnn(request.cudnn_path);
   Placement placement{.backends = request.backends.empty() ? implied_backends(request) : request.backends};
   const bool wants_all = equal_ignoring_case(request.device, "all");
   if (!wants_all && !request.device.empty()) {
@@ -132,6 +142,7 @@ Placement place(const Request& request, Messages& messages) {
     placement.backends = {*backend};
   }
   warn_of_idle_options(request, placement.backends, messages);
+  warn_of_idle_cudnn(request, platform, placement.backends, messages);
   const auto runs_anywhere = [](const std::string& name) {
     const Backend* backend = runners::find_backend(name);
     return backend != nullptr && !backend->platform;

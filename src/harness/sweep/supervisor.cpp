@@ -4,8 +4,10 @@
 #include <latch>
 #include <thread>
 
+#include "harness/runners/table.h"
 #include "harness/sweep/conditions.h"
 #include "harness/sweep/work_queue.h"
+#include "results/compare/participation.h"
 #include "support/process/interrupt.h"
 
 namespace convrig::sweep {
@@ -75,6 +77,7 @@ class Supervisor {
     begun_.count_down();
     threads.clear();
     if (queue_) queue_->close();
+    if (!failure_ && process::interrupted() == 0) warn_of_idle_plugins();
     if (failure_ && process::interrupted() == 0) std::rethrow_exception(failure_);
   }
 
@@ -89,10 +92,20 @@ class Supervisor {
         stored_as.insert(stored_as.end(), keyed.setups.begin(), keyed.setups.end());
       }
     }
-    queue_.emplace(sweep_.workload, stored_as, working_, sweep_.store, sweep_.show);
+    queue_.emplace(sweep_.workload, stored_as, working_, sweep_.store, [this](const Outcome& outcome, bool is_new) {
+      participation_.add(outcome);
+      sweep_.show(outcome, is_new);
+    });
     start.stored = queue_->was_stored();
     sweep_.begin(start);
     queue_->start();
+  }
+
+  // A library takes nearly every problem, and the native kernels are meant to take few.
+  void warn_of_idle_plugins() const {
+    for (const auto& [backend, sentence] : participation_.idle()) {
+      if (runners::find_backend(backend) == nullptr) messages_.warn(sentence);
+    }
   }
 
   KeyedRunners open(const DevicePlan& plan) const {
@@ -167,6 +180,7 @@ class Supervisor {
   std::mutex mutex_;
   size_t working_;
   std::exception_ptr failure_;
+  report::Participation participation_;
   std::optional<WorkQueue> queue_;
   std::latch opened_;
   std::latch begun_{1};

@@ -3,7 +3,6 @@
 #include <sys/vfs.h>
 
 #include <algorithm>
-#include <csignal>
 #include <filesystem>
 
 #include "results/store/schema.h"
@@ -54,6 +53,19 @@ struct Rows {
   std::string records() const { return "[" + join(json, ",") + "]"; }
 };
 
+bool has_setting(const Setup& setup, const char* key, std::string_view value) {
+  const auto found = setup.details.find(key);
+  return found != setup.details.end() && found->second == value;
+}
+
+bool takes_all_kernels(const Setup& setup) { return !setup.details.contains("kernel") || has_setting(setup, "kernel", "all"); }
+
+bool matched_nothing(const Setup& setup, std::span<const Result> results) {
+  return !takes_all_kernels(setup) && std::ranges::none_of(results, [&](const Result& result) {
+    return result.backend == setup.backend && (!result.kernel.empty() || result.status != Status::unsupported);
+  });
+}
+
 // Stores hold this mark, so with another hash the same rows would be merged into them twice.
 std::string mark_of(const std::vector<Outcome>& outcomes) {
   size_t hash = 0;
@@ -82,8 +94,6 @@ std::optional<std::string> find_damage(const std::string& path) {
 }
 
 Store::Store(const std::string& path, Reuse reuse) : connection_(open_to_write(path)), reuse_(std::move(reuse)) {
-  // So that a limit on file sizes is an error like a full disk, and not our sudden end.
-  std::signal(SIGXFSZ, [](int) {});
   if (!reuse_.earlier_store.empty()) earlier_.emplace(open_to_read(reuse_.earlier_store));
   // With a log, a commit waits neither for the disk nor for someone who is reading the store.
   has_log_ = is_on_local_disk(path) && connection_.try_execute("PRAGMA journal_mode = WAL");
@@ -112,9 +122,11 @@ bool Store::has(const Problem& problem, const Setup& setup) {
 std::optional<std::vector<Result>> Store::find(const Problem& problem, const Setup& setup) {
   const auto trial = find_trial(kProblemKind, key_of(problem), setup);
   if (!trial) return std::nullopt;
-  make_latest(*trial, setup);
   std::vector<Result> results;
   for (const Record& row : rows_of(*trial->connection, trial->id)) results.push_back(result_from_record(row));
+  if (matched_nothing(setup, results)) return results;
+  note_if_narrower(key_of(problem), setup);
+  make_latest(*trial, setup);
   return results;
 }
 
@@ -124,11 +136,14 @@ void Store::put(const Entry& entry, std::span<const Setup> setups, std::span<con
     int64_t subject = connection_.integer("SELECT id FROM subjects WHERE kind = ? AND key = ?", kProblemKind, key);
     if (subject == 0) subject = subject_id(kProblemKind, key, fields_of(entry), now());
     for (const Setup& setup : setups) {
+      if (matched_nothing(setup, results) && has_latest(key, setup, "TRUE")) continue;
       Rows rows;
       for (const Result& result : results) {
         if (result.backend == setup.backend) rows.add(result);
       }
-      if (!rows.json.empty()) put_trial(subject, setup, rows.records(), rows.failed);
+      if (rows.json.empty()) continue;
+      note_if_narrower(key, setup);
+      put_trial(subject, setup, rows.records(), rows.failed);
     }
   });
 }
@@ -178,6 +193,7 @@ int64_t Store::merge(const std::string& path) {
       for (Query trial =
                other.query("SELECT setup, finished, failed, records FROM trials WHERE subject = ?", subject.integer(0));
            trial.next();) {
+        set_aside_if_wrong(ours, setups[trial.integer(0)], trial.integer(1), trial.text(3));
         taken += keep_later(ours, setups[trial.integer(0)], trial.integer(1), trial.integer(2) != 0, trial.text(3));
       }
     }
@@ -270,6 +286,49 @@ void Store::put_trial(int64_t subject, const Setup& setup, std::string_view reco
       " SET finished = max(excluded.finished, finished + 1), failed = excluded.failed, records = excluded.records",
       subject, setup_id(setup.backend, setup.device, setup.library, details_of(setup)), now(), int64_t{failed},
       records);
+}
+
+bool Store::has_latest(const std::string& key, const Setup& setup, std::string_view condition) {
+  const std::string sql = fmt::format(
+      "SELECT count(*) FROM subjects p, latest_trials t, setups s WHERE p.kind = ? AND p.key = ? AND t.subject = p.id"
+      " AND s.id = t.setup AND s.backend = ? AND s.device = ?"
+      " AND json_extract(s.details, '$.cache') IS json_extract(?, '$.cache') AND {}",
+      condition);
+  const auto is_in = [&](Connection& connection) {
+    return connection.integer(sql, kProblemKind, key, setup.backend, setup.device, details_of(setup)) > 0;
+  };
+  return is_in(connection_) || (earlier_ && is_in(*earlier_));
+}
+
+void Store::note_if_narrower(const std::string& key, const Setup& setup) {
+  if ((!takes_all_kernels(setup) && has_latest(key, setup, "json_extract(s.details, '$.kernel') = 'all'")) ||
+      (has_setting(setup, "verify", "no") && has_latest(key, setup, "json_extract(s.details, '$.verify') = 'yes'")))
+    narrowed_.insert(key);
+}
+
+// Takes a trial that is about to be merged. Of it and the one in its place, the earlier is kept under a setup of its
+// own if it has a wrong kernel that the later lacks: a fault that comes and goes may never be seen again.
+void Store::set_aside_if_wrong(int64_t subject, int64_t setup, int64_t finished, std::string_view records) {
+  std::pair<int64_t, std::string> earlier{finished, records};
+  std::pair<int64_t, std::string> later;
+  for (Query held = connection_.query("SELECT finished, records FROM trials WHERE subject = ? AND setup = ?", subject, setup);
+       held.next();) {
+    later = {held.integer(0), std::string(held.text(1))};
+  }
+  if (later.second.empty() || later.first == earlier.first) return;
+  if (later.first < earlier.first) std::swap(earlier, later);
+  const int64_t erased = connection_.integer(
+      "SELECT count(*) FROM (SELECT json_extract(value, '$.kernel') FROM json_each(?)"
+      " WHERE json_extract(value, '$.verdict') = 'wrong' EXCEPT SELECT json_extract(value, '$.kernel') FROM json_each(?)"
+      " WHERE json_extract(value, '$.verdict') = 'wrong')",
+      earlier.second, later.second);
+  if (erased == 0) return;
+  const int64_t aside = connection_.integer(
+      "INSERT INTO setups (backend, device, library, details)"
+      " SELECT backend, device, library, json_set(details, '$.replaced', 'yes') FROM setups WHERE id = ?"
+      " ON CONFLICT DO UPDATE SET id = id RETURNING id",
+      setup);
+  keep_later(subject, aside, earlier.first, true, earlier.second);
 }
 
 int64_t Store::keep_later(int64_t subject, int64_t setup, int64_t finished, bool failed, std::string_view records) {

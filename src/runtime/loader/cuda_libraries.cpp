@@ -57,10 +57,15 @@ CudaLibraries cuda_libraries_in(const std::vector<std::string>& folders) {
   return found;
 }
 
+void require_chosen_cudnn(const std::string& chosen_cudnn) {
+  std::error_code ignored;
+  if (!chosen_cudnn.empty() && !std::filesystem::exists(chosen_cudnn, ignored))
+    throw Error("--cudnn is {}, which does not exist", chosen_cudnn);
+}
+
 CudaLibraries find_cuda_libraries(const std::string& chosen_cudnn, const std::string& python) {
   const bool is_chosen = !chosen_cudnn.empty();
-  if (is_chosen && !std::filesystem::exists(chosen_cudnn))
-    throw Error("--cudnn is {}, which does not exist", chosen_cudnn);
+  require_chosen_cudnn(chosen_cudnn);
   CudaLibraries found =
       python.empty() ? where_the_system_lacks_them(!is_chosen) : among_packages(process::Python(python));
   if (is_chosen) found.cudnn = chosen_cudnn;

@@ -17,6 +17,16 @@ std::vector<Value> distinct_or(const std::vector<Value>& values, const Value& fa
   return distinct;
 }
 
+void require_few_enough(const Grid& grid, bool is_video) {
+  constexpr double kMostInputs = 100'000;
+  const auto count = [](const auto& values) { return static_cast<double>(distinct_or(values, {}).size()); };
+  const double sizes = grid.image_sizes.empty() ? count(grid.heights) * count(grid.widths) : count(grid.image_sizes);
+  const double inputs = count(grid.batches) * count(grid.channels) * (is_video ? count(grid.frames) : 1) * sizes;
+  if (inputs > kMostInputs) {
+    throw Error("the lists of sizes combine to {:.0f} inputs, and the limit is {:.0f} for a model", inputs, kMostInputs);
+  }
+}
+
 }  // namespace
 
 ImageSize parse_image_size(std::string_view text, std::string_view what) {
@@ -31,6 +41,7 @@ ImageSize parse_image_size(std::string_view text, std::string_view what) {
 
 std::vector<Input> Grid::inputs(bool is_video) const {
   const Input usual;
+  require_few_enough(*this, is_video);
   std::vector<ImageSize> sizes;
   for (const int64_t height : distinct_or(heights, usual.height)) {
     for (const int64_t width : distinct_or(widths, usual.width)) sizes.push_back({height, width});

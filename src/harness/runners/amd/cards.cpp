@@ -20,12 +20,6 @@ struct Gpu {
   std::filesystem::path device_file;
 };
 
-// Tests lay out another machine's /sys and /dev in a folder.
-std::filesystem::path system_path(const std::string& path) {
-  const char* root = std::getenv("CONVRIG_SYSTEM_ROOT");
-  return (root != nullptr ? root : "") + path;
-}
-
 // The version is decimal, two digits a part; the name has the last two parts in hexadecimal: 90010 is gfx90a.
 std::string architecture(uint64_t version) {
   return fmt::format("gfx{}{:x}{:x}", version / 10000, version / 100 % 100, version % 100);

@@ -30,8 +30,9 @@ process::Launch launch_of(const WorkerSettings& settings, int watchdog) {
     launch.environment.emplace_back("OMP_PROC_BIND", "false");
     // NVRTC's parser, which only one thread can be in, otherwise keeps returning memory and faulting it in again.
     unless_set("GLIBC_TUNABLES", kRoomyHeap);
-  } else if (std::getenv("OMP_NUM_THREADS") == nullptr) {
-    // As oneDNN advises; but runs that share the machine by taking fewer threads would all be pinned to the same cores.
+  } else if (std::getenv("OMP_NUM_THREADS") == nullptr && host_threads() == host_cores()) {
+    // As oneDNN advises; but runs that share the machine by taking fewer threads, by choice or under a container's
+    // quota, would all be pinned to the same cores.
     unless_set("OMP_PROC_BIND", "spread");
   }
   return launch;

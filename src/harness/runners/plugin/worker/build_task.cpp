@@ -2,11 +2,10 @@
 
 #include <algorithm>
 
+#include "harness/runners/table.h"
+
 namespace convrig::runners::plugin {
 namespace {
-
-// cuDNN lists the plans that its heuristics favour first. On a large layer, each of its last ones takes seconds.
-constexpr size_t kCudnnPlansForTuning = 6;
 
 // "eng0" in the conversion "f32 nhwc" is "eng0@f32+nhwc": one word, which no shell splits.
 std::string name_in(const trial::Conversion& conversion, const std::string& offered) {
@@ -98,8 +97,9 @@ void BuildTask::list(const trial::Conversion& conversion) {
     return;
   }
   size_t offers = listing->offers.size();
-  if (settings_.tuning && !settings_.exhaustive && settings_.kernel == "all" && plugin_.setup().backend == "cudnn")
-    offers = std::min(offers, kCudnnPlansForTuning);
+  const Backend* own = find_backend(plugin_.setup().backend);
+  if (own != nullptr && settings_.tuning && !settings_.exhaustive && settings_.kernel == "all")
+    offers = std::min(offers, own->kernels_for_tuning.value_or(offers));
   for (size_t position = 0; position < offers; ++position) {
     const loader::Plugin::Offer& offer = listing->offers[position];
     Result result = plugin_.setup().blank_result(settings_.cache);
