@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 
+#include "harness/runners/table.h"
 #include "results/store/contents.h"
 #include "results/store/result_rows.h"
 #include "support/output_file.h"
@@ -75,6 +76,7 @@ std::vector<report::Run> load_runs(const std::vector<std::string>& paths, const 
   if (observed.size() == paths.size() || (collector.empty() && models != nullptr && !models->sets().empty()))
     return observed;
   std::vector<report::Run> runs = collector.take();
+  for (report::Run& run : runs) run.plugins = runners::plugins_among(run.lineup().backends);
   std::move(observed.begin(), observed.end(), std::back_inserter(runs));
   return runs;
 }

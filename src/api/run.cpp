@@ -26,10 +26,11 @@ void run(RunRequest request, const RunCallbacks& callbacks, Messages& messages) 
   sweep::supervise({workload, std::move(devices), request.trials.settings, store.get(), begin, callbacks.show},
                    messages);
   if (store != nullptr && store->narrowed_count() > 0) {
-    messages.warn(fmt::format(
-        "on {}, reports of {} now show this narrower run in place of an earlier one that tried or checked more kernels; "
-        "that run's command brings its results back at once, and another --db keeps the two apart",
-        counted(store->narrowed_count(), "problem"), request.storage.path));
+    messages.warn(
+        fmt::format("on {}, reports of {} now show this narrower run in place of an earlier one that tried or checked "
+                    "more kernels; "
+                    "that run's command brings its results back at once, and another --db keeps the two apart",
+                    counted(store->narrowed_count(), "problem"), request.storage.path));
   }
 }
 

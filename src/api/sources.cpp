@@ -83,8 +83,9 @@ void read_random(const Sources& sources, formats::ReadContext& reading) {
   if (kept == taken) return;
   std::vector<std::string_view> directions;
   std::ranges::transform(only, std::back_inserter(directions), [](Direction dir) { return name(dir); });
-  reading.messages().warn(fmt::format("only {0} of the {1} random problems are {2}; to have all {1} so, give --dir {3} instead",
-                  kept, taken, join(directions, " or "), join(directions, ",")));
+  reading.messages().warn(
+      fmt::format("only {0} of the {1} random problems are {2}; to have all {1} so, give --dir {3} instead", kept,
+                  taken, join(directions, " or "), join(directions, ",")));
 }
 
 [[noreturn]] void explain_empty_selection(const formats::ReadContext& reading) {

@@ -11,7 +11,6 @@ namespace {
 class Apply final : public Command {
  public:
   void declare(Options& options) override {
-    options.heading("convrig apply [OPTIONS] PLAN -- PROGRAM ARGS...");
     options.text("PLAN", "FILE", request_.plan_path, "A plan that 'convrig tune' wrote");
     options.flag("--check", request_.check, "Compare each routed layer's first calls with PyTorch's own results");
   }

@@ -30,10 +30,10 @@ class Capture final : public Command {
  public:
   void declare(Options& options) override {
     declare_model_options(options, request_.models);
-    options.heading("A program (convrig capture [OPTIONS] -- PROGRAM ARGS...)");
+    options.heading("A program");
     options.seconds(
         "--duration", [this](double seconds) { request_.duration_s = seconds; }, "Stop it this long after its start");
-    options.heading("Either");
+    options.heading("Models and programs");
     options.text("--python", "PATH", request_.models.python, process::kPythonHelp);
     options.flag("--fused", request_.models.fused, "Keep each layer's bias, residual and activation");
     options.flag("--quiet", quiet_, "Say nothing but errors and what was left out");

@@ -3,12 +3,13 @@
 #include "cli/commands.h"
 #include "support/output_file.h"
 #include "support/process/python.h"
+#include "support/terminal.h"
 
 namespace convrig::cli {
 namespace {
 
-std::string inventory_line(std::string_view name, std::string_view text) {
-  return fmt::format("  {:<13}{}\n", name, printable(text));
+std::string inventory_line(std::string_view lead, std::string_view text) {
+  return paragraph(fmt::format("  {:<12} ", printable(lead)), printable(text));
 }
 
 std::string inventory_lines(const std::vector<api::Inventory::Item>& items) {
@@ -30,8 +31,9 @@ class Info final : public Command {
     std::string text = fmt::format("convrig {}\n\nDevices\n{}\nBack ends\n{}\nFormats\n", CONVRIG_VERSION,
                                    inventory_lines(found.devices), inventory_lines(found.backends));
     for (const formats::Format& format : found.formats) {
-      text += inventory_line(format.name, fmt::format("{:<5}{:<7}{}", format.read != nullptr ? "read" : "",
-                                                      format.write != nullptr ? "write" : "", format.summary));
+      text += inventory_line(fmt::format("{:<13}{:<5}{:<6}", format.name, format.read != nullptr ? "read" : "",
+                                         format.write != nullptr ? "write" : ""),
+                             format.summary);
     }
     write_output("-", text);
     return 0;

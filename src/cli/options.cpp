@@ -4,6 +4,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include "cli/help.h"
 #include "cli/usage_errors.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -17,26 +18,6 @@ std::string long_name(const std::string& names) {
   const size_t begin = names.find("--");
   return begin == std::string::npos ? names : names.substr(begin, names.find(',', begin) - begin);
 }
-
-// CLI11 would write "LIST ..." for a repeatable option, and two blank lines before each heading.
-class HelpLayout final : public CLI::Formatter {
- public:
-  HelpLayout() {
-    column_width(32);
-    label("SUBCOMMAND", "COMMAND");
-    label("Positionals", "Arguments");
-  }
-
-  std::string make_option_opts(const CLI::Option* option) const override {
-    return option->get_type_size() == 0 || option->get_type_name().empty() ? "" : " " + option->get_type_name();
-  }
-
-  std::string make_help(const CLI::App* app, std::string name, CLI::AppFormatMode mode) const override {
-    std::string help = Formatter::make_help(app, std::move(name), mode);
-    for (size_t at = 0; (at = help.find("\n\n\n", at)) != std::string::npos;) help.erase(at, 1);
-    return help;
-  }
-};
 
 // The command that the words name; null if they only ask about the program.
 const CommandEntry* command_named_by(std::span<const CommandEntry> commands, const std::vector<std::string>& words) {
@@ -134,7 +115,8 @@ void Options::each(const std::string& names, const std::string& placeholder, con
 void Options::list(const std::string& names, const Take& take, const std::string& help) {
   const auto take_parts = [=, taken = std::make_shared<size_t>()](const std::string& given) {
     for (const std::string_view part : split(given, ',')) {
-      if (++*taken > kLongestList) throw Error("{} has more values than the limit of {}", long_name(names), kLongestList);
+      if (++*taken > kLongestList)
+        throw Error("{} has more values than the limit of {}", long_name(names), kLongestList);
       take(std::string(trim(part)));
     }
   };
@@ -153,13 +135,9 @@ int dispatch(std::span<const CommandEntry> commands, int argc, char** argv) {
   CLI::App app(kPurpose, "convrig");
   app.set_version_flag("--version", "convrig " CONVRIG_VERSION);
   app.require_subcommand(0, 1);
-  app.formatter(std::make_shared<HelpLayout>());
-  app.footer("Example:\n  convrig run resnet50\n\n'convrig COMMAND --help' lists a command's options.");
-
+  app.formatter_fn([&](auto&&...) { return main_help(commands); });
   for (const CommandEntry& entry : commands) {
-    app.add_subcommand(entry.name, entry.summary)
-        ->group(*entry.summary != 0 ? "Commands" : "")
-        ->footer(fmt::format("Example:\n  {}", entry.example));
+    app.add_subcommand(entry.name)->formatter_fn([&entry](auto&&...) { return command_help(entry); });
   }
   std::vector<std::string> words(argv + 1, argv + argc);
   if (!words.empty() && words[0] == "help") {

@@ -84,6 +84,9 @@ struct CommandEntry {
   const char* summary;  ///< Empty for a command that only convrig itself starts.
   const char* example;
   std::unique_ptr<Command> (*make)();
+  const char* purpose = "";       ///< Its heading in the list of commands.
+  const char* common_flags = "";  ///< Those that its help shows first, with spaces between.
+  const char* usage = "";         ///< For a command whose arguments do not show how it is called.
 };
 
 /// The options that a user is told about, in the order of their declaration.

@@ -46,10 +46,21 @@ class Report final : public Command {
     if (runs.empty()) return report_models(models, format, messages);
     if (!errata_path_.empty()) write_output(errata_path_, errata);
     if (errata_path_.empty() || output_.to_file()) output_.write(report::write_report(runs, format, output_.colour()));
+    name_gaps(runs, format, messages);
     return static_cast<int>(report::holds_wrong_result(runs) ? ExitCode::wrong : messages.exit_code());
   }
 
  private:
+  // Rows state each kernel's status themselves, and scripts fetch them while a sweep is still running.
+  static void name_gaps(const std::vector<report::Run>& runs, report::ReportFormat format, Messages& messages) {
+    const bool as_rows = format == report::ReportFormat::csv || format == report::ReportFormat::jsonl;
+    const std::vector<std::string> gaps = report::describe_gaps(runs);
+    for (const std::string& gap : gaps)
+      as_rows ? messages.warn("the results lack " + gap) : messages.left_out("of the results", gap);
+    if (as_rows && !gaps.empty())
+      messages.say("rows leave the exit status alone; without --format, 'convrig report' exits with 3 for this");
+  }
+
   int report_models(const std::vector<models::ModelSet>& sets, report::ReportFormat format, Messages& messages) const {
     output_.write(report::write_model_report(sets, scoring_.scores, format, output_.colour()));
     scoring_.write_scores(sets);

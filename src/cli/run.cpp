@@ -43,7 +43,7 @@ class Run final : public Command {
     std::optional<LiveOutput> output;
     const auto begin = [&](const Workload& workload, const sweep::SweepStart& start) {
       for (const std::string& line : start.describe(request_.storage.path)) messages.say(line);
-      output.emplace(format_, report::TableLayout{workload.entries(), start.backends()}, messages);
+      output.emplace(format_, report::TableLayout{workload.entries(), start.lineup()}, messages);
     };
     const auto show = [&](const Outcome& outcome, bool is_new) { output->add(outcome, is_new); };
     api::run(request_, {process::catch_interrupts, begin, show}, messages);

@@ -8,7 +8,7 @@ namespace convrig::cli {
 namespace {
 
 void declare_selection(Options& options, api::Sources& sources) {
-  options.heading("Selection, in this order");
+  options.heading("Selection");
   options.integer(
       "--start", 1, [&sources](int64_t first) { sources.read.start = first; },
       "The first command, row or operation, from 1");

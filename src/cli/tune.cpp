@@ -8,9 +8,11 @@
 #include "cli/run_options.h"
 #include "cli/source_options.h"
 #include "results/report/units.h"
+#include "results/report/view_text.h"
 #include "support/output_file.h"
 #include "support/process/interrupt.h"
 #include "support/process/shell_words.h"
+#include "support/terminal.h"
 
 namespace convrig::cli {
 namespace {
@@ -27,36 +29,35 @@ double total_after_us(const plan::Decision& decision) {
 // The layers that take PyTorch longest come first.
 std::string table_of_decisions(std::vector<plan::Decision> decisions) {
   std::ranges::stable_sort(decisions, std::greater(), total_before_us);
-  size_t name_width = 0;
-  size_t problem_width = 0;
-  for (const plan::Decision& decision : decisions) {
-    name_width = std::max(name_width, decision.entry.name.size());
-    problem_width = std::max(problem_width, describe(decision.entry.problem).size());
-  }
-  std::string text;
-  const auto add_row = [&](std::string_view layer, const auto&... cells) {
-    if (name_width > 0) text += fmt::format("{:<{}}  ", layer, std::max<size_t>(name_width, 5));
-    text += fmt::format("{1:<{0}}  {2:>6}  {3:>8}  {4:>8}  {5}\n", problem_width, cells...);
-  };
-  add_row("layer", "problem", "calls", "before", "after", "kernel");
+  report::Grid grid{{{.title = "layer", .is_minor = true},
+                     {.title = "problem"},
+                     {.title = "calls", .is_number = true},
+                     {.title = "before", .is_number = true},
+                     {.title = "after", .is_number = true},
+                     {.title = "kernel", .is_minor = true}}};
   double before_us = 0;
   double after_us = 0;
   int64_t routed = 0;
   for (const plan::Decision& decision : decisions) {
     const auto& kernel = decision.kernel;
-    add_row(printable(decision.entry.name), describe(decision.entry.problem), decision.entry.count,
-            report::format_time(decision.torch_us.value_or(0)),
-            kernel ? report::format_time(decision.time_us.value_or(0)) : "-",
-            printable(kernel ? kernel->backend + ' ' + kernel->name + (kernel->takes_bias ? " with bias" : "")
-                             : "PyTorch's own; " + decision.reason));
+    grid.rows.push_back({{decision.entry.name},
+                         {describe(decision.entry.problem)},
+                         report::count_cell(decision.entry.count),
+                         {report::format_time(decision.torch_us.value_or(0))},
+                         {kernel ? report::format_time(decision.time_us.value_or(0)) : "-"},
+                         {kernel ? kernel->backend + ' ' + kernel->name + (kernel->takes_bias ? " with bias" : "")
+                                 : "PyTorch's own; " + decision.reason}});
     before_us += total_before_us(decision);
     after_us += total_after_us(decision);
     routed += kernel ? 1 : 0;
   }
-  return text + fmt::format("\nRouted: {} of {}. Expected saving: {} of the {} that all these calls take ({:.2f}x).\n",
-                            routed, counted(std::ssize(decisions), "problem"),
-                            (after_us > before_us ? "-" : "") + report::format_time(std::abs(before_us - after_us)),
-                            report::format_time(before_us), before_us / after_us);
+  drop_empty_columns(grid);
+  return to_terminal(grid, false) + '\n' +
+         paragraph("",
+                   fmt::format("Routed: {} of {}. Expected saving: {} of the {} that all these calls take ({:.2f}x).",
+                               routed, counted(std::ssize(decisions), "problem"),
+                               (after_us > before_us ? "-" : "") + report::format_time(std::abs(before_us - after_us)),
+                               report::format_time(before_us), before_us / after_us));
 }
 
 class Tune final : public Command {
@@ -64,7 +65,7 @@ class Tune final : public Command {
   void declare(Options& options) override {
     options.text("-o,--output", "FILE", request_.plan_path, "The plan to write, or to add to");
     options.flag("--force", request_.force, "Take the best verified kernel even where PyTorch's own is faster");
-    options.heading("A program (convrig tune -o PLAN [OPTIONS] -- PROGRAM ARGS...)");
+    options.heading("A program");
     options.seconds(
         "--duration", [this](double seconds) { request_.duration_s = seconds; },
         "Stop it this long after its start, and go on to the tuning, as Ctrl-C does");
@@ -81,7 +82,7 @@ class Tune final : public Command {
     std::optional<LiveOutput> progress;
     const auto begin = [&](const Workload& workload, const sweep::SweepStart& start) {
       for (const std::string& line : start.describe("")) messages.say(line);
-      progress.emplace(std::nullopt, report::TableLayout{workload.entries(), start.backends()}, messages);
+      progress.emplace(std::nullopt, report::TableLayout{workload.entries(), start.lineup()}, messages);
     };
     const auto show = [&](const Outcome& outcome, bool is_new) { progress->add(outcome, is_new); };
     const auto swept = [&] {

@@ -4,8 +4,8 @@
 #include <numeric>
 #include <queue>
 #include <set>
-#include <utility>
 #include <tuple>
+#include <utility>
 
 #include "core/epilogue_filter.h"
 
@@ -172,8 +172,8 @@ double estimated_cost(const Problem& problem) {
 
 Workload select(Workload workload, const Selection& selection, Messages& messages) {
   if (selection.training || !selection.directions.empty()) workload = in_directions(workload, selection);
-  const size_t variants = distinct_count(selection.batch_sizes) * distinct_count(selection.dtypes) *
-                          distinct_count(selection.layouts);
+  const size_t variants =
+      distinct_count(selection.batch_sizes) * distinct_count(selection.dtypes) * distinct_count(selection.layouts);
   if (variants > 1 && workload.size() * variants > kMostMultipliedProblems) {
     throw Error("--batch-size, --dtype and --layout make {} problems of {}, and the limit is {}",
                 workload.size() * variants, workload.size(), kMostMultipliedProblems);

@@ -44,6 +44,11 @@ const Backend* find_backend(std::string_view name) {
   return found != backends.end() ? &*found : nullptr;
 }
 
+std::vector<std::string> plugins_among(std::vector<std::string> backends) {
+  std::erase_if(backends, [](const std::string& name) { return find_backend(name) != nullptr; });
+  return backends;
+}
+
 std::vector<plugin::PluginFile> plugin_files(Platform platform, const Request& request,
                                              const std::function<bool(const Backend&)>& is_wanted) {
   std::vector<plugin::PluginFile> files;

@@ -50,6 +50,8 @@ struct Backend {
 std::span<const Backend> all_backends();
 /// Null for any other name, which may be that of a user's plug-in.
 const Backend* find_backend(std::string_view name);
+/// The names that the table lacks.
+std::vector<std::string> plugins_among(std::vector<std::string> backends);
 
 /// The files of the platform's own plug-ins, or of those that `is_wanted` picks. Throws an Error if the request names
 /// a library that does not exist.

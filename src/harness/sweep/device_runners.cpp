@@ -44,8 +44,8 @@ std::unique_ptr<runners::Runner> open_worker(const Request& request, DeviceName 
     if (backend == nullptr || names(request.plugins, path)) throw Error("{}", why);
     const bool is_native = backend->is_native;
     // The native kernels alone would leave most problems out.
-    const bool is_optional =
-        request.backends.empty() ? is_native || !request.plugins.empty() : names(request.optional_backends, backend->name);
+    const bool is_optional = request.backends.empty() ? is_native || !request.plugins.empty()
+                                                      : names(request.optional_backends, backend->name);
     if (!is_optional) throw Error("{}", why);
     messages.warn(fmt::format(
         "{}: {}", is_native ? "the native kernels are left out" : "there is no library to compare with", why));

@@ -188,12 +188,12 @@ class Supervisor {
 
 }  // namespace
 
-std::vector<std::string> SweepStart::backends() const {
+report::Lineup SweepStart::lineup() const {
   std::vector<std::string> names;
   for (const Setup& setup : setups) {
     if (std::count(names.begin(), names.end(), setup.backend) == 0) names.push_back(setup.backend);
   }
-  return names;
+  return {names, runners::plugins_among(names)};
 }
 
 std::vector<std::string> SweepStart::describe(const std::string& store) const {

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "harness/sweep/device_runners.h"
+#include "results/compare/baseline.h"
 #include "results/store/store.h"
 
 namespace convrig::sweep {
@@ -12,7 +13,7 @@ struct SweepStart {
   std::vector<Setup> setups;  ///< Of every device.
   std::vector<bool> stored;   ///< For each problem, whether the store leaves nothing to run.
 
-  std::vector<std::string> backends() const;
+  report::Lineup lineup() const;
   /// The lines that open a run: each device and library, and how much comes from the store.
   std::vector<std::string> describe(const std::string& store) const;
 };

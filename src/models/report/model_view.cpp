@@ -49,17 +49,6 @@ GridCell layers_cell(const ModelResult& result) {
   return {.text = result.layers_compared ? fmt::format("{} agree", *result.layers_compared) : ""};
 }
 
-void drop_empty_columns(Grid& grid) {
-  for (auto column = std::ssize(grid.columns); column-- > 0;) {
-    const auto is_filled = [&](const std::vector<GridCell>& row) {
-      return !row[static_cast<size_t>(column)].text.empty();
-    };
-    if (std::any_of(grid.rows.begin(), grid.rows.end(), is_filled)) continue;
-    grid.columns.erase(grid.columns.begin() + column);
-    for (std::vector<GridCell>& row : grid.rows) row.erase(row.begin() + column);
-  }
-}
-
 Grid model_grid(const Results& results) {
   Grid grid{.columns = {{"model"},
                         {.title = "verdict", .is_facet = true},

@@ -202,12 +202,20 @@ int64_t Comparison::new_wrong_count() const {
   return std::count_if(verdict_changes.begin(), verdict_changes.end(), std::mem_fn(&VerdictChange::is_new_wrong));
 }
 
-double Comparison::total_us(Side ComparedProblem::*side) const {
-  double total = 0;
+std::vector<std::pair<std::string, PairedTimes>> Comparison::totals() const {
+  if (!has_times()) return {};
+  const Variants variants = a->variants();
+  std::map<std::string, PairedTimes> by_label;
   for (const ComparedProblem& problem : problems) {
-    if (problem.ratio()) total += problem.weight() * (problem.*side).timing->time_us;
+    if (!problem.ratio()) continue;
+    by_label[variants.label_of(problem.entry().problem)].add(problem.entry(), problem.a.timing->time_us,
+                                                             problem.b.timing->time_us);
   }
-  return total;
+  return {by_label.begin(), by_label.end()};
+}
+
+bool Comparison::has_times() const {
+  return std::ranges::any_of(problems, [](const ComparedProblem& problem) { return problem.ratio().has_value(); });
 }
 
 Comparison compare_runs(const Run* a, const Run* b, const CompareOptions& options) {

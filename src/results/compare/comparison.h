@@ -68,9 +68,9 @@ struct Comparison {
 
   int64_t count(Change change) const;
   int64_t new_wrong_count() const;
-  /// The weighted time of a side, over the problems that both sides timed.
-  double total_us(Side ComparedProblem::*side) const;
-  bool has_times() const { return total_us(&ComparedProblem::a) > 0; }
+  /// For each of A's variants, its label and the weighted times of A and of B, over the problems that both sides timed.
+  std::vector<std::pair<std::string, PairedTimes>> totals() const;
+  bool has_times() const;
   bool is_mostly_noise() const {
     return count(Change::noisy) > count(Change::same) + count(Change::faster) + count(Change::slower);
   }

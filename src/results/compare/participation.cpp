@@ -19,9 +19,9 @@ std::map<std::string, std::string> Participation::idle() const {
   std::map<std::string, std::string> sentences;
   for (const auto& [backend, tally] : backends_) {
     if (tally.took_any) continue;
-    sentences[backend] = fmt::format("{} declined {}, so none of its kernels was checked or timed; on {}", backend,
-                                     tally.problems == 1 ? "the problem" : fmt::format("all {} problems", tally.problems),
-                                     tally.first_reason);
+    sentences[backend] = fmt::format(
+        "{} declined {}, so none of its kernels was checked or timed; on {}", backend,
+        tally.problems == 1 ? "the problem" : fmt::format("all {} problems", tally.problems), tally.first_reason);
   }
   return sentences;
 }

@@ -25,6 +25,19 @@ auto rank_among_repeats(const Result& result) {
 
 }  // namespace
 
+Lineup Run::lineup() const {
+  Lineup lineup{.plugins = plugins};
+  for (const Setup& setup : setups) lineup.backends.push_back(setup.backend);
+  return lineup;
+}
+
+Variants Run::variants() const {
+  std::vector<const Entry*> entries;
+  entries.reserve(outcomes.size());
+  for (const Outcome& outcome : outcomes) entries.push_back(&outcome.entry);
+  return Variants(entries);
+}
+
 std::string describe(const Run& run) {
   if (run.is_observed()) return "times observed in " + run.source;
   std::vector<std::string> backends;

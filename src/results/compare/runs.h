@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "core/setup.h"
+#include "results/compare/baseline.h"
+#include "results/compare/variants.h"
 #include "support/messages.h"
 
 namespace convrig::report {
@@ -25,7 +27,10 @@ struct Run {
   /// Why the results may not be one whole run, in sentences.
   std::vector<std::string> doubts;
   bool is_unfinished = false;
+  std::vector<std::string> plugins;  ///< The back ends that do not come with convrig.
 
+  Lineup lineup() const;
+  Variants variants() const;
   bool is_observed() const { return setups.size() == 1 && setups[0].backend == kObservedBackend; }
 };
 

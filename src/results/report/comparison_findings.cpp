@@ -46,15 +46,16 @@ void report_verdict_changes(const Comparison& comparison, bool wrong, std::vecto
 }
 
 void report_totals(const Comparison& comparison, std::vector<Finding>& findings) {
-  const double before = comparison.total_us(&ComparedProblem::a);
-  const double after = comparison.total_us(&ComparedProblem::b);
-  if (before == 0) return;
+  if (!comparison.has_times()) return;
   Tone tone = comparison.has_regression() ? Tone::plain : Tone::good;
   if (comparison.is_mostly_noise()) tone = Tone::caution;
   findings.push_back({comparison.count(Change::slower) > 0 ? Tone::bad : tone, describe_shifts(comparison) + "."});
-  findings.push_back(
-      {.text = fmt::format("Weighted by count, the problems timed on both sides take {} in A and {} in B: {}.",
-                           format_time(before), format_time(after), format_change(after / before))});
+  for (const auto& [label, times] : comparison.totals()) {
+    findings.push_back(
+        {.text = fmt::format("Weighted by count, the problems{} timed on both sides take {} in A and {} in B: {}.",
+                             in_variant(label), format_time(times.theirs_us), format_time(times.ours_us),
+                             format_change(times.ours_us / times.theirs_us))});
+  }
 }
 
 // How many times as much work B holds, if every paired count says the same; 0 if they disagree.

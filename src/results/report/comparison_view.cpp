@@ -190,10 +190,9 @@ View comparison_view(const Comparison& comparison) {
                 count_tile("Faster", comparison.count(Change::faster), Tone::good),
                 count_tile("The same", comparison.count(Change::same), Tone::plain),
                 count_tile("Too noisy", comparison.count(Change::noisy), Tone::caution)};
-  if (const double before = comparison.total_us(&ComparedProblem::a); before > 0) {
-    view.tiles.push_back({"Total time", format_change(comparison.total_us(&ComparedProblem::b) / before)});
-    view.plots = {ratio_plot(problems), largest_changes_plot(problems)};
-  }
+  for (const auto& [label, times] : comparison.totals())
+    view.tiles.push_back({"Total time" + in_variant(label), format_change(times.ours_us / times.theirs_us)});
+  if (comparison.has_times()) view.plots = {ratio_plot(problems), largest_changes_plot(problems)};
   const bool with_names =
       std::any_of(problems.begin(), problems.end(), [](const auto* problem) { return !problem->entry().name.empty(); });
   view.grid.columns = problem_columns(with_names);

@@ -4,9 +4,12 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <set>
 
+#include "results/compare/participation.h"
 #include "results/compare/significance.h"
 #include "results/report/live/native_savings.h"
+#include "results/report/live/plugin_speeds.h"
 #include "results/report/units.h"
 
 namespace convrig::report {
@@ -115,12 +118,12 @@ void report_untimed(const Run& run, std::vector<Finding>& findings) {
       cases, kNamedProblems));
 }
 
-Finding where_time_goes(const Run& run, const Timed& timed) {
+Finding where_time_goes(const Run& run, const Timed& timed, std::string_view where) {
   const double total = total_best_us(timed);
   size_t leaders = 0;
   double leaders_us = 0;
   while (leaders < timed.size() && leaders_us <= total / 2) leaders_us += timed[leaders++].best_us();
-  Finding finding{.text = fmt::format("The convolutions take {}{}", format_time(total),
+  Finding finding{.text = fmt::format("The convolutions{} take {}{}", where, format_time(total),
                                       run.is_observed() ? "" : " with the best kernels")};
   if (run.other_time_us) finding.text += fmt::format(", and everything else {}", format_time(*run.other_time_us));
   finding.text += timed.size() == 1 ? "."
@@ -134,7 +137,8 @@ Finding where_time_goes(const Run& run, const Timed& timed) {
   return finding;
 }
 
-void report_default_cost(const Timed& timed, std::vector<Finding>& findings) {
+void report_default_cost(const Lineup& lineup, const Timed& timed, std::string_view where,
+                         std::vector<Finding>& findings) {
   const auto cost_of = [](const TimedProblem& problem) {
     return problem.weight * (problem.by_default->timing->time_us - problem.tuned->timing->time_us);
   };
@@ -149,7 +153,8 @@ void report_default_cost(const Timed& timed, std::vector<Finding>& findings) {
   const char* const aside = has_native ? ", native kernels aside" : "";
   const double cost = sum_of(with_default, cost_of);
   if (cost == 0) {
-    findings.push_back({.text = fmt::format("No kernel that was tried beat the library's default{}.", aside)});
+    findings.push_back(
+        {.text = fmt::format("No kernel that was tried{} beat {}{}.", where, describe_baselines(with_default), aside)});
     return;
   }
   int64_t beaten = 0;
@@ -161,22 +166,21 @@ void report_default_cost(const Timed& timed, std::vector<Finding>& findings) {
                                         problem.entry->count, format_time(problem.by_default->timing->time_us),
                                         format_time(problem.tuned->timing->time_us), problem.tuned->kernel));
   }
-  finding.text = fmt::format(
-      "The library's default kernels cost {} more than the best{}: {} against {}. The default is clearly beaten on {} "
-      "of "
-      "{}.",
-      format_percent(cost / best), aside, format_time(best + cost), format_time(best), beaten,
-      counted(std::ssize(with_default), "problem"));
+  finding.text =
+      fmt::format("{}{} cost {} more than the best{}: {} against {}. The default is clearly beaten on {} of {}.",
+                  describe_baselines(with_default), where, format_percent(cost / best), aside, format_time(best + cost),
+                  format_time(best), beaten, counted(std::ssize(with_default), "problem"));
+  if (const auto caveat = lineup.caveat_on(with_default[0].by_default->backend)) finding.cases.push_back(*caveat);
   findings.push_back(finding);
 }
 
-void report_roofline(const Timed& timed, std::vector<Finding>& findings) {
+void report_roofline(const Timed& timed, std::string_view where, std::vector<Finding>& findings) {
   Timed known = largest_by(timed, &TimedProblem::above_floor_us);
   std::erase_if(known, [](const TimedProblem& problem) { return !problem.roofline_share(); });
   if (known.empty()) return;
   const double floor =
       sum_of(known, [](const TimedProblem& problem) { return problem.weight * *problem.best->floor_us; });
-  Finding finding{.text = fmt::format("The best kernels reach {} of the roofline, which allows {}.",
+  Finding finding{.text = fmt::format("The best kernels{} reach {} of the roofline, which allows {}.", where,
                                       format_percent(floor / total_best_us(known)), format_time(floor))};
   for (size_t i = 0; i < std::min(known.size(), kNamedProblems) && known[i].above_floor_us() > 0; ++i) {
     finding.cases.push_back(fmt::format("{}: at {}, with {} to gain", describe_layer(*known[i].entry),
@@ -197,65 +201,82 @@ void report_roofline(const Timed& timed, std::vector<Finding>& findings) {
                                   counted(beyond, "problem"))});
 }
 
-struct VariantTotals {
-  int64_t layers = 0;
+// What going from one variant to another does to the time of one kind of kernel.
+struct VariantChange {
+  PairedTimes times;
   int64_t faster = 0;
-  double before_us = 0;
-  double after_us = 0;
-  const TimedProblem* most_saved = nullptr;
+  const Entry* most_saved = nullptr;
   double most_saved_us = 0;
+
+  void add(const Entry& entry, const Timing& before, const Timing& after) {
+    times.add(entry, before.time_us, after.time_us);
+    if (judge_shift(before, after, kDefaultThreshold) != Shift::faster) return;
+    ++faster;
+    const double saved_us = static_cast<double>(entry.count) * (before.time_us - after.time_us);
+    if (saved_us <= most_saved_us) return;
+    most_saved_us = saved_us;
+    most_saved = &entry;
+  }
+
+  std::string effect() const {
+    const double saved_us = times.theirs_us - times.ours_us;
+    return fmt::format("would {} {} ({}) on the {} measured both ways", saved_us >= 0 ? "save" : "add",
+                       format_time(std::abs(saved_us)), format_percent(std::abs(saved_us) / times.theirs_us),
+                       counted(times.problems, "problem"));
+  }
 };
 
-// Each layer's first variant in the workload is what the others are held to.
+// Each layer's first variant in the workload is what the others are held to. Whoever changes a program's layout gets
+// the library's default kernels, and not the best, so the advice goes by those.
 void report_variants(const Timed& timed, std::vector<Finding>& findings) {
+  struct Changes {
+    VariantChange by_default, best;
+  };
   const Timed in_order =
       largest_by(timed, [](const TimedProblem& problem) { return -static_cast<double>(problem.row); });
   std::unordered_map<Problem, const TimedProblem*, ProblemHash> firsts;
-  std::map<std::pair<std::string, std::string>, VariantTotals> totals;
+  std::map<std::pair<std::string, std::string>, Changes> all;
   for (const TimedProblem& other : in_order) {
     const auto [place, is_first] = firsts.try_emplace(without_dtype_and_layout(other.entry->problem), &other);
     if (is_first) continue;
     const TimedProblem& first = *place->second;
-    VariantTotals& total = totals[{describe_variant(first.entry->problem), describe_variant(other.entry->problem)}];
-    const double after_us = first.weight * other.best->timing->time_us;
-    ++total.layers;
-    total.before_us += first.best_us();
-    total.after_us += after_us;
-    if (judge_shift(*first.best->timing, *other.best->timing, kDefaultThreshold) != Shift::faster) continue;
-    ++total.faster;
-    if (first.best_us() - after_us > total.most_saved_us) {
-      total.most_saved_us = first.best_us() - after_us;
-      total.most_saved = &first;
-    }
+    Changes& changes = all[{describe_variant(first.entry->problem), describe_variant(other.entry->problem)}];
+    changes.best.add(*first.entry, *first.best->timing, *other.best->timing);
+    if (first.by_default != nullptr && other.by_default != nullptr)
+      changes.by_default.add(*first.entry, *first.by_default->timing, *other.by_default->timing);
   }
-  for (const auto& [variants, total] : totals) {
-    const double saved = total.before_us - total.after_us;
-    Finding finding{.text = fmt::format(
-                        "{} in place of {} would {} {} ({}) on the {} measured both ways; it is clearly faster on {}.",
-                        variants.second, variants.first, saved >= 0 ? "save" : "add", format_time(std::abs(saved)),
-                        format_percent(std::abs(saved) / total.before_us), counted(total.layers, "problem"),
-                        total.faster)};
-    if (total.most_saved != nullptr) {
+  for (const auto& [variants, changes] : all) {
+    const bool has_defaults = changes.by_default.times.problems > 0;
+    const VariantChange& change = has_defaults ? changes.by_default : changes.best;
+    const std::string kernels = has_defaults                                 ? describe_baselines(timed)
+                                : timed[0].best->backend == kObservedBackend ? "the observed kernels"
+                                                                             : "the best kernels";
+    Finding finding{.text = fmt::format("{} in place of {} {}, with {}; it is clearly faster on {}.", variants.second,
+                                        variants.first, change.effect(), kernels, change.faster)};
+    if (change.most_saved != nullptr) {
       finding.cases.push_back(
-          fmt::format("{}: {} saved", describe_layer(*total.most_saved->entry), format_time(total.most_saved_us)));
+          fmt::format("{}: {} saved", describe_layer(*change.most_saved), format_time(change.most_saved_us)));
     }
+    if (changes.best.effect() != change.effect())
+      finding.cases.push_back(fmt::format("With the best kernels on both sides, it {}.", changes.best.effect()));
     findings.push_back(finding);
   }
 }
 
 // Holds the best kernel that takes the epilogue itself to the best that is followed by a pass.
-void report_fusion(const Run& run, std::vector<Finding>& findings) {
+void report_fusion(const Run& run, const Timed& timed, std::string_view where, std::vector<Finding>& findings) {
   int64_t problems = 0;
   int64_t wins = 0;
   double unfused_us = 0;
   double saved_us = 0;
-  for (const Outcome& outcome : run.outcomes) {
+  for (const TimedProblem& problem : timed) {
+    const Outcome& outcome = run.outcomes[problem.row];
     if (!outcome.entry.problem.is_fused()) continue;
     double fused = HUGE_VAL;
     double unfused = HUGE_VAL;
     for (const Result& result : outcome.results) {
       // PyTorch makes passes of its own.
-      if (!result.may_be_best() || result.backend == "torch") continue;
+      if (!result.may_be_best() || result.backend == kTorchBackend) continue;
       double& best = contains(result.ran_as, "unfused") ? unfused : fused;
       best = std::min(best, result.timing->time_us);
     }
@@ -268,9 +289,9 @@ void report_fusion(const Run& run, std::vector<Finding>& findings) {
   }
   if (problems == 0) return;
   findings.push_back(
-      {.text = fmt::format("Fusing the epilogue saves {} ({}) against a separate pass. A fused kernel is "
+      {.text = fmt::format("Fusing the epilogue{} saves {} ({}) against a separate pass. A fused kernel is "
                            "the faster on {} of the {} measured both ways.",
-                           format_time(saved_us), format_percent(saved_us / unfused_us), wins,
+                           where, format_time(saved_us), format_percent(saved_us / unfused_us), wins,
                            counted(problems, "problem"))});
 }
 
@@ -282,6 +303,30 @@ void report_backends(const Timed& timed, std::vector<Finding>& findings) {
   for (const auto& [backend, count] : wins)
     parts.push_back(fmt::format("{} on {}", backend, counted(count, "problem")));
   findings.push_back({.text = fmt::format("The best kernel comes from {}.", join(parts, ", from "))});
+}
+
+void report_times(const Run& run, const Timed& timed, const std::string& where, std::vector<Finding>& findings) {
+  const Lineup lineup = run.lineup();
+  findings.push_back(where_time_goes(run, timed, where));
+  report_default_cost(lineup, timed, where, findings);
+  NativeSavings native;
+  PluginSpeeds plugins;
+  for (const TimedProblem& problem : timed) {
+    native.add(run.outcomes[problem.row]);
+    plugins.add(lineup, run.outcomes[problem.row]);
+  }
+  if (const auto sentence = native.sentence(where)) findings.push_back({.text = *sentence + '.'});
+  for (const std::string& sentence : plugins.sentences(lineup, where)) findings.push_back({.text = sentence + '.'});
+  report_fusion(run, timed, where, findings);
+  report_roofline(timed, where, findings);
+}
+
+void report_idle_plugins(const Run& run, std::vector<Finding>& findings) {
+  Participation participation;
+  for (const Outcome& outcome : run.outcomes) participation.add(outcome);
+  for (const auto& [backend, sentence] : participation.idle()) {
+    if (run.lineup().is_plugin(backend)) findings.push_back({Tone::caution, sentence});
+  }
 }
 
 }  // namespace
@@ -300,6 +345,7 @@ std::optional<double> TimedProblem::roofline_share() const {
 }
 
 std::vector<TimedProblem> timed_problems(const Run& run) {
+  const Lineup lineup = run.lineup();
   Timed timed;
   for (size_t row = 0; row < run.outcomes.size(); ++row) {
     const Outcome& outcome = run.outcomes[row];
@@ -307,12 +353,7 @@ std::vector<TimedProblem> timed_problems(const Run& run) {
     if (best == nullptr) continue;
     TimedProblem problem{
         .row = row, .entry = &outcome.entry, .best = best, .weight = static_cast<double>(outcome.entry.count)};
-    for (const Setup& setup : run.setups) {
-      const Result* by_default = outcome.default_of(setup.backend);
-      if (by_default == nullptr || !by_default->is_library_default()) continue;
-      if (by_default->may_be_best()) problem.by_default = by_default;
-      break;
-    }
+    problem.by_default = lineup.baseline(outcome);
     for (const Result& result : outcome.results) {
       if (!result.is_best || result.backend == kNativeBackend) continue;
       if (problem.tuned == nullptr || result.timing->time_us < problem.tuned->timing->time_us) problem.tuned = &result;
@@ -322,24 +363,38 @@ std::vector<TimedProblem> timed_problems(const Run& run) {
   return largest_by(timed, &TimedProblem::best_us);
 }
 
+std::vector<std::pair<std::string, Timed>> by_variant(const Run& run, const Timed& problems) {
+  const Variants variants = run.variants();
+  std::map<std::string, Timed> by_label;
+  for (const TimedProblem& problem : problems) by_label[variants.label_of(problem.entry->problem)].push_back(problem);
+  std::vector<std::pair<std::string, Timed>> in_order;
+  for (const std::string& label : variants.labels()) {
+    if (by_label.contains(label)) in_order.emplace_back(label, std::move(by_label[label]));
+  }
+  return in_order;
+}
+
+std::string describe_baselines(const Timed& problems) {
+  std::set<std::string_view> backends;
+  for (const TimedProblem& problem : problems) {
+    if (problem.by_default != nullptr) backends.insert(problem.by_default->backend);
+  }
+  return describe_defaults(join(backends, "'s and "));
+}
+
 double total_best_us(const std::vector<TimedProblem>& problems) { return sum_of(problems, &TimedProblem::best_us); }
 
 std::vector<Finding> find_out(const Run& run) {
   std::vector<Finding> findings;
   report_verdicts(run, findings);
   for (const std::string& doubt : run.doubts) findings.push_back({Tone::caution, doubt});
+  report_idle_plugins(run, findings);
   report_untimed(run, findings);
   const Timed timed = timed_problems(run);
   if (timed.empty()) return findings;
-  findings.push_back(where_time_goes(run, timed));
-  if (!run.is_observed()) report_default_cost(timed, findings);
-  NativeSavings native;
-  for (const Outcome& outcome : run.outcomes) native.add(outcome);
-  if (const auto sentence = native.sentence()) findings.push_back({.text = *sentence + '.'});
-  if (run.setups.size() > 1) report_backends(timed, findings);
-  report_fusion(run, findings);
-  report_roofline(timed, findings);
   report_variants(timed, findings);
+  for (const auto& [label, problems] : by_variant(run, timed)) report_times(run, problems, in_variant(label), findings);
+  if (run.setups.size() > 1) report_backends(timed, findings);
   if (std::any_of(timed.begin(), timed.end(), [](const TimedProblem& problem) {
         return is_half_of_both_gradients(*problem.entry, *problem.best);
       })) {

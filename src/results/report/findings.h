@@ -12,9 +12,8 @@ struct TimedProblem {
   size_t row = 0;  ///< Its place among the run's outcomes.
   const Entry* entry = nullptr;
   const Result* best = nullptr;
-  /// The default kernel of the first back end that has one; null if that failed.
-  const Result* tuned = nullptr;  ///< The best but for the native kernels.
-  const Result* by_default = nullptr;
+  const Result* tuned = nullptr;       ///< The best but for the native kernels.
+  const Result* by_default = nullptr;  ///< As Lineup::baseline gives it.
   double weight = 0;
 
   double best_us() const { return weight * best->timing->time_us; }
@@ -27,7 +26,13 @@ struct TimedProblem {
 
 /// Those that take most time come first.
 std::vector<TimedProblem> timed_problems(const Run& run);
+/// Those of each variant that has any, with its label.
+std::vector<std::pair<std::string, std::vector<TimedProblem>>> by_variant(const Run& run,
+                                                                          const std::vector<TimedProblem>& problems);
 double total_best_us(const std::vector<TimedProblem>& problems);
+
+/// "cudnn's default kernels": those that the problems are held against.
+std::string describe_baselines(const std::vector<TimedProblem>& problems);
 
 /// What a run's results come to, with what matters most first.
 std::vector<Finding> find_out(const Run& run);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 
 #include "results/report/comparison_findings.h"
 #include "results/report/comparison_view.h"
@@ -11,14 +12,14 @@
 #include "results/report/run_view.h"
 #include "results/report/view_text.h"
 #include "support/csv_text.h"
+#include "support/terminal.h"
 
 namespace convrig::report {
 namespace {
 
 std::string print_outcomes(std::span<const Run> runs, ResultFormat format, bool colour) {
-  TableLayout layout{.colour = colour};
+  TableLayout layout{.lineup = runs.front().lineup(), .colour = colour};  // Only a table has a use for it, and one run.
   for (const Run& run : runs) {
-    for (const Setup& setup : run.setups) layout.backends.push_back(setup.backend);
     for (const Outcome& outcome : run.outcomes) layout.entries.push_back(outcome.entry);
   }
   const std::unique_ptr<Printer> printer = make_printer(format, layout);
@@ -35,9 +36,9 @@ std::string print_table(const Run& run, ReportFormat format, bool with_heading, 
     return (with_heading ? fmt::format("### {}\n\n", markdown_text(describe(run))) : "") +
            print_outcomes({&run, 1}, ResultFormat::md, false);
   }
-  std::string text =
-      (with_heading ? printable(describe(run)) + '\n' : "") + print_outcomes({&run, 1}, ResultFormat::table, colour);
-  return format == ReportFormat::text ? text + to_terminal({.findings = find_out(run)}, colour) : text;
+  std::string text = (with_heading ? paragraph("", printable(describe(run))) : "") +
+                     print_outcomes({&run, 1}, ResultFormat::table, colour);
+  return format == ReportFormat::text ? text + to_terminal(View{.findings = find_out(run)}, colour) : text;
 }
 
 template <typename Item, typename Make>
@@ -96,6 +97,30 @@ std::string write_comparison(const std::vector<Comparison>& comparisons, ReportF
 std::string one_line_summary(const Comparison& comparison) {
   return fmt::format("{}, {} broken, {}", counted(comparison.new_wrong_count(), "new wrong result"),
                      comparison.count(Change::broken), describe_shifts(comparison));
+}
+
+std::vector<std::string> describe_gaps(const std::vector<Run>& runs) {
+  std::map<Status, int64_t> failures;
+  int64_t without_kernel = 0;
+  for (const Run& run : runs) {
+    for (const Outcome& outcome : run.outcomes) {
+      for (const Result& result : outcome.results) failures[result.status] += result.verdict != Verdict::wrong ? 1 : 0;
+      without_kernel +=
+          std::ranges::count(outcome.results, Status::unsupported, &Result::status) == std::ssize(outcome.results) ? 1
+                                                                                                                   : 0;
+    }
+  }
+  std::vector<std::string> gaps;
+  for (const auto& [status, count] : failures) {
+    if (status == Status::ok || status == Status::unsupported || count == 0) continue;
+    gaps.push_back(fmt::format("{} with the status {}; 'convrig run' with --retry-failed tries again",
+                               counted(count, "kernel"), name(status)));
+  }
+  if (without_kernel > 0)
+    gaps.push_back(fmt::format("{} that every back end declined", counted(without_kernel, "problem")));
+  if (std::ranges::any_of(runs, &Run::is_unfinished))
+    gaps.emplace_back("the rest of a sweep that was not finished; its command does what is missing");
+  return gaps;
 }
 
 bool holds_wrong_result(const std::vector<Run>& runs) {

@@ -22,6 +22,8 @@ std::string write_comparison(const std::vector<Comparison>& comparisons, ReportF
 
 /// What decides the exit code, for when the report itself is not on the terminal.
 std::string one_line_summary(const Comparison& comparison);
+/// What the runs left out, for which `run` itself would not have exited with 0.
+std::vector<std::string> describe_gaps(const std::vector<Run>& runs);
 bool holds_wrong_result(const std::vector<Run>& runs);
 
 }  // namespace convrig::report

@@ -39,27 +39,36 @@ Grid problem_grid(const Run& run, const std::vector<TimedProblem>& timed) {
   const bool with_names = std::any_of(run.outcomes.begin(), run.outcomes.end(),
                                       [](const Outcome& outcome) { return !outcome.entry.name.empty(); });
   Grid grid{problem_columns(with_names)};
+  const Lineup lineup = run.lineup();
   grid.columns.insert(grid.columns.end(), {{.title = run.is_observed() ? "Kernel" : "Best kernel", .is_minor = true},
                                            {.title = "Time", .is_number = true},
                                            {.title = "Share", .is_number = true, .is_minor = true},
                                            {.title = "TFLOP/s", .is_number = true, .is_minor = true},
                                            {.title = "Roofline", .is_number = true, .is_minor = true},
-                                           {.title = "Default/best", .is_number = true, .is_minor = true},
-                                           {.title = "Verdict", .is_facet = true}});
+                                           {.title = "Default/best", .is_number = true, .is_minor = true}});
+  for (const std::string& plugin : lineup.challengers())
+    grid.columns.push_back({.title = lineup.library() + '/' + plugin, .is_number = true});
+  grid.columns.push_back({.title = "Verdict", .is_facet = true});
   std::vector<const TimedProblem*> by_row(run.outcomes.size());
   for (const TimedProblem& problem : timed) by_row[problem.row] = &problem;
-  const double total = total_best_us(timed);
+  std::vector<double> totals(run.outcomes.size());  // Of each row's variant.
+  for (const auto& [label, problems] : by_variant(run, timed)) {
+    const double total = total_best_us(problems);
+    for (const TimedProblem& problem : problems) totals[problem.row] = total;
+  }
   for (size_t row = 0; row < run.outcomes.size(); ++row) {
     std::vector<GridCell> cells = problem_cells(run.outcomes[row].entry, with_names);
     if (const TimedProblem* problem = by_row[row]) {
       const double time_us = problem->best->timing->time_us;
-      const auto default_us = run.is_observed() ? std::nullopt : time_of(problem->by_default);
+      const auto default_us = time_of(problem->by_default);
       cells.insert(cells.end(), {{kernel_label(run, *problem->best)},
                                  time_cell(time_us),
-                                 percent_cell(problem->best_us() / total),
+                                 percent_cell(problem->best_us() / totals[row]),
                                  number_cell(tflops_at(problem->entry->problem, time_us)),
                                  percent_cell(problem->roofline_share()),
                                  default_us ? ratio_cell(*default_us / time_us) : GridCell{}});
+      for (const std::string& plugin : lineup.challengers())
+        cells.push_back(ratio_cell(lineup.speed_of(plugin, run.outcomes[row])));
     }
     cells.resize(grid.columns.size() - 1);
     cells.push_back(verdict_cell(run.outcomes[row]));
@@ -71,6 +80,7 @@ Grid problem_grid(const Run& run, const std::vector<TimedProblem>& timed) {
 RowDetail outcome_detail(const Run& run, const Outcome& outcome) {
   RowDetail detail{.reproductions = reproductions(outcome.entry.problem)};
   detail.notes.push_back(describe(outcome.entry));
+  if (!outcome.entry.name.empty()) detail.notes.push_back("Layer: " + outcome.entry.name);
   if (run.is_observed()) return detail;
   detail.grid.columns = {{.title = "Kernel"},
                          {.title = "Time", .is_number = true},
@@ -185,16 +195,17 @@ std::vector<Tile> run_tiles(const Run& run, const std::vector<TimedProblem>& tim
     tiles.push_back(checked == 0 ? Tile{"Wrong", "unchecked", Tone::caution}
                                  : Tile{"Wrong", std::to_string(wrong), wrong > 0 ? Tone::bad : Tone::good});
   }
-  if (timed.empty()) return tiles;
-  const double best = total_best_us(timed);
-  tiles.push_back({run.is_observed() ? "In convolutions" : "With the best kernels", format_time(best)});
-  if (run.other_time_us) tiles.push_back({"Outside them", format_time(*run.other_time_us)});
   const auto has_default = [](const TimedProblem& problem) { return problem.by_default != nullptr; };
-  if (!run.is_observed() && std::all_of(timed.begin(), timed.end(), has_default)) {
+  for (const auto& [label, problems] : by_variant(run, timed)) {
+    const double best = total_best_us(problems);
+    tiles.push_back(
+        {(run.is_observed() ? "In convolutions" : "With the best kernels") + in_variant(label), format_time(best)});
+    if (!std::ranges::all_of(problems, has_default)) continue;
     double by_default = best;
-    for (const TimedProblem& problem : timed) by_default += problem.default_cost_us();
-    tiles.push_back({"With the defaults", format_time(by_default)});
+    for (const TimedProblem& problem : problems) by_default += problem.default_cost_us();
+    tiles.push_back({"With " + describe_baselines(problems) + in_variant(label), format_time(by_default)});
   }
+  if (run.other_time_us && !timed.empty()) tiles.push_back({"Outside them", format_time(*run.other_time_us)});
   return tiles;
 }
 

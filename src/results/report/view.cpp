@@ -1,5 +1,6 @@
 #include "results/report/view.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "results/report/units.h"
@@ -23,6 +24,17 @@ Finding with_cases(Finding finding, std::vector<std::string> cases, size_t most)
   return finding;
 }
 
+void drop_empty_columns(Grid& grid) {
+  for (auto column = std::ssize(grid.columns); column-- > 0;) {
+    const auto is_filled = [&](const std::vector<GridCell>& row) {
+      return !row[static_cast<size_t>(column)].text.empty();
+    };
+    if (std::any_of(grid.rows.begin(), grid.rows.end(), is_filled)) continue;
+    grid.columns.erase(grid.columns.begin() + column);
+    for (std::vector<GridCell>& row : grid.rows) row.erase(row.begin() + column);
+  }
+}
+
 GridCell time_cell(std::optional<double> microseconds) { return cell_if_known(microseconds, format_time); }
 GridCell number_cell(std::optional<double> value) { return cell_if_known(value, three_digits); }
 GridCell count_cell(int64_t count) { return {std::to_string(count), static_cast<double>(count)}; }
@@ -33,6 +45,8 @@ std::string format_percent(double fraction) {
   return fmt::format("{:.{}f}%", 100 * fraction, std::abs(fraction) < 0.0995 ? 1 : 0);
 }
 
-std::string format_ratio(double ratio) { return three_digits(ratio) + "x"; }
+std::string format_ratio(double ratio) {
+  return (ratio < 0.0995 ? fmt::format("{:.2g}", ratio) : three_digits(ratio)) + "x";
+}
 
 }  // namespace convrig::report

@@ -30,7 +30,7 @@ struct GridCell {
 struct GridColumn {
   std::string title;
   bool is_number = false;
-  bool is_minor = false;  ///< Left out where the page is narrow.
+  bool is_minor = false;  ///< Left out where the page is narrow, and moved below its row in a narrow terminal.
   bool is_facet = false;  ///< It has few values, and the page offers them as a filter.
 };
 
@@ -38,6 +38,8 @@ struct Grid {
   std::vector<GridColumn> columns;
   std::vector<std::vector<GridCell>> rows;
 };
+
+void drop_empty_columns(Grid& grid);
 
 /// Each gives an empty cell for no value.
 GridCell time_cell(std::optional<double> microseconds);

@@ -2,62 +2,14 @@
 
 #include <algorithm>
 
+#include "results/report/terminal_table.h"
+#include "support/terminal.h"
+
 namespace convrig::report {
 namespace {
 
-constexpr size_t kTerminalColumns = 120;
 // GitHub refuses a comment of more than 65,536 characters.
 constexpr size_t kMostMarkdownRows = 100;
-
-std::string in_tone(const std::string& text, Tone tone, bool colour) {
-  constexpr const char* kCodes[] = {"", "32", "33", "1;31", "2"};
-  return colour && tone != Tone::plain ? fmt::format("\033[{}m{}\033[0m", kCodes[static_cast<size_t>(tone)], text)
-                                       : text;
-}
-
-std::string wrapped(std::string_view text, std::string_view first_indent, std::string_view indent) {
-  const std::string safe = printable(text);
-  std::string lines(first_indent);
-  size_t width = first_indent.size();
-  bool line_is_empty = true;
-  for (const std::string_view word : split_words(safe)) {
-    if (!line_is_empty && width + 1 + word.size() > kTerminalColumns) {
-      lines += fmt::format("\n{}", indent);
-      width = indent.size();
-    } else if (!line_is_empty) {
-      lines += ' ';
-      ++width;
-    }
-    lines += word;
-    width += word.size();
-    line_is_empty = false;
-  }
-  return lines;
-}
-
-std::string terminal_grid(const Grid& grid, bool colour) {
-  std::vector<std::vector<GridCell>> rows(1);
-  for (const GridColumn& column : grid.columns) rows[0].push_back({.text = column.title, .tone = Tone::muted});
-  rows.insert(rows.end(), grid.rows.begin(), grid.rows.end());
-  std::vector<size_t> widths(grid.columns.size());
-  for (auto& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i) {
-      row[i].text = printable(row[i].text);
-      widths[i] = std::max(widths[i], row[i].text.size());
-    }
-  }
-  std::string text;
-  for (const auto& row : rows) {
-    std::string line;
-    for (size_t i = 0; i < row.size(); ++i) {
-      const std::string cell = grid.columns[i].is_number ? fmt::format("{:>{}}", row[i].text, widths[i])
-                                                         : fmt::format("{:<{}}", row[i].text, widths[i]);
-      line += in_tone(cell, row[i].tone, colour) + "  ";
-    }
-    text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
-  }
-  return text;
-}
 
 std::string markdown_grid(const Grid& grid) {
   std::string text = "|";
@@ -82,14 +34,47 @@ std::string markdown_grid(const Grid& grid) {
 
 }  // namespace
 
+std::string to_terminal(Grid grid, bool colour) {
+  // A problem's description takes two lines of this width.
+  constexpr size_t kNarrowestText = 26;
+  std::vector<TerminalColumn> columns;
+  columns.reserve(grid.columns.size());
+  for (const GridColumn& column : grid.columns) {
+    columns.push_back({.heading = column.title,
+                       .is_number = column.is_number,
+                       .least_width = column.is_number ? 0 : kNarrowestText,
+                       .move_order = column.is_minor ? static_cast<int>(grid.columns.size() - columns.size()) : 0,
+                       .label = column.title + " {}"});
+  }
+  for (auto& row : grid.rows) {
+    row.resize(columns.size());
+    for (size_t i = 0; i < row.size(); ++i) {
+      row[i].text = printable(row[i].text);
+      columns[i].width = std::max(columns[i].width, width_of(row[i].text));
+      for (const std::string_view word : split_words(row[i].text))
+        columns[i].least_width = std::max(columns[i].least_width, columns[i].is_number ? 0 : width_of(word));
+    }
+  }
+  const TerminalTable table(std::move(columns), 2, colour);
+  std::string text = table.headings();
+  for (const auto& row : grid.rows) text += table.row(row);
+  return text;
+}
+
+std::string toned_paragraph(std::string_view lead, std::string_view text, Tone tone, bool colour) {
+  std::string lines = paragraph(lead, printable(text));
+  lines.pop_back();
+  return in_tone(lines, tone, colour) + '\n';
+}
+
 std::string to_terminal(const View& view, bool colour) {
   std::string text;
-  if (!view.grid.rows.empty()) text += terminal_grid(view.grid, colour) + '\n';
-  if (!view.title.empty()) text += wrapped(view.title, "", "  ") + '\n';
-  for (const std::string& subtitle : view.subtitles) text += wrapped(subtitle, "", "   ") + '\n';
+  if (!view.grid.rows.empty()) text += to_terminal(view.grid, colour) + '\n';
+  if (!view.title.empty()) text += paragraph("", printable(view.title));
+  for (const std::string& subtitle : view.subtitles) text += paragraph("", printable(subtitle));
   for (const Finding& finding : view.findings) {
-    text += '\n' + in_tone(wrapped(finding.text, "", ""), finding.tone, colour) + '\n';
-    for (const std::string& one : finding.cases) text += wrapped(one, "  - ", "    ") + '\n';
+    text += '\n' + toned_paragraph("", finding.text, finding.tone, colour);
+    for (const std::string& one : finding.cases) text += paragraph("  - ", printable(one));
   }
   return text;
 }

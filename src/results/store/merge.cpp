@@ -68,7 +68,8 @@ void add_wrong_results(const Source& source, WrongResults& wrong) {
   };
   if (!source.printed.empty()) return add(source.printed);
   // Most stores have no failure, and need not be loaded.
-  if (open_to_read(source.path).integer("SELECT count(*) FROM trials WHERE failed") > 0) add(load(source.path).outcomes);
+  if (open_to_read(source.path).integer("SELECT count(*) FROM trials WHERE failed") > 0)
+    add(load(source.path).outcomes);
 }
 
 void warn_of_replaced(WrongResults wrong, const std::string& output, Messages& messages) {

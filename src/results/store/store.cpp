@@ -58,7 +58,9 @@ bool has_setting(const Setup& setup, const char* key, std::string_view value) {
   return found != setup.details.end() && found->second == value;
 }
 
-bool takes_all_kernels(const Setup& setup) { return !setup.details.contains("kernel") || has_setting(setup, "kernel", "all"); }
+bool takes_all_kernels(const Setup& setup) {
+  return !setup.details.contains("kernel") || has_setting(setup, "kernel", "all");
+}
 
 bool matched_nothing(const Setup& setup, std::span<const Result> results) {
   return !takes_all_kernels(setup) && std::ranges::none_of(results, [&](const Result& result) {
@@ -311,7 +313,8 @@ void Store::note_if_narrower(const std::string& key, const Setup& setup) {
 void Store::set_aside_if_wrong(int64_t subject, int64_t setup, int64_t finished, std::string_view records) {
   std::pair<int64_t, std::string> earlier{finished, records};
   std::pair<int64_t, std::string> later;
-  for (Query held = connection_.query("SELECT finished, records FROM trials WHERE subject = ? AND setup = ?", subject, setup);
+  for (Query held =
+           connection_.query("SELECT finished, records FROM trials WHERE subject = ? AND setup = ?", subject, setup);
        held.next();) {
     later = {held.integer(0), std::string(held.text(1))};
   }
@@ -319,7 +322,8 @@ void Store::set_aside_if_wrong(int64_t subject, int64_t setup, int64_t finished,
   if (later.first < earlier.first) std::swap(earlier, later);
   const int64_t erased = connection_.integer(
       "SELECT count(*) FROM (SELECT json_extract(value, '$.kernel') FROM json_each(?)"
-      " WHERE json_extract(value, '$.verdict') = 'wrong' EXCEPT SELECT json_extract(value, '$.kernel') FROM json_each(?)"
+      " WHERE json_extract(value, '$.verdict') = 'wrong' EXCEPT SELECT json_extract(value, '$.kernel') FROM "
+      "json_each(?)"
       " WHERE json_extract(value, '$.verdict') = 'wrong')",
       earlier.second, later.second);
   if (erased == 0) return;

@@ -56,13 +56,14 @@ class Store {
   void put_model(const std::string& model, const Setup& setup, const Record& result, bool failed);
 
   /// Takes in another store. Where both have a result for one subject and setup, the later stands; so neither the order
-  /// of merges nor a repeat changes the results. An earlier one that alone shows a wrong kernel stays in the view, as no
-  /// longer the latest. Returns how many it took.
+  /// of merges nor a repeat changes the results. An earlier one that alone shows a wrong kernel stays in the view, as
+  /// no longer the latest. Returns how many it took.
   int64_t merge(const std::string& path);
   /// The same for rows that a run printed, as of the time `finished`. They lack the conditions that they were measured
   /// under, so no later run takes them for its own.
   int64_t merge(const std::vector<Outcome>& outcomes, int64_t finished);
-  /// How many problems' results of all kernels, or checked ones, have given way to a narrower run's since it was opened.
+  /// How many problems' results of all kernels, or checked ones, have given way to a narrower run's since it was
+  /// opened.
   int64_t narrowed_count() const { return std::ssize(narrowed_); }
 
   /// Waits until all that was committed is on the disk.
@@ -81,7 +82,8 @@ class Store {
   int64_t setup_id(std::string_view backend, std::string_view device, std::string_view library,
                    std::string_view details);
   void put_trial(int64_t subject, const Setup& setup, std::string_view records, bool failed);
-  /// Whether the problem's latest trial of this back end, device and cache mode meets an SQL condition on its setup `s`.
+  /// Whether the problem's latest trial of this back end, device and cache mode meets an SQL condition on its setup
+  /// `s`.
   bool has_latest(const std::string& key, const Setup& setup, std::string_view condition);
   void note_if_narrower(const std::string& key, const Setup& setup);
   void set_aside_if_wrong(int64_t subject, int64_t setup, int64_t finished, std::string_view records);

@@ -23,7 +23,8 @@ void require_few_enough(const Grid& grid, bool is_video) {
   const double sizes = grid.image_sizes.empty() ? count(grid.heights) * count(grid.widths) : count(grid.image_sizes);
   const double inputs = count(grid.batches) * count(grid.channels) * (is_video ? count(grid.frames) : 1) * sizes;
   if (inputs > kMostInputs) {
-    throw Error("the lists of sizes combine to {:.0f} inputs, and the limit is {:.0f} for a model", inputs, kMostInputs);
+    throw Error("the lists of sizes combine to {:.0f} inputs, and the limit is {:.0f} for a model", inputs,
+                kMostInputs);
   }
 }
 

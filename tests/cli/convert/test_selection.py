@@ -84,3 +84,44 @@ def test_a_folder_is_read_in_name_order(tmp_path):
 def test_any_tools_command_is_a_source_when_quoted():
     command = "ckProfiler grouped_conv_fwd 1 1 0 2 2 0 1 2 1 2 6 4 3 3 8 8 1 1 1 1 1 1 1 1"
     assert records(convrig("convert", command).stdout) == [record(dtype="f16", layout="nhwc")]
+
+
+def test_top_among_variants_says_how_to_get_the_top_layers():
+    assert "convrig convert SOURCE --top 2" in convrig("convert", "alexnet", "--layout", "nchw,nhwc", "--top", 2).stderr
+    assert "--top" not in convrig("convert", "alexnet", "--layout", "nhwc,nhwc", "--top", 2).stderr
+
+
+def test_a_filter_on_random_problems_says_how_to_get_them_all():
+    done = convrig("convert", "--random", 10, "--fwd-only")
+    assert f"only {len(done.stdout.splitlines())} of the 10 random problems are fwd" in done.stderr
+    assert "give --dir fwd" in done.stderr
+    assert [problem["dir"] for problem in records(convrig("convert", "--random", 10, "--dir", "fwd").stdout)] == [
+        "fwd"
+    ] * 10
+
+
+def up_to(count):
+    return ",".join(map(str, range(1, count + 1)))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (
+            ("convert", "alexnet", "--batch-size", up_to(10000), "--batch-size", 1),
+            "more values than the limit of 10000",
+        ),
+        (
+            ("convert", "alexnet", "--height", up_to(400), "--width", up_to(400)),
+            "160000 inputs, and the limit is 100000",
+        ),
+        (("capture", "alexnet", "--batch-size", up_to(400), "--channels", up_to(400)), "and the limit is 100000"),
+        (
+            ("convert", "--random", 101, "--batch-size", up_to(10000)),
+            "1010000 problems of 101, and the limit is 1000000",
+        ),
+    ],
+    ids=["list", "grid", "capture", "product"],
+)
+def test_lists_beyond_their_limits_are_refused(arguments, cause):
+    assert cause in convrig(*arguments, status=2).stderr

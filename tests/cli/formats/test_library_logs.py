@@ -1,12 +1,14 @@
 """benchdnn's files, the logs of oneDNN and cuDNN, and MIOpen's databases."""
 
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from support import ROOT, convrig, jsonl, record, records, rows
+from support import BUILD, ROOT, convrig, jsonl, record, records, rows
 
 FOLDER = ROOT / "tests" / "data" / "formats"
 SMALL = "ic4oc6_ih8kh3ph1"
@@ -173,6 +175,26 @@ def test_cudnns_tf32_flag():
     assert records(allowed.stdout) == [record(dtype="tf32")]
     assert "allow_tf32=False" in allowed.stderr
     assert "allow_tf32=False" not in read(cudnn_blocks()[0]).stderr
+
+
+def kernel_with_knobs(knobs):
+    lines = "".join(f"i!         CUDNN_KNOB_TYPE_{knob}: type=int; val={value};\n" for knob, value in knobs.items())
+    log = re.sub(r"(.*CUDNN_KNOB_TYPE_.*\n)+", lines, cudnn_blocks()[0])
+    return rows(read(log).stdout)[0]["observed_kernel"]
+
+
+def test_the_newest_knobs_are_named_by_number_as_the_back_end_names_them():
+    assert kernel_with_knobs({"SWAP_AB": 1, "OUTPUT_TMA_ENABLE": 0, "INPUT_TMA_ENABLE": 1}) == "eng28_k43=1_k44=1_k45=0"
+
+
+def test_every_knob_has_its_number_in_the_installed_header():
+    folder = re.search(r"^CUDNN_INCLUDE_DIR:\w+=(/.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)
+    if not folder:
+        pytest.skip("built without cuDNN")
+    header = Path(folder[1], "cudnn_graph.h").read_text()
+    knobs = dict(re.findall(r"^ +CUDNN_KNOB_TYPE_(?!COUNTS)(\w+)[^=\n]*= *(\d+)", header, re.M))
+    assert len(knobs) > 25
+    assert kernel_with_knobs(knobs) == "eng28" + "".join(f"_k{number}={number}" for number in knobs.values())
 
 
 def test_cudnn_calls_of_two_threads_interleave():

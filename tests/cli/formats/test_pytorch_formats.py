@@ -41,9 +41,9 @@ def backward(start, mask=(True, True, False)):
     ]
 
 
-def kernel(name, start, length, thread=1, delay=1000):
+def kernel(name, start, length, thread=1, delay=1000, stream=7):
     launch = event("cudaLaunchKernel", start, 1, "cuda_runtime", thread, correlation=start)
-    return [launch, event(name, start + delay, length, "kernel", 7, correlation=start)]
+    return [launch, event(name, start + delay, length, "kernel", stream, correlation=start)]
 
 
 def read(events, *flags, devices=(A100,), status=0):
@@ -90,7 +90,7 @@ def test_kernels_that_ran_side_by_side_count_once():
     # From 2 to 42 with one inside and one across its end, and then from 60 to 65.
     spans = [(2, 30, 1000), (3, 4, 1000), (4, 20, 1018), (5, 5, 1055)]
     events = forward(0) + [one for start, length, delay in spans for one in kernel("fprop", start, length, 1, delay)]
-    events += kernel("relu", 100, 50) + kernel("all_reduce", 110, 60)
+    events += kernel("relu", 100, 50) + kernel("all_reduce", 110, 60, stream=8)
     assert rows(read(events).stdout)[0]["observed_us"] == 45
     report = convrig("report", "-", stdin=json.dumps({"traceEvents": events})).stdout
     assert "take 45.0 us, and everything else 70.0 us" in report

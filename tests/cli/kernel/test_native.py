@@ -104,7 +104,7 @@ def test_totals_say_what_the_native_kernels_would_save(tmp_path):
     results += [row(lost, time_us=5), row(lost, time_us=9, backend="native")]
     results += [row(miscounted, time_us=5), wrong(miscounted, backend="native")]
     table = convrig("report", saved(tmp_path / "rows.jsonl", *results), "--format", "table", status=1).stdout
-    assert "Native kernels win 1 problem and would save 18.0 us of cuDNN's best 60.0 us (1.43x)" in table
+    assert "Native kernels win 1 problem and would save 18.0 us of cuDNN's best 60.0 us (1.43x)" in flowing(table)
 
 
 def test_a_native_kernel_is_not_a_librarys_default():
@@ -115,7 +115,8 @@ def test_a_native_kernel_is_not_a_librarys_default():
     assert "more than the best, native kernels aside: 22.0 us against 20.0 us" in findings
     assert "would save 6.00 us of cuDNN's best 20.0 us" in findings
     assert (
-        "1.57x over the defaults" in convrig("report", "-", "--format", "table", stdin=jsonl(*results), status=1).stdout
+        "1.57x over cudnn's default"
+        in convrig("report", "-", "--format", "table", stdin=jsonl(*results), status=1).stdout
     )
 
 

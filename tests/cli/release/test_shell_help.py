@@ -113,3 +113,11 @@ def test_each_help_ends_with_an_example_in_the_commands_own_flags():
         example = shlex.split(convrig(command, "--help").stdout.split("\nExample:\n")[1])
         assert example[:2] == ["convrig", command]
         assert {word for word in example if word.startswith("-")} <= {*flags(command), "--"}
+
+
+def test_help_fits_80_columns_and_starts_with_what_is_most_wanted():
+    helps = {command: convrig(*command.split(), "--help").stdout for command in ["", *commands()]}
+    assert max(len(line) for text in helps.values() for line in text.splitlines()) <= 80
+    assert re.search(r"^ To check and time kernels\n  run ", helps[""], re.M)
+    assert re.findall(r"^(\w.*):$", helps["run"], re.M)[:2] == ["Arguments", "Common options"]
+    assert helps["run"].index("\n  --plugin") < helps["run"].index("\nSources:")

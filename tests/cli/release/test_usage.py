@@ -9,7 +9,7 @@ from support import ROOT, convrig
     ("typed", "answer"),
     [
         ("rnu resnet50", "'rnu' is no command; did you mean run?"),
-        ("resnet50", "'resnet50' is no command; start with one of run, convert,"),
+        ("resnet50", "'resnet50' is no command; start with one of tune, apply,"),
         ("run resnet50 --batchsize 2", "does not take '--batchsize'; did you mean --batch-size?"),
         ("convert resnet50 --dtpye=f16", "does not take '--dtpye'; did you mean --dtype?"),
         ("run resnet50 -o out.jsonl", "--db FILE keeps the results"),

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no chromium on the PATH")
 
 
 def page_of(tmp_path, *result_rows):
-    convrig("report", saved(tmp_path / "r.jsonl", *result_rows), "-o", tmp_path / "r.html", status=(0, 1))
+    convrig("report", saved(tmp_path / "r.jsonl", *result_rows), "-o", tmp_path / "r.html", status=(0, 1, 3))
     return tmp_path / "r.html"
 
 
@@ -109,6 +109,24 @@ def test_a_narrow_dark_page_does_not_scroll_sideways(browser, small):
         open_row(page, 0)
         assert page.evaluate("document.documentElement.scrollWidth") == 375
         assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(15, 18, 24)"
+
+
+def test_the_verdict_is_in_sight_at_every_width(browser, tmp_path):
+    sizes = {"input": [16, 112, 112], "filter": [3, 7, 7], "stride": [1, 2, 2], "groups": 4}
+    problem = record(
+        dir="bwd_weight", dtype="bf16", n=128, c=1024, k=2048, name="backbone.stages.3.blocks.11.dwconv", **sizes
+    )
+    kernel = "eng57_k2=5_k5=4_k14=4_k22=3@f32+nhwc"
+    path = page_of(tmp_path, row(problem, kernel, floor_us=20), row(problem, kernel, 200, backend="my_kernels"))
+    with opened(browser, path) as page:
+        open_row(page, 0)
+        assert column(page, "cudnn/my_kernels") == ["0.500x"]
+        for width in (800, 1300, 1920, 500):
+            page.set_viewport_size({"width": width, "height": 900})
+            page.wait_for_function("() => new Promise(done => requestAnimationFrame(() => done(true)))")
+            verdict, card = page.locator("tr[data-row] > td").last.bounding_box(), page.locator("#grid").bounding_box()
+            assert verdict["x"] + verdict["width"] <= card["x"] + card["width"] + 1 <= width
+            assert (page.locator("#grid > table > thead th[hidden]").count() == 0) == (width >= 1300)
 
 
 def test_each_device_has_a_view_of_its_own(browser, tmp_path):

@@ -47,7 +47,9 @@ def test_wrong_broken_and_unchecked_kernels_are_never_passed_over():
     assert "The totals leave out 1 problem" in text
     assert "No kernel that was checked" not in text
 
-    text = findings(row(verdict="unchecked"), other(time_us=None, status="crashed", verdict="unchecked", message="11"))
+    text = findings(
+        row(verdict="unchecked"), other(time_us=None, status="crashed", verdict="unchecked", message="11"), status=3
+    )
     assert "1 kernel ran unchecked" in text
     assert "1 kernel crashed, hung or failed on 1 problem" in text
     assert "No kernel that was checked" not in text
@@ -184,7 +186,7 @@ def test_rows_have_the_problem_and_shape_of_the_stores_view(tmp_path):
 
 def test_another_back_ends_default_does_not_stand_in_for_a_wrong_one(tmp_path):
     results = [wrong(default=True), other(time_us=50.0), row(backend="mine", time_us=400.0)]
-    assert "library's default kernels cost" not in flowing(
+    assert "default kernels cost" not in flowing(
         convrig("report", saved(tmp_path / "r.jsonl", *results), status=1).stdout
     )
 

@@ -57,3 +57,32 @@ def test_the_file_its_folder_or_its_prefix_comes_before_the_systems(opened, tmp_
 def test_a_folder_without_cudnn_does_not_fall_back_to_the_systems(opened, tmp_path):
     (tmp_path / "empty").mkdir()
     assert opened("empty").startswith(f"refused: {tmp_path / 'empty'}")
+
+
+PARTS = ("graph", "heuristic", "engines_precompiled", "engines_tensor_ir")
+
+
+def with_parts(folder, version, parts):
+    """A stand-in that loads each part by its name, as cuDNN does, and takes the last one's version for its own."""
+    for part in parts:
+        name = f"libcudnn_{part}.so.9"
+        compile_c(f"long version = {version};", folder / name, "-shared", "-fPIC", f"-Wl,-soname,{name}")
+    loads = "".join(f'part = dlopen("libcudnn_{part}.so.9", RTLD_LAZY);' for part in PARTS)
+    source = "#include <dlfcn.h>\n"
+    source += f'long cudnnGetVersion(void) {{ void* part; {loads} return *(long*)dlsym(part, "version"); }}'
+    source += "".join(f"int cudnn{name}(void) {{ return 0; }}" for name in IDLE_FUNCTIONS)
+    compile_c(source, folder / "libcudnn.so.9", "-shared", "-fPIC")
+
+
+def test_every_part_comes_from_the_chosen_folder_or_is_named(opened, tmp_path, capfd):
+    with_parts(tmp_path / "system", 90100, PARTS)
+    with_parts(tmp_path / "chosen", 92801, PARTS)
+    assert opened().startswith("cuDNN 9.1.0 ")
+    assert opened("chosen").startswith("cuDNN 9.28.1 ")
+    assert capfd.readouterr().err == ""
+
+    (tmp_path / "chosen/libcudnn_engines_tensor_ir.so.9").write_text("cut off")
+    opened("chosen")
+    said = capfd.readouterr().err
+    assert "libcudnn_engines_tensor_ir.so.9 cannot be loaded" in said
+    assert f"its part {tmp_path}/system/libcudnn_engines_tensor_ir.so.9 comes from another folder" in said

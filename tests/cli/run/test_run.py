@@ -10,6 +10,7 @@ from pathlib import Path
 
 import checker_cases as cases
 import pytest
+from sweep_support import build_example
 
 from support import BUILD, PROGRAM, ROOT, convrig, jsonl, record, rows
 
@@ -111,19 +112,38 @@ def test_a_crash_costs_one_row():
     assert "signal 11" in found[1]["message"]
 
 
-def test_the_table_fits_120_columns_and_names_wrong_kernels():
+def test_the_table_fits_80_columns_and_names_wrong_kernels():
     problems = [{**problem, "count": 1000, "observed_us": 12.5} for problem in cases.varied_problems(12)]
     table = run(problems, *FAULTS, "--kernel", "[dfglw][rloe]*", status=1).stdout
-    assert max(map(len, table.splitlines())) <= 120
+    assert max(map(len, table.splitlines())) <= 80
     assert "wrong: " in table
     assert "writes_before" in table
     assert "\x1b" not in table
-    assert "for 12000 calls of 12 problems" in table.splitlines()[-1]
+    assert "for 12000 calls of 12 problems" in table
 
 
 def test_csv_holds_the_same_rows_and_keeps_text_as_text():
     [row] = csv.DictReader(io.StringIO(run([record(name="=1+1")], "--kernel", "default", "--format", "csv").stdout))
     assert (row["input"], row["name"], row["best"], row["verdict"]) == ("8x8", "'=1+1", "true", "exact")
+
+
+def test_control_characters_do_not_reach_csv():
+    source = jsonl(record(name="a\x1b[2Jb\x00\x07\x9b\rc\td\ne"))
+    for command in (("convert", "--to"), ("run", "--device", "cpu", "--kernel", "default", "--format")):
+        [row] = csv.DictReader(io.StringIO(convrig(*command, "csv", "-", stdin=source).stdout))
+        assert row["name"] == "a\\x1b[2Jb\\x00\\x07\\xc2\\x9b\\x0dc\td\ne"
+
+
+def test_a_plugin_that_declines_every_problem_is_named(tmp_path):
+    plugin = build_example(tmp_path, "direct_cpu.c", "cc", "-fPIC")
+    declined = [record(dir="bwd_data"), record(dir="bwd_weight")]
+    assert "warning: example declined all 2 problems" in run(declined, "--plugin", plugin).stderr
+    assert "declined" not in run([*declined, record(k=2)], "--plugin", plugin).stderr
+
+
+def test_a_cudnn_that_is_not_used_is_named():
+    assert "--cudnn has no effect" in run([record()], "--kernel", "default", "--cudnn", ROOT).stderr
+    assert "does not exist" in convrig("info", "--cudnn", "absent", status=2).stderr
 
 
 def test_a_terminal_gets_colour_and_a_progress_bar():
@@ -187,6 +207,7 @@ def test_an_interrupted_run_prints_what_was_finished_and_leaves_no_process(how, 
         (["--backend", "cudnn"], "cudnn does not run on"),
         (["--plugin", "absent.so"], "absent.so does not exist"),
         (["--plugin", ROOT / "LICENSE"], "LICENSE"),
+        (["--cudnn", "absent"], "--cudnn is absent, which does not exist"),
         (["--timeout", "0"], "seconds above 0"),
         (["--format", "xml"], "expected one of"),
     ],
@@ -203,3 +224,4 @@ def test_info_says_what_is_there():
     text = convrig("info").stdout
     for expected in ("  cpu ", "  onednn       oneDNN ", "  cudnn ", "  miopen       read write"):
         assert expected in text
+    assert all(len(line) <= 80 or len(line.split()) == 1 for line in text.splitlines())

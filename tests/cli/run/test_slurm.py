@@ -35,6 +35,20 @@ def test_bad_usage_submits_nothing(tmp_path, flags, cause):
     assert list(tmp_path.iterdir()) == [source]
 
 
+def test_squeues_own_variables_cannot_hide_running_tasks(tmp_path):
+    scripts = {"sbatch": "echo 41", "squeue": 'case "$(export -p)" in *SQUEUE_*) ;; *) echo 41 ;; esac'}
+    for name, line in scripts.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{line}\n")
+        (tmp_path / name).chmod(0o755)
+    arguments = ("run", workload(tmp_path, [record()]), *MIOPEN, "--db", "r.db", "--slurm", 2)
+    convrig(*arguments, cwd=tmp_path, env={"PATH": str(tmp_path)})
+    in_use = tmp_path / "r.db.slurm/task-1-of-2.db"
+    in_use.touch()
+    hiding = {"PATH": str(tmp_path), "SQUEUE_STATES": "PENDING", "SQUEUE_PARTITION": "other"}
+    assert "still queued" in convrig(*arguments, cwd=tmp_path, env=hiding, status=2).stderr
+    assert in_use.exists()
+
+
 def test_an_array_survives_a_requeue_and_resumes_after_a_cancelled_task(slurm, tmp_path):
     folder = tmp_path / "it's 100%a $(here)"
     folder.mkdir()

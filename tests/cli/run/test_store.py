@@ -363,13 +363,49 @@ def test_a_store_that_is_half_of_one_build_and_half_of_another_says_so(tmp_path)
         assert "they differ in CK_VARIANT." in flowing(convrig(*command).stdout)
 
 
-def test_an_unfinished_sweep_does_not_pass_a_comparison(tmp_path):
+def test_an_unfinished_sweep_passes_neither_a_comparison_nor_a_report(tmp_path):
     sweep = Sweep(tmp_path, small_problems(3))
     sweep.run(*CK)
     cut = shutil.copy(sweep.store, tmp_path / "cut.db")
     with contextlib.closing(sqlite3.connect(cut)) as connection, connection:
         connection.execute("DELETE FROM trials WHERE subject > 1")
     assert "did not reach 2 problems" in flowing(convrig("compare", sweep.store, cut, status=3).stdout)
+    assert "left out: of the results: the rest of a sweep" in convrig("report", cut, status=3).stderr
+
+
+@pytest.mark.parametrize("order", ["wrong first", "right first", "wrong in the output"])
+def test_merge_says_when_a_later_result_replaces_a_wrong_one_and_keeps_it_in_the_view(tmp_path, order):
+    source, earlier, later = workload(tmp_path, [record()]), tmp_path / "earlier.db", tmp_path / "later.db"
+    convrig("run", source, *CK, "--db", earlier, status=1, env={"STAND_IN_FAILS": "1"})
+    convrig("run", source, *CK, "--db", later)
+    assert "replace" not in convrig("merge", earlier, "-o", tmp_path / "copy.db").stderr
+    wrong = query(earlier, "SELECT kernel, 0 AS latest FROM results WHERE verdict = 'wrong'")
+    merged = earlier if order == "wrong in the output" else tmp_path / "merged.db"
+    inputs = [later, earlier] if order == "right first" else [earlier, later]
+    said = convrig("merge", *inputs, "-o", merged).stderr
+    assert f"later results replace {len(wrong)} wrong result" in said
+    assert f"{wrong[0]['kernel']} was wrong on fwd f32 nchw n2 4>6 8x8 f3x3 p1 in {earlier}" in said
+    assert "took 0 new" in convrig("merge", *inputs, "-o", merged).stderr
+    assert stored_rows(merged) == stored_rows(later)
+    assert query(merged, "SELECT kernel, latest FROM results WHERE verdict = 'wrong'") == wrong
+
+
+def test_a_narrower_run_says_that_it_hides_a_full_one_and_a_mistyped_one_hides_nothing(tmp_path):
+    sweep, onednn = Sweep(tmp_path, small_problems(2)), ONEDNN[:4]
+    sweep.run(*onednn, "--kernel", "tpyo", status=3)
+    sweep.run(*onednn)
+    full = stored_rows(sweep.store)
+    for mistyped in ("tpyo", "tyop"):
+        sweep.run(*onednn, "--kernel", mistyped, status=3)
+        assert "matches none" in sweep.done.stderr
+        assert stored_rows(sweep.store) == full
+    for narrower in (("--kernel", "default"), ("--kernel", "default"), ("--no-verification",)):
+        sweep.run(*onednn, *narrower)
+        assert "on 2 problems, reports of" in sweep.done.stderr
+        sweep.run(*onednn)
+        assert "2 problems from" in sweep.done.stderr
+        assert "warning" not in sweep.done.stderr
+        assert stored_rows(sweep.store) == full
 
 
 def test_a_store_is_a_source_and_never_an_output_to_replace(tmp_path):

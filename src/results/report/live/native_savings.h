@@ -8,8 +8,8 @@ namespace convrig::report {
 class NativeSavings {
  public:
   void add(const Outcome& outcome);
-  /// None unless a native kernel is clearly the faster one on some problem.
-  std::optional<std::string> sentence() const;
+  /// None unless a native kernel is clearly the faster one on some problem. `where` is as in_variant() gives it.
+  std::optional<std::string> sentence(std::string_view where) const;
 
  private:
   double cudnn_us_ = 0;

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/result.h"
+#include "results/compare/baseline.h"
 
 namespace convrig::report {
 
@@ -22,7 +22,7 @@ class Printer {
 /// What a table must know before its first line, to choose its columns and their widths.
 struct TableLayout {
   std::vector<Entry> entries;
-  std::vector<std::string> backends;
+  Lineup lineup;
   bool colour = false;
 };
 

@@ -4,7 +4,7 @@
 
 namespace convrig::report {
 
-/// A line for each problem, within 120 columns, and then the totals.
+/// A row for each problem, within the terminal's width, and then the totals.
 std::unique_ptr<Printer> make_table(const TableLayout& layout);
 /// The same cells, in full, as a Markdown table.
 std::unique_ptr<Printer> make_markdown_table(const TableLayout& layout);

@@ -3,13 +3,18 @@
 #include <algorithm>
 #include <map>
 
-#include "results/report/live/totals.h"
+#include "results/compare/runs.h"
 #include "results/report/units.h"
+#include "support/terminal.h"
 
 namespace convrig::report {
 namespace {
 
-using ColumnKind = TableColumn::Kind;
+// The order in which columns move below their rows where the terminal is narrow. Back ends' times follow.
+enum MoveOrder { kKernelMoves = 1, kRateMoves, kObservedMoves, kRoofMoves, kGainMoves, kCallsMoves, kBackendsMove };
+
+constexpr size_t kTimeWidth = 7;
+
 using EntryText = std::string (*)(const Entry&);
 
 std::string short_direction(const Entry& entry) { return std::string(name(entry.problem.dir).substr(0, 5)); }
@@ -26,15 +31,29 @@ bool all_alike(const TableLayout& layout, EntryText text) {
                      [&](const Entry& entry) { return text(entry) == text(layout.entries[0]); });
 }
 
-TableColumn entry_column(const TableLayout& layout, std::string heading, ColumnKind kind, EntryText text) {
-  size_t width = heading.size();
-  for (const Entry& entry : layout.entries) width = std::max(width, text(entry).size());
-  return {std::move(heading), kind, width, [text](const Outcome& outcome) { return text(outcome.entry); }};
+TableColumn entry_column(const TableLayout& layout, TerminalColumn look, EntryText text) {
+  for (const Entry& entry : layout.entries) look.width = std::max(look.width, text(entry).size());
+  return {std::move(look), [text](const Outcome& outcome) { return GridCell{text(outcome.entry)}; }};
 }
 
-TableColumn best_column(std::string heading, size_t width, std::string (*text)(const Outcome&, const Result&)) {
-  return {std::move(heading), ColumnKind::number, width,
-          [text](const Outcome& outcome) { return outcome.best() != nullptr ? text(outcome, *outcome.best()) : "-"; }};
+TableColumn best_column(TerminalColumn look, std::function<std::string(const Outcome&, const Result&)> text) {
+  return {std::move(look), [text = std::move(text)](const Outcome& outcome) {
+            return GridCell{outcome.best() != nullptr ? text(outcome, *outcome.best()) : "-"};
+          }};
+}
+
+TerminalColumn number_look(std::string heading, size_t width, int move_order = 0, std::string label = "") {
+  if (label.empty()) label = heading + " {}";
+  return {.heading = std::move(heading),
+          .width = width,
+          .is_number = true,
+          .move_order = move_order,
+          .label = std::move(label)};
+}
+
+std::string gain_text(std::optional<double> gain) {
+  if (!gain) return "-";
+  return *gain >= 0.0995 && *gain < 0.9995 ? fmt::format("{:.2f}x", *gain) : format_ratio(*gain);
 }
 
 std::string observed_text(const Entry& entry) {
@@ -42,65 +61,91 @@ std::string observed_text(const Entry& entry) {
   return format_time(entry.observed->time_us) + (entry.observed->covers_both_gradients ? "+" : "");
 }
 
-std::string verdict_text(const Outcome& outcome) {
-  if (const Result* best = outcome.best())
-    return fmt::format("{}{}", name(best->verdict), best->coverage.empty() ? "" : "*");
-  const auto is_wrong = [](const Result& result) { return result.verdict == Verdict::wrong; };
-  return std::any_of(outcome.results.begin(), outcome.results.end(), is_wrong) ? "wrong" : "-";
+// The worst news about any kernel, since the user's own may not be the best.
+GridCell worst_verdict(const Outcome& outcome) {
+  const Result* best = outcome.best();
+  const auto share = [&](int64_t count) { return best != nullptr && count < 100 ? fmt::format("{} ", count) : ""; };
+  if (const int64_t wrong = count_wrong(outcome); wrong > 0) return {.text = share(wrong) + "wrong", .tone = Tone::bad};
+  if (const int64_t failed = std::ranges::count_if(outcome.results, broke_down); failed > 0)
+    return {.text = share(failed) + "failed", .tone = Tone::caution};
+  if (best == nullptr) return {.text = "-", .tone = Tone::caution};
+  return {.text = fmt::format("{}{}", name(best->verdict), best->coverage.empty() ? "" : "*"),
+          .tone = best->verdict == Verdict::exact ? Tone::good : Tone::caution};
 }
 
-TableColumn backend_column(const std::string& backend) {
-  return {printable(backend.substr(0, 8)), ColumnKind::number, 7, [backend](const Outcome& outcome) -> std::string {
-            for (const Result& result : outcome.results) {
-              if (result.is_best && result.backend == backend && result.timing)
-                return format_time(result.timing->time_us);
-            }
-            return "-";
-          }};
+GridCell backend_cell(const std::string& backend, const Outcome& outcome) {
+  if (const Result* best = outcome.best_of(backend)) return {format_time(best->timing->time_us)};
+  for (const Result& result : outcome.results) {
+    if (result.backend == backend && is_faulty(result))
+      return {.text = std::string(standing_of(result)), .tone = Tone::bad};
+  }
+  return {"-"};
+}
+
+void add_problem_columns(const TableLayout& layout, std::vector<TableColumn>& columns) {
+  constexpr size_t kUsualShape = 30;
+  columns.push_back(entry_column(layout, {"dir"}, short_direction));
+  if (!all_alike(layout, dtype_text)) columns.push_back(entry_column(layout, {"type"}, dtype_text));
+  if (!all_alike(layout, layout_text)) columns.push_back(entry_column(layout, {"layout"}, layout_text));
+  columns.push_back(entry_column(layout, {.heading = "shape", .least_width = kUsualShape},
+                                 [](const Entry& entry) { return describe_shape(entry.problem); }));
+  if (std::ranges::any_of(layout.entries, [](const Entry& entry) { return entry.count > 1; })) {
+    columns.push_back(entry_column(layout, number_look("calls", 0, kCallsMoves),
+                                   [](const Entry& entry) { return std::to_string(entry.count); }));
+  }
+}
+
+void add_backend_columns(const Lineup& lineup, std::vector<TableColumn>& columns) {
+  constexpr size_t kLongestName = 10;
+  const auto short_name = [](const std::string& backend) { return elided(printable(backend), kLongestName); };
+  // The last moves first, but the user's own only after the others.
+  const auto count = static_cast<int>(lineup.backends.size());
+  int order = kBackendsMove + count;
+  for (const std::string& backend : lineup.backends) {
+    const int move_order = backend == lineup.library() ? 0 : --order + (lineup.is_plugin(backend) ? 2 * count : 0);
+    columns.push_back(
+        {number_look(short_name(backend), kTimeWidth, move_order), std::bind_front(backend_cell, backend)});
+  }
+  for (const std::string& plugin : lineup.challengers()) {
+    columns.push_back({number_look(short_name(lineup.library()) + '/' + short_name(plugin), 0, kBackendsMove + count),
+                       [=](const Outcome& outcome) { return GridCell{gain_text(lineup.speed_of(plugin, outcome))}; }});
+  }
 }
 
 }  // namespace
 
 std::vector<TableColumn> table_columns(const TableLayout& layout) {
-  std::vector<TableColumn> columns{entry_column(layout, "dir", ColumnKind::text, short_direction)};
-  if (!all_alike(layout, dtype_text)) columns.push_back(entry_column(layout, "type", ColumnKind::text, dtype_text));
-  if (!all_alike(layout, layout_text)) columns.push_back(entry_column(layout, "layout", ColumnKind::text, layout_text));
-  columns.push_back(
-      entry_column(layout, "shape", ColumnKind::shape, [](const Entry& e) { return describe_shape(e.problem); }));
-  const auto any = [&](auto test) { return std::any_of(layout.entries.begin(), layout.entries.end(), test); };
-  if (any([](const Entry& entry) { return entry.count > 1; })) {
-    columns.push_back(
-        entry_column(layout, "calls", ColumnKind::number, [](const Entry& e) { return std::to_string(e.count); }));
-  }
-
-  const bool several = layout.backends.size() > 1;
-  columns.push_back({"best kernel", ColumnKind::kernel, 0, [several](const Outcome& outcome) -> std::string {
-                       const Result* best = outcome.best();
-                       return best == nullptr ? "-"
-                                              : printable(several ? best->backend + " " + best->kernel : best->kernel);
-                     }});
+  const Lineup& lineup = layout.lineup;
+  const bool several = lineup.backends.size() > 1;
+  std::vector<TableColumn> columns;
+  add_problem_columns(layout, columns);
+  columns.push_back(best_column(
+      {.heading = "best kernel", .width = 40, .least_width = 22, .elides = true, .move_order = kKernelMoves},
+      [several](const Outcome&, const Result& best) {
+        return printable(several ? best.backend + " " + best.kernel : best.kernel);
+      }));
   if (several) {
-    for (const std::string& backend : layout.backends) columns.push_back(backend_column(backend));
+    add_backend_columns(lineup, columns);
   } else {
-    columns.push_back(
-        best_column("time", 7, [](const Outcome&, const Result& best) { return format_time(best.timing->time_us); }));
+    columns.push_back(best_column(number_look("time", kTimeWidth), [](const Outcome&, const Result& best) {
+      return format_time(best.timing->time_us);
+    }));
   }
-  if (any([](const Entry& entry) { return observed_text(entry) != "-"; })) {
-    columns.push_back(entry_column(layout, "observed", ColumnKind::number, observed_text));
-  }
-  columns.push_back(best_column("TFLOP/s", 7, [](const Outcome& outcome, const Result& best) {
-    return three_digits(flops(outcome.entry.problem) / best.timing->time_us / 1e6);
-  }));
-  columns.push_back(best_column("roof", 4, [](const Outcome&, const Result& best) -> std::string {
+  if (std::ranges::any_of(layout.entries, [](const Entry& entry) { return observed_text(entry) != "-"; }))
+    columns.push_back(entry_column(layout, number_look("observed", 0, kObservedMoves), observed_text));
+  columns.push_back(
+      best_column(number_look("TFLOP/s", 0, kRateMoves, "{} TFLOP/s"), [](const Outcome& outcome, const Result& best) {
+        return three_digits(flops(outcome.entry.problem) / best.timing->time_us / 1e6);
+      }));
+  columns.push_back(best_column(number_look("roof", 4, kRoofMoves), [](const Outcome&, const Result& best) {
     return best.floor_us ? fmt::format("{:.0f}%", 100 * *best.floor_us / best.timing->time_us) : "-";
   }));
-  columns.push_back(best_column("gain", 5, [](const Outcome& outcome, const Result& best) -> std::string {
-    const auto default_us = default_time_us(outcome);
-    const double gain = default_us.value_or(0) / best.timing->time_us;
-    return default_us ? fmt::format("{:.{}f}x", gain, gain >= 99.95 ? 0 : gain >= 9.995 ? 1 : 2) : "-";
-  }));
-  columns.push_back({"verdict", ColumnKind::verdict, 9, verdict_text});
-  for (TableColumn& column : columns) column.width = std::max(column.width, column.heading.size());
+  columns.push_back(
+      best_column(number_look("gain", 5, kGainMoves), [lineup](const Outcome& outcome, const Result& best) {
+        const Result* baseline = lineup.baseline(outcome);
+        return baseline != nullptr ? gain_text(baseline->timing->time_us / best.timing->time_us) : "-";
+      }));
+  columns.push_back({{.heading = "verdict", .width = name(Verdict::unchecked).size()}, worst_verdict});
   return columns;
 }
 

@@ -3,20 +3,17 @@
 #include <functional>
 
 #include "results/report/live/printer.h"
+#include "results/report/terminal_table.h"
 
 // What a table of outcomes says, whether in a terminal or in Markdown.
 namespace convrig::report {
 
 struct TableColumn {
-  enum class Kind { text, number, shape, kernel, verdict };
-
-  std::string heading;
-  Kind kind;
-  size_t width;  ///< Enough for any cell; but the kernel's and the shape's are for the table to settle.
-  std::function<std::string(const Outcome&)> cell;
+  TerminalColumn look;
+  std::function<GridCell(const Outcome&)> cell;
 };
 
-/// A column that would say the same on every line is left out, and shared_facts says it once.
+/// A column that would say the same on every line is left out, and shared_facts says it once. The verdict is the last.
 std::vector<TableColumn> table_columns(const TableLayout& layout);
 /// "All are f16 nchw", or nothing.
 std::string shared_facts(const TableLayout& layout);

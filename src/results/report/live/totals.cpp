@@ -2,16 +2,10 @@
 
 #include <algorithm>
 
+#include "results/compare/runs.h"
 #include "results/report/units.h"
 
 namespace convrig::report {
-
-std::optional<double> default_time_us(const Outcome& outcome) {
-  for (const Result& result : outcome.results) {
-    if (result.is_library_default()) return result.may_be_best() ? std::optional(result.timing->time_us) : std::nullopt;
-  }
-  return std::nullopt;
-}
 
 void name_failures(const Outcome& outcome, Messages& messages) {
   std::vector<std::string> declined;
@@ -32,6 +26,13 @@ void name_failures(const Outcome& outcome, Messages& messages) {
   if (!any_tried) messages.left_out(describe(outcome.entry), "no kernel: " + join(declined, "; "));
 }
 
+Totals::Totals(const TableLayout& layout) : lineup_(layout.lineup) {
+  std::vector<const Entry*> entries;
+  entries.reserve(layout.entries.size());
+  for (const Entry& entry : layout.entries) entries.push_back(&entry);
+  variants_ = Variants(entries);
+}
+
 void Totals::add(const Outcome& outcome) {
   for (const Result& result : outcome.results) {
     if (result.status == Status::ok) {
@@ -42,26 +43,36 @@ void Totals::add(const Outcome& outcome) {
     }
   }
   const Result* best = outcome.best();
-  ++(best != nullptr ? problems_ : untimed_problems_);
-  if (best == nullptr) return;
-  const auto count = static_cast<double>(outcome.entry.count);
-  const double time_us = count * best->timing->time_us;
+  if (best == nullptr) {
+    ++untimed_problems_;
+    return;
+  }
   disturbed_problems_ += best->timing->disturbed ? 1 : 0;
-  calls_ += count;
-  best_us_ += time_us;
-  flops_ += count * flops(outcome.entry.problem);
-  if (const auto default_us = default_time_us(outcome)) {
-    default_us_ += count * *default_us;
-    best_beside_default_us_ += time_us;
-  }
-  native_.add(outcome);
-  if (best->floor_us) {
-    floor_us_ += count * *best->floor_us;
-    best_beside_floor_us_ += time_us;
-  }
+  add_times(outcome, *best, times_[variants_.label_of(outcome.entry.problem)]);
 }
 
-std::vector<std::string> Totals::lines() const {
+void Totals::add_times(const Outcome& outcome, const Result& best, Times& times) const {
+  const Entry& entry = outcome.entry;
+  const auto count = static_cast<double>(entry.count);
+  const double time_us = best.timing->time_us;
+  ++times.problems;
+  times.calls += count;
+  times.best_us += count * time_us;
+  times.flops += count * flops(entry.problem);
+  if (best.floor_us) times.floor.add(entry, *best.floor_us, time_us);
+  if (best.backend == kObservedBackend) return;
+  if (const auto& seen = entry.observed; seen && seen->time_us > 0)
+    times.observed.add(entry, seen->time_us / (seen->covers_both_gradients ? 2 : 1), time_us);
+  for (const std::string& backend : lineup_.backends) {
+    if (lineup_.is_plugin(backend) && !lineup_.library().empty()) continue;
+    if (const Result* by_default = Lineup{{backend}}.baseline(outcome))
+      times.defaults[backend].add(entry, by_default->timing->time_us, time_us);
+  }
+  times.native.add(outcome);
+  times.plugins.add(lineup_, outcome);
+}
+
+std::string Totals::kernels_line() const {
   std::vector<std::string> kinds;
   for (const Verdict verdict : {Verdict::exact, Verdict::close, Verdict::passed, Verdict::unchecked, Verdict::wrong}) {
     const int64_t count = verdicts_[static_cast<size_t>(verdict)];
@@ -79,17 +90,44 @@ std::vector<std::string> Totals::lines() const {
     kernels += fmt::format("; {} with no time, so not in the total", counted(untimed_problems_, "problem"));
   if (disturbed_problems_ > 0)
     kernels += fmt::format("; {} timed on a busy CPU", counted(disturbed_problems_, "problem"));
-  if (problems_ == 0) return {kernels};
+  return kernels;
+}
 
-  std::string total =
-      fmt::format("Total: {} for {:.0f} call{} of {}, {} TFLOP/s", format_time(best_us_), calls_,
-                  calls_ == 1 ? "" : "s", counted(problems_, "problem"), three_digits(flops_ / best_us_ / 1e6));
-  if (best_beside_floor_us_ > 0)
-    total += fmt::format(", {:.0f}% of the roofline", 100 * floor_us_ / best_beside_floor_us_);
-  if (best_beside_default_us_ > 0)
-    total += fmt::format(", {:.2f}x over the defaults", default_us_ / best_beside_default_us_);
-  const auto native = native_.sentence();
-  return native ? std::vector{kernels, total, *native} : std::vector{kernels, total};
+void Totals::add_lines_of(const std::string& label, const Times& times, std::vector<std::string>& lines) const {
+  const std::string where = in_variant(label);
+  lines.push_back(fmt::format("Total{}: {} for {:.0f} call{} of {}, {} TFLOP/s", where, format_time(times.best_us),
+                              times.calls, times.calls == 1 ? "" : "s", counted(times.problems, "problem"),
+                              three_digits(times.flops / times.best_us / 1e6)));
+  if (times.floor.problems > 0) lines.back() += fmt::format(", {:.0f}% of the roofline", 100 * times.floor.gain());
+  std::vector<std::string> gains;
+  const auto add_gain = [&](const PairedTimes& pair, std::string_view over) {
+    if (pair.problems == 0) return;
+    gains.push_back(fmt::format("{:.2f}x over {}{}", pair.gain(), over,
+                                pair.problems < times.problems ? " on " + counted(pair.problems, "problem") : ""));
+  };
+  for (const std::string& backend : lineup_.backends) {
+    if (times.defaults.contains(backend)) add_gain(times.defaults.at(backend), describe_defaults(backend));
+  }
+  add_gain(times.observed, "the observed times");
+  if (!gains.empty()) lines.push_back(fmt::format("Gain{}: {}", where, join(gains, "; ")));
+  if (const auto native = times.native.sentence(where)) lines.push_back(*native);
+  std::ranges::move(times.plugins.sentences(lineup_, where), std::back_inserter(lines));
+}
+
+std::vector<std::string> Totals::lines() const {
+  std::vector<std::string> lines{kernels_line()};
+  const auto has_default_in = [&](const std::string& backend) {
+    return std::ranges::any_of(times_, [&](const auto& variant) { return variant.second.defaults.contains(backend); });
+  };
+  if (const auto first = std::ranges::find_if(lineup_.backends, has_default_in); first != lineup_.backends.end()) {
+    const auto caveat = lineup_.caveat_on(*first);
+    lines.insert(lines.begin(),
+                 fmt::format("The gain column is over {}.{}", describe_defaults(*first), caveat ? ' ' + *caveat : ""));
+  }
+  for (const std::string& label : variants_.labels()) {
+    if (times_.contains(label)) add_lines_of(label, times_.at(label), lines);
+  }
+  return lines;
 }
 
 }  // namespace convrig::report

@@ -1,11 +1,10 @@
 // Lays out the views that convrig wrote into the page. Their text may be anyone's, so it only ever becomes text nodes.
 
 const ROWS_AT_ONCE = 100;
-const LONG_WORD = /\S{28}/;
+const LONG_WORD = /\S{18}/;
 
 const byId = (id) => document.getElementById(id);
 const views = JSON.parse(byId("views").textContent);
-const narrow = matchMedia("(max-width: 760px)");
 const textOf = (cell) => (Array.isArray(cell) ? cell[0] : cell);
 const valueOf = (cell) => (Array.isArray(cell) ? cell[1] : null);
 const toneOf = (cell) => (Array.isArray(cell) ? cell[2] : undefined);
@@ -80,9 +79,7 @@ function fillDetail(content, { notes, grid, reproductions }) {
 function detailElement(row) {
   const content = element("div", {});
   unpackDetail(view, row).then((detail) => fillDetail(content, detail));
-  // A cell that spanned hidden columns too would bring them back as empty ones.
-  const colSpan = view.grid.columns.filter((column) => !(column.minor && narrow.matches)).length;
-  return element("tr", { className: "detail" }, element("td", { colSpan }, content));
+  return element("tr", { className: "detail" }, element("td", { colSpan: table.shownColumns }, content));
 }
 
 function toggleRow(line, row) {
@@ -146,6 +143,31 @@ function headerElement(column, index) {
   return header;
 }
 
+// Makes the table as wide as its card, so that the last column, the verdict, stays in sight. It shortens long names
+// first, then breaks lines, and then leaves out minor columns, the widest first.
+function fitColumns() {
+  const grid = byId("grid");
+  const lines = [...grid.firstChild.rows].filter((line) => line.className !== "detail");
+  const headers = [...lines[0].cells];
+  const show = (index, isShown) => {
+    for (const line of lines) line.cells[index].hidden = !isShown;
+    // A cell that spanned hidden columns too would bring them back as empty ones.
+    table.shownColumns = headers.filter((header) => !header.hidden).length;
+    for (const cell of grid.querySelectorAll(".detail > td")) cell.colSpan = table.shownColumns;
+  };
+  const fits = () => grid.scrollWidth <= grid.clientWidth;
+  for (const index of headers.keys()) show(index, true);
+  for (const style of ["roomy", "roomy tight", "tight", "tighter"]) {
+    grid.className = `scroll ${style}`;
+    if (fits()) return;
+  }
+  const minor = [...headers.keys()].filter((index) => view.grid.columns[index].minor);
+  for (const index of minor.sort((a, b) => headers[b].offsetWidth - headers[a].offsetWidth)) {
+    show(index, false);
+    if (fits()) return;
+  }
+}
+
 function showRows() {
   const rows = sortRows(matchingRows());
   const shown = rows.slice(0, table.limit);
@@ -153,6 +175,7 @@ function showRows() {
   byId("grid").replaceChildren(tableElement(view.grid.columns.map(headerElement), shown.flatMap(rowElements)));
   byId("shown").textContent = `${rows.length} of ${view.grid.rows.length}${cut ? `, the first ${shown.length} shown` : ""}`;
   byId("more").hidden = !cut;
+  fitColumns();
 }
 
 function revealRow(row) {
@@ -211,11 +234,11 @@ function showView(index) {
   byId("findings").replaceChildren(...view.findings.map(findingElement));
   byId("grid-title").textContent = view.gridTitle;
   byId("facets").replaceChildren(...view.grid.columns.flatMap(facetElements));
-  showRows();
   showPlots();
+  showRows();
 }
 
-narrow.onchange = showRows;
+onresize = fitColumns;
 matchMedia("(prefers-color-scheme: dark)").onchange = showPlots;
 byId("filter").oninput = showRows;
 byId("more").onclick = () => {

@@ -51,6 +51,9 @@ std::optional<int64_t> correlation_in(json::Cursor args) {
   return std::nullopt;
 }
 
+// A kernel's tid is its stream: 7, or in 2021 "stream 7".
+int64_t stream_of(std::string_view tid) { return to_integer(tid.substr(tid.rfind(' ') + 1)).value_or(0); }
+
 // The parallel arrays of an operation's args, each with an item per argument.
 struct InputArrays {
   std::string_view sizes, strides, types, values;
@@ -149,7 +152,7 @@ void ProfilerTrace::take_event(std::string_view json, int64_t line) {
       timeline_.switch_to(event.pid, event.tid);
       timeline_.add_launch(nanoseconds(event.ts), *correlation);
     } else {
-      timeline_.add_kernel(event.pid, *correlation, nanoseconds(event.ts), nanoseconds(event.dur),
+      timeline_.add_kernel(event.pid, stream_of(event.tid), *correlation, nanoseconds(event.ts), nanoseconds(event.dur),
                            event.category == Category::kernel ? event.name : "");
     }
   } catch (const Refusal& refusal) {

@@ -59,6 +59,21 @@ class BusyTime {
   int64_t until_ns_ = std::numeric_limits<int64_t>::min();
 };
 
+// The same for all the rest of a device's work. One stream's kernels take turns, so only another stream hides time.
+class OtherWork {
+ public:
+  double add(int64_t stream, int64_t begin_ns, float time_us) {
+    const double added_us = busy_.add(begin_ns, time_us);
+    const bool follows_its_own = stream == latest_stream_;
+    if (added_us > 0) latest_stream_ = stream;
+    return follows_its_own ? time_us : added_us;
+  }
+
+ private:
+  BusyTime busy_;
+  std::optional<int64_t> latest_stream_;  // That of the kernel which ends last.
+};
+
 }  // namespace
 
 void Timeline::switch_to(std::string_view process, std::string_view thread) {
@@ -105,15 +120,15 @@ void Timeline::add_launch(int64_t begin_ns, int64_t correlation) {
   current_->second.launches.push_back({begin_ns, correlation});
 }
 
-void Timeline::add_kernel(std::string_view device, int64_t correlation, int64_t begin_ns, int64_t duration_ns,
-                          std::string_view name) {
+void Timeline::add_kernel(std::string_view device, int64_t stream, int64_t correlation, int64_t begin_ns,
+                          int64_t duration_ns, std::string_view name) {
   name_ = name;
   const uint32_t position = kernel_names_.try_emplace(name_, static_cast<uint32_t>(kernel_names_.size())).first->second;
   auto on_device = kernels_.find(device);
   if (on_device == kernels_.end()) on_device = kernels_.try_emplace(std::string(device)).first;
   if (kernels_.size() > kMostThreads) throw Error("the trace has more devices than the limit of {}", kMostThreads);
   const float time_us = static_cast<float>(std::clamp<int64_t>(duration_ns, 0, kLongestOpNs)) / 1000;
-  on_device->second.push_back({correlation, begin_ns, time_us, position});
+  on_device->second.push_back({correlation, stream, begin_ns, time_us, position});
 }
 
 void Timeline::drop_calls_that_pass_on(std::deque<Op>& ops, const TracedCalls& calls) {
@@ -193,10 +208,10 @@ double Timeline::attribute_kernels(std::vector<Link> links, Summary& summary) {
   std::vector<std::array<float, 3>> longest(summary.ops.size());
   std::vector<BusyTime> busy(summary.ops.size());
   double other_us = 0;
-  const auto attribute = [&](const Kernel& kernel, BusyTime& others) {
+  const auto attribute = [&](const Kernel& kernel, OtherWork& others) {
     const auto link = std::lower_bound(links.begin(), links.end(), Link{kernel.correlation, 0});
     const auto is_its = [&](auto other) { return other != links.end() && other->first == kernel.correlation; };
-    if (!is_its(link)) other_us += others.add(kernel.begin, kernel.time_us);
+    if (!is_its(link)) other_us += others.add(kernel.stream, kernel.begin, kernel.time_us);
     // Joined traces repeat their correlations. Then the time is unknown.
     if (!is_its(link) || is_its(link + 1)) return;
     CountedOp& op = summary.ops[link->second];
@@ -215,7 +230,7 @@ double Timeline::attribute_kernels(std::vector<Link> links, Summary& summary) {
   };
   for (auto& [device, kernels] : kernels_) {
     sort_unless_sorted(kernels, [](const Kernel& a, const Kernel& b) { return a.begin < b.begin; });
-    BusyTime others;
+    OtherWork others;
     for (const Kernel& kernel : kernels) attribute(kernel, others);
   }
   return other_us;

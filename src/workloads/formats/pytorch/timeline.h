@@ -7,7 +7,7 @@
 
 namespace convrig::formats::pytorch {
 
-/// A profiler trace's operations, launches and kernels, in 16 or 24 bytes each. They come in no order, and a
+/// A profiler trace's operations, launches and kernels, in 16 or 32 bytes each. They come in no order, and a
 /// convolution's kernels may be at the other end of the file, so nothing can be settled before the last one.
 class Timeline {
  public:
@@ -18,7 +18,7 @@ class Timeline {
   /// The forward pass of an nn.Module, which names the convolutions within it.
   void add_module(int64_t begin_ns, int64_t duration_ns, std::string_view name);
   /// A copy or a fill has no name.
-  void add_kernel(std::string_view device, int64_t correlation, int64_t begin_ns, int64_t duration_ns,
+  void add_kernel(std::string_view device, int64_t stream, int64_t correlation, int64_t begin_ns, int64_t duration_ns,
                   std::string_view name);
 
   bool has_ops() const { return has_ops_; }
@@ -46,6 +46,7 @@ class Timeline {
   };
   struct Kernel {
     int64_t correlation;
+    int64_t stream;
     int64_t begin;
     float time_us;
     uint32_t name;
