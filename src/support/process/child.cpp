@@ -63,6 +63,7 @@ void become(const std::string& path, char** arguments, char** environment, Launc
   for (const auto& [theirs, ours] : launch.descriptors) {
     if (::dup2(ours, theirs) < 0) return;
   }
+  if (!launch.directory.empty() && ::chdir(launch.directory.c_str()) != 0) return;
   ::execve(path.c_str(), arguments, environment);
 }
 

@@ -27,6 +27,8 @@ struct Launch {
   std::vector<std::pair<int, int>> descriptors;
   /// Its own process group keeps the terminal's Ctrl-C from it, and lets us kill whatever it starts.
   bool own_group = true;
+  /// Its working directory, if not ours. A relative path of the program would start from there.
+  std::string directory;
 };
 
 struct Ending {

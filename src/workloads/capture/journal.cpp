@@ -99,25 +99,10 @@ std::string explain_silence(const std::vector<Journal>& journals) {
 
 }  // namespace
 
-JournalFolder::JournalFolder() {
-  const char* variable = std::getenv("TMPDIR");
-  const fs::path parent = fs::absolute(variable != nullptr && *variable != 0 ? variable : "/tmp");
-  std::string pattern = (parent / "convrig-capture-XXXXXX").string();
-  if (::mkdtemp(pattern.data()) == nullptr) {
-    throw Error("cannot make a folder in {}: {}", parent.string(), std::strerror(errno));
-  }
-  path_ = pattern;
-}
-
-JournalFolder::~JournalFolder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
-}
-
 std::vector<Journal> JournalFolder::read() const {
   std::set<fs::path> files;
   std::error_code ignored;
-  for (const fs::directory_entry& item : fs::directory_iterator(path_, ignored)) {
+  for (const fs::directory_entry& item : fs::directory_iterator(path(), ignored)) {
     if (item.path().extension() == ".jsonl") files.insert(item.path());
   }
   std::multimap<std::optional<int64_t>, Journal> by_rank;

@@ -4,6 +4,7 @@
 
 #include "core/workload.h"
 #include "support/messages.h"
+#include "support/temporary_folder.h"
 
 namespace convrig::capture {
 
@@ -25,19 +26,12 @@ struct Journal {
 };
 
 /// A private folder, into which the processes of one program write. It is removed with this object.
-class JournalFolder {
+class JournalFolder : public TemporaryFolder {
  public:
-  JournalFolder();
-  JournalFolder(const JournalFolder&) = delete;
-  JournalFolder& operator=(const JournalFolder&) = delete;
-  ~JournalFolder();
+  JournalFolder() : TemporaryFolder("capture") {}
 
-  const std::filesystem::path& path() const { return path_; }
   /// By rank, then by starting time. The processes may still be running.
   std::vector<Journal> read() const;
-
- private:
-  std::filesystem::path path_;
 };
 
 /// "rank 1: 60 calls (PyTorch 2.11.0 in /usr/bin/python3)".
