@@ -31,6 +31,8 @@ constexpr double kWorkspaceRoom = 16;
 constexpr devices::SamplingPolicy kForeignPolicy{
     .final_sample_us = 200, .least_final_samples = 7, .most_final_samples = 21, .final_us = 5'000};
 constexpr int64_t kForeignFlushBytes = 512 << 20;
+// Without it, PyTorch gives MIOpen channels-first copies of channels-last tensors.
+constexpr const char* kSuggestNhwc = "PYTORCH_MIOPEN_SUGGEST_NHWC";
 
 class TorchRunner final : public Runner {
  public:
@@ -113,7 +115,8 @@ class TorchRunner final : public Runner {
       arguments.add("index", int64_t{index_});
       arguments.add("threads", int64_t{platform_ == Platform::cpu ? omp_get_max_threads() : 1});
       arguments.add("benchmark", benchmark);
-      const process::Launch launch = python.launch("torch_worker/serve.py", {to_json(arguments)});
+      process::Launch launch = python.launch("torch_worker/serve.py", {to_json(arguments)});
+      if (suggests_nhwc()) launch.environment.emplace_back(kSuggestNhwc, "1");
       std::vector<Worker> workers;
       for (int64_t i = 0; i < (benchmark || !has_benchmark ? most : (most + 1) / 2); ++i) {
         workers.emplace_back(launch, host_.file(), settings_.timeout.value_or(kRequestTimeout));
@@ -141,7 +144,10 @@ class TorchRunner final : public Runner {
     }
     add_variables(setup_, {"TORCH_", "PYTORCH_", "CUDNN_", "NVIDIA_TF32_", "MIOPEN_", "DNNL_", "ONEDNN_", "OMP_",
                            "ATEN_", "MKL_", "CK_"});
+    if (suggests_nhwc()) setup_.details[kSuggestNhwc] = "1";
   }
+
+  bool suggests_nhwc() const { return platform_ == Platform::hip && std::getenv(kSuggestNhwc) == nullptr; }
 
   bool can_share_gpu_memory() {
     std::string why = no_device_;
