@@ -1,25 +1,31 @@
-"""The ck and miopen back ends, against stand-ins for AMD's programs."""
+"""The ck back end and what it shares with miopen, against stand-ins for AMD's programs."""
 
 import json
 import os
 import shlex
 import shutil
 import signal
+import sys
 
 import pytest
-from sweep_support import CK, MIOPEN, STAND_INS, Family, amd_machine, calls_in, small_problems, wait_for, workload
+from sweep_support import (
+    CK,
+    FAULTS,
+    MIOPEN_ONCE,
+    STAND_INS,
+    Family,
+    amd_machine,
+    calls_in,
+    run_amd,
+    small_problems,
+    wait_for,
+    workload,
+)
 
 from support import SHARED, convrig, jsonl, needs_shared, record, rows
 
 FAST = "Fast<256, Scheduler: Intrawave, v3>"
 NHWC = {"layout": "nhwc", "dtype": "f16"}
-
-
-def run(problem, *arguments, status=0, **variables):
-    env = {name: str(value) for name, value in variables.items()}
-    return rows(
-        convrig("run", "-", "--format", "jsonl", *arguments, stdin=jsonl(problem), status=status, env=env).stdout
-    )
 
 
 def replay(tmp_path, text, ending=0):
@@ -36,7 +42,7 @@ def best(results):
 
 
 def test_ck_gives_a_row_per_instance_and_split():
-    results = run(record(dir="bwd_data", **NHWC), *CK)
+    results = run_amd(record(dir="bwd_data", **NHWC), *CK)
     ran = {row["kernel"]: row["time_us"] for row in results if row["verdict"] == "passed"}
     assert ran == {
         **{f"Slow<64, Default>, SplitK {k}": us for k, us in {1: 500, 2: 490, 4: 480}.items()},
@@ -49,7 +55,7 @@ def test_ck_gives_a_row_per_instance_and_split():
 
 @pytest.mark.parametrize("direction", ["bwd_data", "bwd_weight"])
 def test_an_instance_that_failed_its_check_is_never_best(direction):
-    results = run(record(dir=direction, **NHWC), *CK, status=1, STAND_IN_FAILS=1)
+    results = run_amd(record(dir=direction, **NHWC), *CK, status=1, STAND_IN_FAILS=1)
     assert [row["kernel"] for row in results if row["verdict"] == "wrong"] == [f"{FAST}, SplitK 4"]
     assert best(results) == [f"{FAST}, SplitK 2"]
 
@@ -68,13 +74,79 @@ def test_each_argument_form_is_told_apart(year):
     }
 
 
+def ck_layers(direction):
+    sizes = {
+        "dir": direction,
+        "n": 2,
+        "c": 4,
+        "k": 6,
+        "groups": 2,
+        "input": [5, 4],
+        "stride": [2, 1],
+        "pad_end": [0, 1],
+    }
+    deep = {"dir": direction, "c": 2, "k": 3, "input": [3, 3, 4], "filter": [2, 2, 3], "dilation": [2, 1, 1]}
+    return [
+        record(**sizes, layout="nchw"),
+        record(**sizes, layout="gnhwc", dtype="f16"),
+        record(**sizes, layout="nchw", filter_layout="nhwc", dtype="f16"),
+        record(**sizes, layout="nhwc", dtype="bf16", transposed=True, output_pad=[1, 0]),
+        record(**deep, layout="nhwc", dtype="bf16"),
+    ]
+
+
+@pytest.mark.parametrize("kernel", ["exact", *FAULTS])
+def test_ck_is_held_to_our_reference_where_its_own_check_sees_nothing(kernel):
+    problems = [problem for direction in ("fwd", "bwd_data", "bwd_weight") for problem in ck_layers(direction)]
+    arguments = ("run", "-", *CK, "--split-k", 2, "--format", "jsonl")
+    done = convrig(*arguments, stdin=jsonl(*problems), env={"STAND_IN_KERNEL": kernel}, status=int(kernel != "exact"))
+    results = [row for row in rows(done.stdout) if row["status"] == "ok"]
+    assert len(results) == 2 * len(problems)
+    for row in results:
+        if row["kernel"].startswith(FAST) and kernel != "exact":
+            assert (row["verdict"], row["best"]) == ("wrong", False), row
+        else:
+            assert (row["verdict"], "convrig's reference" in row["coverage"]) == ("passed", True), row
+
+
+@pytest.mark.parametrize("year", [2024, 2026])
+def test_long_bf16_sums_may_be_split_but_not_lost_in_either_way_of_printing(year):
+    problem = record(dir="bwd_weight", dtype="bf16", layout="nhwc", c=2, k=2, input=[30, 30])
+    results = run_amd(problem, *CK, status=1, STAND_IN_YEAR=year, STAND_IN_KERNEL="drops_a_border_row")
+    assert {(row["kernel"][:4], row["verdict"]) for row in results if row["status"] == "ok"} == {
+        ("Slow", "passed"),
+        ("Fast", "wrong"),
+    }
+
+
+def test_a_tensor_that_ck_printed_in_part_is_no_pass():
+    slow, fast, _ = run_amd(record(**NHWC), *CK, status=3, STAND_IN_KERNEL="prints_less")
+    assert (slow["best"], fast["status"], fast["verdict"]) == (True, "error", "unchecked")
+    assert "767 of a tensor's 768 values" in fast["message"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "verify_init_log"),
+    [
+        ({}, "1 1 1"),
+        ({"input": [56, 56]}, "1 1 0"),
+        ({"n": 256, "input": [56, 56]}, "1 2 0"),  # Sums of its integers would overflow f16.
+        ({"n": 256, "input": [56, 56], "dtype": "bf16"}, "1 1 0"),
+    ],
+)
+def test_ck_checks_on_integers_and_prints_only_small_tensors(changes, verify_init_log):
+    problem = record(**NHWC | {"dir": "bwd_weight"} | changes)
+    check, timing = convrig("run", "-", *CK, "--dry-run", stdin=jsonl(problem)).stdout.splitlines()
+    assert [" ".join(line.split()[4:7]) for line in (check, timing)] == [verify_init_log, "0 2 0"]
+
+
 def test_the_2024_form_says_that_it_ran_another_filter_layout():
-    assert {row["ran_as"] for row in run(record(dtype="f16"), *CK, STAND_IN_YEAR=2024)} == {"nhwc filter"}
+    assert {row["ran_as"] for row in run_amd(record(dtype="f16"), *CK, STAND_IN_YEAR=2024)} == {"nhwc filter"}
 
 
 def test_split_k_kernel_and_output_file_reach_the_profiler(tmp_path):
     flags = ("--split-k", 16, "--kernel", "Slow*", "--profiler-output", tmp_path / "out file", "--no-verification")
-    results = run(record(dir="bwd_weight", **NHWC), *CK, *flags, STAND_IN_CALLS=tmp_path / "calls")
+    results = run_amd(record(dir="bwd_weight", **NHWC), *CK, *flags, STAND_IN_CALLS=tmp_path / "calls")
     assert [(row["kernel"], row["verdict"]) for row in results] == [("Slow<64, Default>, SplitK 16", "unchecked")]
     (call,) = calls_in(tmp_path / "calls")
     assert " ".join(call["arguments"]) == "grouped_conv_bwd_weight 1 2 0 2 0 1 2 1 2 6 4 3 3 8 8 1 1 1 1 1 1 1 1 16"
@@ -104,7 +176,14 @@ def test_a_dry_run_prints_the_commands_that_a_run_makes(tmp_path):
     assert not calls_in(tmp_path / "calls")
     assert {words[0] for words in printed} == {str(folder / "ckProfiler"), str(folder / "MIOpenDriver")}
     convrig(*arguments, env=env)
-    assert [words[1:] for words in printed] == [call["arguments"] for call in calls_in(tmp_path / "calls")]
+    made = [call["arguments"] for call in calls_in(tmp_path / "calls")]
+    # The driver's later starts follow from its first, which leaves the check to them.
+    first = [
+        words[:-1] + ["1"] if "-V" in words else words
+        for words in made
+        if "-V" not in words or words[-3:-1] == ["10", "-V"]
+    ]
+    assert [words[1:] for words in printed] == first
 
 
 def test_only_a_dry_run_does_without_the_program():
@@ -118,7 +197,7 @@ def test_only_a_dry_run_does_without_the_program():
 def test_a_time_out_kills_the_whole_group_and_keeps_the_finished_rows(tmp_path):
     with Family() as family:
         variables = replay(tmp_path, perf("A", 2) + perf("B", 1), "hang") | family.variables
-        results = run(record(**NHWC), *CK, "--timeout", 2, status=3, **variables)
+        results = run_amd(record(**NHWC), *CK, "--timeout", 2, status=3, **variables)
         family.assert_gone()
     assert [(row["kernel"], row["status"], row["verdict"]) for row in results] == [
         ("A", "ok", "passed"),
@@ -141,11 +220,11 @@ def test_a_programs_own_children_end_with_the_supervisor(tmp_path, how):
 def test_a_program_that_is_killed_from_outside_is_started_again(tmp_path):
     env = {"STAND_IN_SECONDS": "2", "STAND_IN_CALLS": str(tmp_path / "calls")}
     with Family() as family:
-        supervisor = family.start("run", workload(tmp_path, [record()]), *MIOPEN, "--format", "jsonl", env=env)
+        supervisor = family.start("run", workload(tmp_path, [record()]), *MIOPEN_ONCE, "--format", "jsonl", env=env)
         wait_for((tmp_path / "calls").exists)
         (driver,) = family.members("MIOpenDriver\0conv")
         os.kill(driver, signal.SIGKILL)
-        assert [row["verdict"] for row in rows(supervisor.communicate(timeout=60)[0])] == ["passed"]
+        assert [row["verdict"] for row in rows(supervisor.communicate(timeout=60)[0])] == ["unchecked"]
     assert len(calls_in(tmp_path / "calls")) == 2
 
 
@@ -160,13 +239,13 @@ def test_a_program_that_is_killed_from_outside_is_started_again(tmp_path):
     ],
 )
 def test_ck_is_judged_by_its_text(tmp_path, text, ending, status):
-    results = run(record(**NHWC), *CK, status=3, **replay(tmp_path, text, ending))
+    results = run_amd(record(**NHWC), *CK, status=3, **replay(tmp_path, text, ending))
     assert [(row["status"], row["best"]) for row in results] == [(status, False)]
 
 
 def test_instances_of_one_name_are_told_apart(tmp_path):
     text = "found 2 instances\n" + perf("A", 3) + perf("A", 2) + "Best configuration parameters:\n"
-    assert [row["kernel"] for row in run(record(**NHWC), *CK, **replay(tmp_path, text))] == ["A", "A #2"]
+    assert [row["kernel"] for row in run_amd(record(**NHWC), *CK, **replay(tmp_path, text))] == ["A", "A #2"]
 
 
 @needs_shared
@@ -176,7 +255,7 @@ def test_ck_transcripts(path):
     direction = next((name for name in ("bwd_data", "bwd_weight") if name in path.name), "fwd")
     status = {"ok": 0, "wrong_result": 1}.get(expected["status"], 3)
     variables = {"STAND_IN_REPLAY": path, "STAND_IN_EXIT": expected.get("exit_code", 0)}
-    results = run(record(dir=direction, **NHWC), *CK, status=status, **variables)
+    results = run_amd(record(dir=direction, **NHWC), *CK, status=status, **variables)
     statuses = {row["status"] for row in results}
     if status == 3:
         assert ("unsupported" if expected["status"] == "unsupported" else "error") in statuses
@@ -191,72 +270,37 @@ def test_ck_transcripts(path):
     assert [row["time_us"] for row in results if row["best"]] == [pytest.approx(fastest * 1e3)]
 
 
-@needs_shared
 @pytest.mark.parametrize(
-    ("name", "direction", "ending", "expected"),
-    [
-        ("ok_fwd_fp16", "fwd", 0, ("ok", "passed", "ConvWinoFuryRxS<2-3>", 2539.06)),
-        ("ok_fwd_bf16", "fwd", 0, ("ok", "passed", "GemmFwd1x1_0_1", 1283.61)),
-        ("ok_fwd_bf16", "bwd_data", 0, ("error", "unchecked", "", None)),
-        ("ok_bwd_grouped_2020", "bwd_data", 0, ("ok", "passed", "GEMM", 3211.58)),
-        ("three_directions_2019", "fwd", 0, ("ok", "passed", "direct", 19.243)),
-        ("three_directions_2019", "bwd_weight", 0, ("error", "unchecked", "direct", 114.917)),
-        (
-            "unverified_wrw_2025",
-            "bwd_weight",
-            0,
-            ("error", "unchecked", "ConvAsmImplicitGemmGTCDynamicWrwXdlopsNHWC", 9.76),
-        ),
-        ("verify_failed_2020", "bwd_weight", 0, ("ok", "wrong", "ConvHipImplicitGemmV4R1WrW", 6782.61)),
-        ("verify_failed_immediate_2024", "bwd_weight", 0, ("ok", "wrong", "", None)),
-        ("run_failed", "fwd", 3, ("error", "unchecked", "", None)),
-        ("no_solution_library_lines", "fwd", 7, ("unsupported", "unchecked", "", None)),
-    ],
+    ("device", "given", "seen"), [("hip:0", None, "1"), ("hip:0", "0", "0"), ("cpu", None, "None")]
 )
-def test_miopen_transcripts(name, direction, ending, expected):
-    variables = {"STAND_IN_REPLAY": SHARED / f"data/miopen/outputs/{name}.txt", "STAND_IN_EXIT": ending}
-    status = {"passed": 0, "wrong": 1, "unchecked": 3}[expected[1]]
-    (row,) = run(record(dir=direction), *MIOPEN, status=status, **variables)
-    assert (row["status"], row["verdict"], row["kernel"], row.get("time_us")) == expected
-    assert row["best"] == (status == 0)
-
-
-def test_miopen_runs_its_own_choice_strictly_and_without_logging(tmp_path):
-    (row,) = run(record(), *MIOPEN, STAND_IN_CALLS=tmp_path / "calls", MIOPEN_ENABLE_LOGGING_CMD=1, MIOPEN_FIND_MODE=1)
-    assert (row["kernel"], row["library"], row["default"], row["verdict"]) == (
-        "Winograd<2-3>",
-        "MIOpen 3.5.1",
-        True,
-        "passed",
+def test_pytorch_on_rocm_is_told_to_keep_channels_last(tmp_path, device, given, seen):
+    variable = "PYTORCH_MIOPEN_SUGGEST_NHWC"
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, sys\nif sys.orig_argv[1].endswith('serve.py'):\n"
+        f"    print(os.environ.get('{variable}'), file=open('{tmp_path}/seen', 'w'), flush=True)\n    os._exit(1)\n"
     )
-    (call,) = calls_in(tmp_path / "calls")
-    assert " ".join(call["arguments"]).endswith("-F 1 -M 1 -t 1 -i 10 -V 1")
-    assert call["variables"] == {"MIOPEN_FIND_MODE": "1", "HIP_VISIBLE_DEVICES": "0"}
-
-
-def test_miopen_tries_each_solver_on_request():
-    results = run(record(), *MIOPEN, "--exhaustive", status=1)
-    assert {row["kernel"]: row["verdict"] for row in results} == {
-        "Winograd<2-3>": "passed",
-        "Gemm": "passed",
-        "Sloppy": "wrong",
-    }
-    assert best(results) == ["Winograd<2-3>"]
-    for choice in ("Gemm", "G*"):
-        assert best(run(record(), *MIOPEN, "--kernel", choice)) == ["Gemm"]
-
-
-def test_a_driver_without_tf32_declines_it():
-    assert best(run(record(), *MIOPEN, STAND_IN_YEAR=2024))
-    (row,) = run(record(dtype="tf32"), *MIOPEN, status=3, STAND_IN_YEAR=2024)
-    assert (row["status"], row["message"]) == ("unsupported", "this MIOpenDriver has no tf32")
+    env = amd_machine(tmp_path, 1) | {"PYTHONPATH": str(tmp_path)} | ({variable: given} if given else {})
+    arguments = (
+        "run",
+        "-",
+        "--backend",
+        "torch",
+        "--python",
+        sys.executable,
+        "--device",
+        device,
+        "--kernel",
+        "default",
+    )
+    convrig(*arguments, stdin=jsonl(record()), env=env, status=2)
+    assert (tmp_path / "seen").read_text() == seen + "\n"
 
 
 def test_an_amd_machine_uses_amds_programs_by_default(tmp_path):
     machine = amd_machine(tmp_path, 1)
-    (row,) = run(record(), PATH=STAND_INS, **machine)
+    row, *_ = run_amd(record(), PATH=STAND_INS, **machine)
     assert (row["backend"], row["device"]) == ("miopen", "AMD Instinct MI300X (gfx942, 304 CUs)")
-    assert run(record(), "--profiler-path", STAND_INS, **machine)[0]["backend"] == "ck"
+    assert run_amd(record(), "--profiler-path", STAND_INS, **machine)[0]["backend"] == "ck"
 
 
 @pytest.mark.parametrize(
@@ -271,7 +315,7 @@ def test_an_amd_machine_uses_amds_programs_by_default(tmp_path):
 def test_devices_pick_cards_and_share_one_queue(tmp_path, device, variables, cards):
     env = amd_machine(tmp_path, 3) | variables | {"STAND_IN_CALLS": str(tmp_path / "calls"), "STAND_IN_SECONDS": "0.1"}
     problems = small_problems(9)
-    done = convrig("run", workload(tmp_path, problems), *MIOPEN, "--device", device, "--format", "jsonl", env=env)
+    done = convrig("run", workload(tmp_path, problems), *MIOPEN_ONCE, "--device", device, "--format", "jsonl", env=env)
     assert [(row["n"], row["c"]) for row in rows(done.stdout)] == [(problem["n"], problem["c"]) for problem in problems]
     calls = calls_in(tmp_path / "calls")
     assert len(calls) == len(problems)
@@ -284,7 +328,15 @@ def test_a_card_that_is_not_there_is_an_error(tmp_path):
 
 
 def test_the_other_cards_take_over_from_one_that_cannot_be_used(tmp_path):
-    arguments = ("run", workload(tmp_path, small_problems(4)), *MIOPEN, "--device", "hip:0,hip:5", "--format", "jsonl")
+    arguments = (
+        "run",
+        workload(tmp_path, small_problems(4)),
+        *MIOPEN_ONCE,
+        "--device",
+        "hip:0,hip:5",
+        "--format",
+        "jsonl",
+    )
     done = convrig(*arguments, env=amd_machine(tmp_path, 1))
     assert "going on without hip:5" in done.stderr
     assert len(rows(done.stdout)) == 4

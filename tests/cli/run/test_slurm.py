@@ -5,7 +5,7 @@ import os
 
 import pytest
 from slurm_cluster import running_cluster
-from sweep_support import MIOPEN, calls_in, query, small_problems, wait_for, workload
+from sweep_support import MIOPEN_ONCE, calls_in, query, small_problems, wait_for, workload
 
 from support import convrig, record, records
 
@@ -54,7 +54,17 @@ def test_an_array_survives_a_requeue_and_resumes_after_a_cancelled_task(slurm, t
     folder.mkdir()
     problems = small_problems(36)
     source = workload(folder, problems)
-    arguments = ("run", source.name, *MIOPEN, "--db", "r.db", "--slurm", 3, "--sbatch", "-p gpu --comment 'two words'")
+    arguments = (
+        "run",
+        source.name,
+        *MIOPEN_ONCE,
+        "--db",
+        "r.db",
+        "--slurm",
+        3,
+        "--sbatch",
+        "-p gpu --comment 'two words'",
+    )
     env = slurm.variables | {"STAND_IN_CALLS": str(folder / "calls"), "STAND_IN_SECONDS": "0.6"}
 
     def finished_by(task):
@@ -84,7 +94,7 @@ def test_an_array_survives_a_requeue_and_resumes_after_a_cancelled_task(slurm, t
     starts = collections.Counter(tuple(call["arguments"]) for call in calls_in(folder / "calls"))
     assert sum(count > 1 for count in starts.values()) <= 2
     assert len(starts) <= len(first) + 1
-    assert query(folder / "r.db", "SELECT DISTINCT verdict FROM results") == [{"verdict": "passed"}]
+    assert query(folder / "r.db", "SELECT DISTINCT status FROM results") == [{"status": "ok"}]
 
     workload(folder, problems)
     (folder / "calls").unlink()
@@ -96,7 +106,7 @@ def test_an_array_survives_a_requeue_and_resumes_after_a_cancelled_task(slurm, t
 
 
 def test_what_sbatch_refuses_is_passed_on(slurm, tmp_path):
-    arguments = ("run", workload(tmp_path, [record()]), *MIOPEN, "--db", tmp_path / "r.db", "--slurm", 1)
+    arguments = ("run", workload(tmp_path, [record()]), *MIOPEN_ONCE, "--db", tmp_path / "r.db", "--slurm", 1)
     assert "nvalid partition" in convrig(*arguments, "--sbatch=-p none", env=slurm.variables, status=2).stderr
     assert "their merge is not" in convrig(*arguments, "--sbatch-merge=-p none", env=slurm.variables, status=2).stderr
     wait_for(slurm.is_idle)

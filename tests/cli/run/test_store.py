@@ -11,7 +11,19 @@ import subprocess
 import time
 
 import pytest
-from sweep_support import CK, MIOPEN, STAND_INS, Family, calls_in, problem_of, query, small_problems, wait_for, workload
+from sweep_support import (
+    CK,
+    MIOPEN,
+    MIOPEN_ONCE,
+    STAND_INS,
+    Family,
+    calls_in,
+    problem_of,
+    query,
+    small_problems,
+    wait_for,
+    workload,
+)
 
 from results import flowing
 from results import row as exact_row
@@ -47,7 +59,9 @@ def test_a_second_run_does_only_what_is_missing(tmp_path):
     assert sweep.run(*CK) == 0
     assert sweep.done.stdout == whole
     assert stored_rows(sweep.store) == rows(whole)
-    assert sweep.run(*CK, *MIOPEN) == 5
+    sweep.run(*CK, *MIOPEN)
+    commands = [call["arguments"] for call in calls_in(sweep.calls)]
+    assert ({words[0] for words in commands}, len({words[2] for words in commands})) == ({"conv"}, 5)
     assert sweep.run(*CK, "--rerun") == 5
     assert len(query(sweep.store, "SELECT * FROM results WHERE best")) == 10
     assert [path.name for path in tmp_path.glob("results.db*")] == ["results.db"]
@@ -93,7 +107,7 @@ def test_a_rebuilt_profiler_is_measured_anew_and_a_moved_one_is_not(tmp_path):
 
 def test_the_view_has_the_rows_that_run_printed(tmp_path):
     sweep = Sweep(tmp_path, [record(name="it's\"; --", count=3)])
-    sweep.run(*MIOPEN)
+    sweep.run(*MIOPEN_ONCE)
     (printed,) = rows(sweep.done.stdout)
     (stored,) = query(sweep.store, "SELECT * FROM results")
     for key, value in printed.items():
@@ -157,7 +171,7 @@ def test_a_full_disk_is_an_error_and_the_store_stays_readable(tmp_path):
 def test_a_reader_does_not_hold_up_a_sweep(tmp_path):
     sweep = Sweep(tmp_path, small_problems(20))
     with Family() as family:
-        running = family.start(*sweep.arguments, *MIOPEN, env={"STAND_IN_SECONDS": "0.05"})
+        running = family.start(*sweep.arguments, *MIOPEN_ONCE, env={"STAND_IN_SECONDS": "0.05"})
         running.stdout.readline()
         assert stored_rows(sweep.store)
         assert running.wait(60) == 0
@@ -201,13 +215,13 @@ def test_printed_rows_can_be_merged_but_are_never_reused(tmp_path):
 def test_more_shards_than_problems_leave_some_empty(tmp_path):
     source = workload(tmp_path, [record()])
     for index in (1, 2):
-        convrig("run", source, *MIOPEN, "--shard", f"{index}/2", "--db", tmp_path / f"{index}.db")
+        convrig("run", source, *MIOPEN_ONCE, "--shard", f"{index}/2", "--db", tmp_path / f"{index}.db")
     assert "holds 1 problem" in convrig("merge", tmp_path / "1.db", tmp_path / "2.db", "-o", tmp_path / "all.db").stderr
 
 
 def test_a_damaged_shard_costs_the_others_nothing(tmp_path):
     sweep = Sweep(tmp_path, small_problems(2))
-    sweep.run(*MIOPEN)
+    sweep.run(*MIOPEN_ONCE)
     (tmp_path / "cut.db").write_bytes(sweep.store.read_bytes()[:9000])
     done = convrig(
         "merge", tmp_path / "cut.db", tmp_path / "absent.db", sweep.store, "-o", tmp_path / "all.db", status=3
@@ -422,5 +436,5 @@ def test_a_store_is_a_source_and_never_an_output_to_replace(tmp_path):
 
 def test_options_that_can_have_no_effect_are_named():
     assert "need --db" in convrig("run", "resnet18", "--retry-failed", status=2).stderr
-    done = convrig("run", "resnet18", *MIOPEN, "--split-k", 2, "--dry-run")
+    done = convrig("run", "resnet18", *MIOPEN_ONCE, "--split-k", 2, "--dry-run")
     assert "--split-k has no effect without --backend ck" in done.stderr

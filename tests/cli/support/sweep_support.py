@@ -10,11 +10,18 @@ import time
 import uuid
 from pathlib import Path
 
-from support import BUILD, PROGRAM, RECORD_KEYS, ROOT, jsonl, record, rows
+from support import BUILD, PROGRAM, RECORD_KEYS, ROOT, convrig, jsonl, record, rows
 
 STAND_INS = Path(__file__).parent / "stand_ins"
 CK = ("--backend", "ck", "--profiler-path", STAND_INS / "ckProfiler")
 MIOPEN = ("--backend", "miopen", "--driver-path", STAND_INS / "MIOpenDriver")
+# With one start of the driver for each problem, and so one row.
+MIOPEN_ONCE = (*MIOPEN, "--kernel", "default", "--no-verification")
+# The stand-ins' faulty kernels that show in every dtype.
+FAULTS = [
+    *("gives_zeros", "negates", "scales", "adds_to_its_output", "drops_a_border_row", "flips_the_filter"),
+    *("swaps_two_channels", "writes_the_other_layout", "leaves_its_tail", "gives_a_nan"),
+]
 NVCC = ("nvcc", "-O2", "-Werror=all-warnings", "-Xcompiler", "-fPIC")
 
 # The last two are not in the layout and dtype that the example plug-ins take.
@@ -47,6 +54,41 @@ def awkward_problems(chance, count):
     return list(problems.values())
 
 
+def driver_problems():
+    """Every direction, dtype and layout that MIOpenDriver has, each as a 2D, a transposed and two 3D layers."""
+    flat = {
+        "n": 2,
+        "c": 4,
+        "k": 6,
+        "groups": 2,
+        "input": [5, 4],
+        "filter": [3, 2],
+        "stride": [2, 1],
+        "dilation": [1, 2],
+    }
+    deep = {"n": 1, "c": 2, "k": 3, "input": [2, 3, 4], "filter": [2, 1, 2], "stride": [1, 1, 2]}
+    deep |= {"pad_begin": [1, 0, 0], "pad_end": [1, 0, 0]}
+    forms = [
+        flat,
+        flat | {"input": [3, 4], "transposed": True, "output_pad": [1, 0]},
+        deep,
+        deep | {"transposed": True, "output_pad": [0, 0, 1]},
+    ]
+    layouts = [
+        {"layout": "nchw"},
+        {"layout": "nhwc"},
+        {"layout": "nhwc", "filter_layout": "nchw", "out_layout": "nchw"},
+    ]
+    return [
+        record(dir=direction, dtype=dtype, **layout, **form)
+        for direction in ("fwd", "bwd_data", "bwd_weight")
+        for dtype in ("f32", "tf32", "f16", "bf16", "i8")
+        for layout in layouts
+        for form in forms
+        if dtype != "i8" or direction == "fwd"
+    ]
+
+
 def small_problems(count, **changes):
     sizes = (
         {"n": 1 + i % 5, "c": 1 + i // 5 % 10, "k": 1 + i // 50 % 20, "input": [4, 4 + i // 1000]} for i in range(count)
@@ -68,6 +110,12 @@ def query(store, sql):
     with contextlib.closing(sqlite3.connect(store)) as connection:
         connection.row_factory = sqlite3.Row
         return [dict(row) for row in connection.execute(sql)]
+
+
+def run_amd(problem, *arguments, status=0, **variables):
+    env = {name: str(value) for name, value in variables.items()}
+    done = convrig("run", "-", "--format", "jsonl", *arguments, stdin=jsonl(problem), status=status, env=env)
+    return rows(done.stdout)
 
 
 def calls_in(path):

@@ -53,6 +53,28 @@ std::string hash_once(const std::string& path) {
   return hashes[path];
 }
 
+// A relative path would lead elsewhere from the new directory, and the loader would quietly take another library.
+void move_to(const std::string& directory, process::Launch& launch) {
+  const auto anchored = [](std::string_view path) {
+    // The loader and MIOpen expand these themselves.
+    if (path.starts_with('$') || path.starts_with('~')) return std::string(path);
+    return std::filesystem::absolute(path.empty() ? "." : path).string();
+  };
+  launch.directory = directory;
+  launch.arguments.front() = std::filesystem::absolute(launch.arguments.front());
+  for (const std::string_view name :
+       {"PATH", "LD_LIBRARY_PATH", "LD_PRELOAD", "TMPDIR", "MIOPEN_SYSTEM_DB_PATH", "MIOPEN_CUSTOM_CACHE_DIR"}) {
+    const char* value = std::getenv(std::string(name).c_str());
+    if (value == nullptr || *value == 0) continue;
+    const bool names_libraries = name == "LD_PRELOAD";
+    const std::string list = names_libraries ? replaced(value, " ", ":") : value;
+    Words paths;
+    for (const std::string_view path : split(list, ':'))
+      paths.push_back(names_libraries && !contains(path, "/") ? std::string(path) : anchored(path));
+    launch.environment.emplace_back(name, join(paths, ":"));
+  }
+}
+
 }  // namespace
 
 const std::string* Output::line_with(std::string_view text) const {
@@ -95,32 +117,36 @@ std::vector<Result> ProgramRunner::run(const Problem& problem) {
   } catch (const std::system_error& error) {
     result.status = Status::error;
     result.message = error.what();
+  } catch (const Error& error) {
+    result.status = Status::error;
+    result.message = error.what();
   }
   return {result};
 }
 
 Words ProgramRunner::commands(const Problem& problem) {
   require_bare(problem);
-  Words lines;
-  for (Words& arguments : argument_lists(problem)) {
-    arguments.insert(arguments.begin(), launch_.arguments.front());
-    Words parts = shown_variables_;
-    parts.push_back(process::shell_line(arguments));
-    lines.push_back(join(parts, " "));
-  }
-  return lines;
+  return first_commands(problem);
 }
 
-Output ProgramRunner::execute(const Words& arguments) const {
-  Output output = run_program(launch_, arguments, true);
+std::string ProgramRunner::command(Words arguments, const std::string& prefix) const {
+  arguments.insert(arguments.begin(), launch_.arguments.front());
+  Words parts = shown_variables_;
+  if (!prefix.empty()) parts.push_back(prefix);
+  parts.push_back(process::shell_line(arguments));
+  return join(parts, " ");
+}
+
+Output ProgramRunner::execute(const Start& start) const {
+  Output output = run_program(start, true);
   // These come from outside, as when a scheduler signals a job's processes one by one, and are no kernel's fault.
   const bool was_killed = !output.timed_out && (output.ending.signal == SIGKILL || output.ending.signal == SIGTERM);
-  return was_killed ? run_program(launch_, arguments, true) : output;
+  return was_killed ? run_program(start, true) : output;
 }
 
 std::optional<Output> ProgramRunner::ask(const Words& arguments) const {
   if (!exists_) return std::nullopt;
-  Output output = run_program(launch_, arguments, false);
+  Output output = run_program({arguments}, false);
   // The statuses with which a shell or the loader says that it could not start something.
   if (output.ending.exit_code == 126 || output.ending.exit_code == 127) {
     throw Error("{} cannot run: {}", launch_.arguments.front(), failure(output).message);
@@ -162,15 +188,21 @@ Result ProgramRunner::failure(const Output& output) const {
   return result;
 }
 
-Output ProgramRunner::run_program(process::Launch launch, const Words& arguments, bool for_problem) const {
-  launch.arguments.insert(launch.arguments.end(), arguments.begin(), arguments.end());
+Output ProgramRunner::run_program(const Start& start, bool for_problem) const {
+  process::Launch launch = launch_;
+  launch.arguments.insert(launch.arguments.end(), start.arguments.begin(), start.arguments.end());
+  if (!start.directory.empty()) move_to(start.directory, launch);
+  launch.environment.insert(launch.environment.end(), start.variables.begin(), start.variables.end());
   Output output;
   size_t kept_bytes = 0;
   const auto take = [&](const std::string& line) {
     if (for_problem && options_.echo) options_.echo(line);
-    kept_bytes += line.size() + sizeof(std::string);
     if (kept_bytes > kMostOutputBytes) return;
-    if (std::string plain = plain_text(line); !plain.empty()) output.lines.push_back(std::move(plain));
+    std::string plain = plain_text(line);
+    if (start.sift) start.sift(plain);
+    if (plain.empty()) return;
+    kept_bytes += plain.size() + sizeof(std::string);
+    output.lines.push_back(std::move(plain));
   };
   const auto limit = for_problem ? timeout() : std::clamp(timeout(), kLeastQuestionTime, kMostQuestionTime);
   const auto deadline = process::Clock::now() + std::chrono::duration_cast<process::Clock::duration>(limit);
@@ -183,9 +215,7 @@ Output ProgramRunner::run_program(process::Launch launch, const Words& arguments
 
 // The kernels may be in a library, which can be rebuilt without the program changing.
 void ProgramRunner::note_libraries() {
-  process::Launch listing = launch_;
-  listing.environment.emplace_back("LD_TRACE_LOADED_OBJECTS", "1");
-  for (const std::string& line : run_program(listing, {}, false).lines) {
+  for (const std::string& line : run_program({.variables = {{"LD_TRACE_LOADED_OBJECTS", "1"}}}, false).lines) {
     const size_t arrow = line.find(" => /");
     const size_t address = line.rfind(" (0x");
     if (arrow == std::string::npos || address == std::string::npos || address < arrow) continue;

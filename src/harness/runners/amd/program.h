@@ -32,6 +32,16 @@ struct Output {
   const std::string* line_with(std::string_view text) const;
 };
 
+/// What differs from one start of a program to the next.
+struct Start {
+  Words arguments;
+  /// Changes to its environment; no value removes the variable.
+  std::vector<std::pair<std::string, std::optional<std::string>>> variables;
+  std::string directory;  ///< Its working directory, if not ours.
+  /// If set, it sees each line, and may shorten it or empty it before it is kept.
+  std::function<void(std::string& line)> sift;
+};
+
 /// A runner that starts a program for each problem.
 class ProgramRunner : public Runner {
  public:
@@ -51,11 +61,13 @@ class ProgramRunner : public Runner {
   ProgramRunner(const Program& program, const Card& card, Settings settings, Options options);
 
   /// Both throw a Refusal for a problem that the program cannot state.
-  virtual std::vector<Words> argument_lists(const Problem& problem) = 0;
+  virtual Words first_commands(const Problem& problem) = 0;
   virtual std::vector<Result> measure(const Problem& problem) = 0;
 
+  /// A shell line that starts the program. `prefix` sets variables, and is quoted already.
+  std::string command(Words arguments, const std::string& prefix = "") const;
   /// Throws Interrupted.
-  Output execute(const Words& arguments) const;
+  Output execute(const Start& start) const;
   /// For a quick question about the program itself. Nothing on a dry run without the program. Throws an Error if it
   /// cannot run at all.
   std::optional<Output> ask(const Words& arguments) const;
@@ -71,7 +83,7 @@ class ProgramRunner : public Runner {
   Setup setup_;
 
  private:
-  Output run_program(process::Launch launch, const Words& arguments, bool for_problem) const;
+  Output run_program(const Start& start, bool for_problem) const;
   void note_libraries();
   std::chrono::duration<double> timeout() const;
 

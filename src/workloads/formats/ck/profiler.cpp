@@ -44,7 +44,8 @@ constexpr LayoutRow kLayoutRows[] = {
     {Layout::nchw, Layout::nchw, {3, 3, 4}, {kNone, kNone, kNone}},
 };
 
-// The branches of the 2026 front end. Each list is a string of digits.
+// The branches of the 2026 front end. Each list is a string of digits. The 1D channels-last forward one is left
+// out: CK has no instance for it.
 struct Branch {
   Direction dir;
   std::string_view layouts;
@@ -52,12 +53,13 @@ struct Branch {
   std::string_view dtypes;
 };
 constexpr Branch kBranches[] = {
-    {Direction::fwd, "01", "123", "01238"},      {Direction::fwd, "1", "3", "4567"},
-    {Direction::fwd, "23", "2", "0128"},         {Direction::fwd, "3", "3", "0128"},
-    {Direction::bwd_data, "012", "23", "0123"},  {Direction::bwd_data, "3", "2", "0123"},
-    {Direction::bwd_weight, "1", "123", "0126"}, {Direction::bwd_weight, "1", "3", "4"},
-    {Direction::bwd_weight, "2", "23", "01256"}, {Direction::bwd_weight, "2", "3", "34"},
-    {Direction::bwd_weight, "3", "23", "15"},    {Direction::bwd_weight, "4", "23", "0156"},
+    {Direction::fwd, "0", "123", "01238"},      {Direction::fwd, "1", "23", "01238"},
+    {Direction::fwd, "1", "3", "4567"},         {Direction::fwd, "23", "2", "0128"},
+    {Direction::fwd, "3", "3", "0128"},         {Direction::bwd_data, "012", "23", "0123"},
+    {Direction::bwd_data, "3", "2", "0123"},    {Direction::bwd_weight, "1", "123", "0126"},
+    {Direction::bwd_weight, "1", "3", "4"},     {Direction::bwd_weight, "2", "23", "01256"},
+    {Direction::bwd_weight, "2", "3", "34"},    {Direction::bwd_weight, "3", "23", "15"},
+    {Direction::bwd_weight, "4", "23", "0156"},
 };
 
 int code_for(const Problem& problem, const Codes& codes) { return codes[static_cast<size_t>(problem.dir)]; }
@@ -139,7 +141,7 @@ std::vector<Argument> named_arguments(const Problem& stated, const Settings& set
   }
   add("verify", settings.verify);
   add("init", settings.init);
-  add("log", 0);
+  add("log", settings.log ? 1 : 0);
   add("time", settings.time ? 1 : 0);
   add("num_dim_spatial", stated.rank());
   add("G", stated.groups);

@@ -13,6 +13,7 @@ struct Settings {
   CkForm form = CkForm::of_2026;
   int64_t verify = 2;  ///< 0 for none, 1 against the CPU, 2 against the GPU where the build can.
   int64_t init = 2;    ///< 0 for none, 1 for integers, 2 for reals.
+  bool log = false;    ///< Print the tensors after each check.
   bool time = true;
   /// Forward only. Without it, 64-bit indices are used just where a tensor needs them.
   bool wide_indices = false;

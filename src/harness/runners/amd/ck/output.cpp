@@ -12,10 +12,18 @@ namespace {
 
 constexpr std::string_view kDeclines = " does not support this problem";
 constexpr std::string_view kSplit = ", SplitK ";
+constexpr std::string_view kTensorMark = "printed tensor ";
 
 std::string_view after(std::string_view line, std::string_view mark) { return text_after(line, mark).value_or(""); }
 
 double number_at_start(std::string_view text) { return to_real(text.substr(0, text.find_first_of(" ,"))).value_or(0); }
+
+int64_t splits_in(std::string_view line) {
+  if (!contains(line, kSplit)) return 1;
+  const std::string_view text = after(line, kSplit);
+  const int64_t splits = to_integer(text.substr(0, text.find(' '))).value_or(0);
+  return splits > 0 ? splits : INT32_MAX;
+}
 
 class CkReader {
  public:
@@ -23,6 +31,9 @@ class CkReader {
     if (line.starts_with("Perf:") && contains(line, " GB/s, ")) {
       begin_instance(after(line, " GB/s, "));
       report_.trials.push_back({std::string(after(line, " GB/s, ")), number_at_start(after(line, "Perf:"))});
+      report_.trials.back().splits = splits_in(line);
+    } else if (line.starts_with(kTensorMark)) {
+      note_tensor(after(line, kTensorMark));
     } else if (line.ends_with(kDeclines)) {
       const std::string instance(line.substr(0, line.size() - kDeclines.size()));
       begin_instance(instance);
@@ -65,6 +76,13 @@ class CkReader {
     if (!report_.trials.empty()) report_.trials.back().is_over = true;
   }
 
+  void note_tensor(std::string_view text) {
+    if (report_.trials.empty() || report_.trials.back().is_over) return;
+    const auto role = to_integer(text.substr(0, 1));
+    const auto number = to_integer(after(text, "="));
+    if (role && number) report_.trials.back().tensors[static_cast<size_t>(*role)] = static_cast<size_t>(*number);
+  }
+
   void note_failure(std::string_view line) {
     if (report_.trials.empty() || report_.trials.back().is_over) {
       report_.has_unassigned_failure = true;
@@ -97,6 +115,8 @@ class CkReader {
 };
 
 }  // namespace
+
+std::string tensor_line(size_t role, size_t number) { return fmt::format("{}{}={}", kTensorMark, role, number); }
 
 CkReport read_ck_output(const std::vector<std::string>& lines) {
   CkReader reader;

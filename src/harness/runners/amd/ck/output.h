@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,6 +16,8 @@ struct CkTrial {
   std::string failure;  ///< What a failed check said.
   /// A check comes after the time, so a trial has been checked only once the output has gone on to something else.
   bool is_over = false;
+  int64_t splits = 1;                ///< The most that there can be, where the instance chose the number itself.
+  std::map<size_t, size_t> tensors;  ///< The numbers that tensor_line gave, by role.
 };
 
 struct CkReport {
@@ -23,6 +27,9 @@ struct CkReport {
   bool is_complete = false;
   bool has_unassigned_failure = false;
 };
+
+/// A line to stand for a printed tensor, which is kept elsewhere under this number.
+std::string tensor_line(size_t role, size_t number);
 
 /// Reads ckProfiler's stdout and stderr, interleaved and without colours. Unknown lines are skipped.
 CkReport read_ck_output(const std::vector<std::string>& lines);

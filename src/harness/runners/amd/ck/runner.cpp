@@ -4,7 +4,9 @@
 #include <filesystem>
 #include <set>
 
+#include "core/kernel_failure.h"
 #include "harness/runners/amd/ck/output.h"
+#include "harness/runners/amd/ck/printed_tensors.h"
 #include "workloads/formats/ck/profiler.h"
 
 namespace convrig::runners::amd {
@@ -19,6 +21,7 @@ constexpr size_t kIndexTypePosition = 3;
 struct CkPass {
   Output output;
   CkReport report;
+  std::optional<PrintedTensors> tensors;
 
   bool has_failed_check() const {
     const auto failed = [](const CkTrial& trial) { return !trial.failure.empty(); };
@@ -46,6 +49,8 @@ class CkRunner final : public ProgramRunner {
       set_variable("CK_PROFILER_OUTPUT_FILE", std::filesystem::absolute(options.profiler_output).string());
     }
     if (!options.split_k.empty()) setup_.details["split_k"] = options.split_k;
+    // A store's rows from before this check must not stand for it.
+    setup_.details["check"] = "on integers";
     form_ = find_form();
     // It has no version to ask for.
     setup_.library = fmt::format("ckProfiler {} ({} form)", setup_.details["program"].substr(0, 8),
@@ -66,29 +71,45 @@ class CkRunner final : public ProgramRunner {
   // bwd_weight kernels add to their output, so after the timing loop they would fail their check for no fault.
   bool checks_apart(const Problem& problem) const { return settings_.verify && problem.dir == Direction::bwd_weight; }
 
+  bool prints_tensors(const Problem& problem, bool verify) const {
+    return verify && is_small_enough_to_print(ck::as_stated(problem, form_));
+  }
+
   Words arguments_for(const Problem& problem, bool verify, bool time) const {
-    const Direction dir = ck::as_stated(problem, form_).dir;
+    const Problem stated = ck::as_stated(problem, form_);
+    const Direction dir = stated.dir;
     if (dir == Direction::bwd_data && form_ == CkForm::of_2024 && to_integer(options_.split_k).value_or(1) > 1) {
       throw Refusal("the 2024 grouped_conv_bwd_data has no split-K");
     }
-    Words arguments = ck::profiler_arguments(
-        problem, {.form = form_, .verify = verify ? 1 : 0, .time = time, .split_k = options_.split_k});
+    // Sums of integers do not depend on their order, so they raise fewer false alarms under its fixed tolerances.
+    Words arguments = ck::profiler_arguments(problem, {.form = form_,
+                                                       .verify = verify ? 1 : 0,
+                                                       .init = verify && integers_fit(stated) ? 1 : 2,
+                                                       .log = prints_tensors(problem, verify),
+                                                       .time = time,
+                                                       .split_k = options_.split_k});
     if (dir == Direction::fwd && !takes_index_type_) arguments.erase(arguments.begin() + kIndexTypePosition);
     if (arguments.back() == "all" && !takes_all_) arguments.back() = "-1";
     return arguments;
   }
 
-  std::vector<Words> argument_lists(const Problem& problem) override {
-    if (checks_apart(problem)) return {arguments_for(problem, true, false), arguments_for(problem, false, true)};
-    return {arguments_for(problem, settings_.verify, true)};
+  Words first_commands(const Problem& problem) override {
+    if (!checks_apart(problem)) return {command(arguments_for(problem, settings_.verify, true))};
+    return {command(arguments_for(problem, true, false)), command(arguments_for(problem, false, true))};
   }
 
   // Builds from before and between the two forms differ in one argument each, which shows on first use.
   CkPass run_pass(const Problem& problem, bool verify, bool time) {
     const auto attempt = [&] {
-      Output output = execute(arguments_for(problem, verify, time));
-      CkReport report = read_ck_output(output.lines);
-      return CkPass{std::move(output), std::move(report)};
+      CkPass pass;
+      Start start{arguments_for(problem, verify, time)};
+      if (prints_tensors(problem, verify)) {
+        pass.tensors.emplace(ck::as_stated(problem, form_));
+        start.sift = [&](std::string& line) { pass.tensors->sift(line); };
+      }
+      pass.output = execute(start);
+      pass.report = read_ck_output(pass.output.lines);
+      return pass;
     };
     const Words arguments = arguments_for(problem, verify, time);
     CkPass pass = attempt();
@@ -103,7 +124,7 @@ class CkRunner final : public ProgramRunner {
     *doubted = false;
     CkPass second = attempt();
     *doubted = second.disliked_argument_count();
-    return *doubted ? pass : second;
+    return std::move(*doubted ? pass : second);
   }
 
   std::vector<Result> measure(const Problem& problem) override {
@@ -139,7 +160,9 @@ class CkRunner final : public ProgramRunner {
       const auto time = times.find(trial.kernel);
       Result result = row_of(trial, time != times.end() ? time->second : nullptr, has_unnamed_failure);
       // Where the timing run ended early, the row for that says why.
-      if (result.status != Status::error || timed.report.is_complete) results.push_back(std::move(result));
+      if (result.status == Status::error && !timed.report.is_complete) continue;
+      if (result.verdict == Verdict::passed && checked.tensors) hold_to_reference(*checked.tensors, trial, result);
+      results.push_back(std::move(result));
     }
     for (const std::string& instance : checked.report.declined) {
       if (!is_chosen(settings_, instance) || times.contains(instance)) continue;
@@ -149,6 +172,20 @@ class CkRunner final : public ProgramRunner {
       result.message = "it declined the problem, or some of the split-K values";
     }
     return results;
+  }
+
+  // Integers alone show no imprecision, so the verdict stays short of `exact`.
+  static void hold_to_reference(const PrintedTensors& tensors, const CkTrial& trial, Result& result) {
+    noting_failure(result, [&] {
+      const std::optional<std::string> fault = tensors.fault_of(trial);
+      if (!fault) return;
+      if (fault->empty()) {
+        result.coverage = "also held to convrig's reference, on ckProfiler's integers only";
+      } else {
+        result.verdict = Verdict::wrong;
+        result.message = *fault + "; ckProfiler's own check passed it";
+      }
+    });
   }
 
   Result row_of(const CkTrial& checked, const CkTrial* timed, bool has_unnamed_failure) const {

@@ -1,121 +1,193 @@
 #include "harness/runners/amd/miopen/runner.h"
 
-#include "harness/runners/amd/miopen/output.h"
-#include "workloads/formats/miopen/writer.h"
+#include <omp.h>
+
+#include <algorithm>
+
+#include "harness/check/checker.h"
+#include "harness/check/host/ops.h"
+#include "support/host.h"
 
 namespace convrig::runners::amd {
 namespace {
 
-// The driver's own default. Its mean leaves out the first.
-constexpr int64_t kDriverIterations = 10;
+constexpr std::string_view kThroughFiles =
+    "checked through files, which show no stray write, no changed input, and no unwritten output that should be 0";
+// Find times only a few calls, so a solver that it puts this close behind the default may really be ahead.
+constexpr double kContendingRatio = 1.25;
 
-class MiopenRunner final : public ProgramRunner {
+bool is_right(const Result& result) {
+  return result.status == Status::ok && (result.verdict == Verdict::exact || result.verdict == Verdict::close);
+}
+
+// Empty if it can be checked.
+std::string why_uncheckable(const Problem& problem) {
+  try {
+    lowered(problem);
+    return "";
+  } catch (const Refusal&) {
+    return fmt::format("convrig has no reference for {}, and MIOpenDriver's own check is too loose to count as a pass",
+                       name(problem.dtype));
+  }
+}
+
+// Decides which solvers are worth their starts of the driver, and has the checker judge them.
+class MiopenRunner final : public DriverRunner {
  public:
-  MiopenRunner(const Card& card, const Settings& settings, const Options& options)
-      : ProgramRunner({"miopen", kDriverName, "--driver-path", options.driver_path}, card, settings, options) {
-    // The first replaces the lines that we read, and the others slow every call down.
-    for (const char* name : {"MIOPEN_PERFORMANCE_LOGS", "MIOPEN_ENABLE_LOGGING", "MIOPEN_ENABLE_LOGGING_CMD",
-                             "MIOPEN_ENABLE_LOGGING_MPMT", "MIOPEN_ENABLE_LOGGING_ELAPSED_TIME"}) {
-      set_variable(name, std::nullopt);
-    }
-    setup_.library = "MIOpen " + find_version();
-    const auto help = ask({"conv", "--help"});
-    has_math_type_ = help && help->line_with("math_type") != nullptr;
-    may_have_tf32_ = has_math_type_ || !help;
+  explicit MiopenRunner(const OpenContext& context)
+      : DriverRunner(card_at(context.device.index), context.request.settings, context.request.amd) {
+    // A store's rows from before this check must not stand for it.
+    setup_.details["check"] = "through files";
+    // Each card's reference gets its share of the cores.
+    if (std::getenv("OMP_NUM_THREADS") == nullptr) omp_set_num_threads(std::max(1, host_threads() / context.devices));
   }
 
  private:
-  std::string find_version() const {
-    constexpr std::string_view kMark = "(version: ";
-    const auto output = ask({"--version"});
-    const std::string* line = output ? output->line_with(kMark) : nullptr;
-    if (line == nullptr) return "of unknown version";
-    const std::string version = line->substr(line->find(kMark) + kMark.size());
-    return version.substr(0, version.find(')'));
-  }
+  using Solvers = std::vector<TimedSolver>;
 
-  bool wants_find() const { return settings_.kernel == "all" || settings_.kernel == "default"; }
-  bool wants_listing() const {
-    return settings_.kernel == "all" ? settings_.exhaustive
-                                     : settings_.kernel.find_first_of("*?[") != std::string::npos;
-  }
+  bool wants_default() const { return settings_.kernel == "all" || settings_.kernel == "default"; }
+  bool has_pattern() const { return settings_.kernel.find_first_of("*?[") != std::string::npos; }
+  bool wants_each() const { return has_pattern() || (settings_.kernel == "all" && settings_.exhaustive); }
 
-  // `solution` is empty for Find, "0" for immediate mode's first choice, or a solver.
-  Words arguments_for(const Problem& problem, const std::string& solution, bool verify) const {
-    if (problem.dtype == Dtype::tf32 && !may_have_tf32_) throw Refusal("this MIOpenDriver has no tf32");
-    Words arguments = formats::miopen::driver_arguments(problem);
-    // Else a variable could let f32 run as TF32.
-    if (problem.dtype == Dtype::f32 && has_math_type_) arguments.insert(arguments.end(), {"-M", "1"});
-    arguments.insert(arguments.end(), {"-t", "1", "-i", std::to_string(kDriverIterations), "-V", verify ? "1" : "0"});
-    if (!solution.empty()) arguments.insert(arguments.end(), {"-S", solution});
-    return arguments;
-  }
-
-  std::vector<Words> argument_lists(const Problem& problem) override {
-    std::vector<Words> lists;
-    if (wants_find()) lists.push_back(arguments_for(problem, "", settings_.verify));
-    if (wants_listing()) lists.push_back(arguments_for(problem, "0", false));
-    if (lists.empty()) lists.push_back(arguments_for(problem, settings_.kernel, settings_.verify));
-    return lists;
+  Words first_commands(const Problem& problem) override {
+    Words lines;
+    if (!has_pattern()) lines.push_back(timing_command(problem, wants_default() ? "" : settings_.kernel));
+    if (wants_each()) lines.push_back(listing_command(problem));
+    return lines;
   }
 
   std::vector<Result> measure(const Problem& problem) override {
-    if (!wants_find() && !wants_listing()) return {try_solution(problem, settings_.kernel)};
-    std::vector<Result> results;
-    if (wants_find()) results.push_back(try_solution(problem, ""));
-    if (!wants_listing()) return results;
+    if (has_pattern()) return try_matching(problem);
+    Solvers first{time(problem, wants_default() ? "" : settings_.kernel)};
+    if (settings_.kernel == "all") return try_all(problem, std::move(first));
+    judge(problem, first);
+    return {first.front().result};
+  }
 
-    const Output listing = execute(arguments_for(problem, "0", false));
-    const DriverReport report = read_driver_output(listing.lines, problem.dir);
-    for (const std::string& solver : report.listed) {
-      const bool was_found = wants_find() && results.front().kernel == solver;
-      if (!was_found && is_chosen(settings_, solver)) results.push_back(try_solution(problem, solver));
+  std::vector<Result> try_matching(const Problem& problem) {
+    const Listing listing = list_solvers(problem);
+    Solvers solvers;
+    for (const ListedSolver& listed : listing.solvers) {
+      if (is_chosen(settings_, listed.name)) solvers.push_back(time(problem, listed.name));
     }
-    if (report.listed.empty() && report.refusal.empty()) results.push_back(failure(listing));
-    if (results.empty()) throw Refusal("no solver that MIOpen lists matches {}", in_quotes(settings_.kernel));
+    judge(problem, solvers);
+    std::vector<Result> results;
+    for (const TimedSolver& solver : solvers) results.push_back(solver.result);
+    note_listing(listing, results);
+    if (results.empty()) throw Refusal("no solver that applies matches {}", in_quotes(settings_.kernel));
     return results;
   }
 
-  Result try_solution(const Problem& problem, const std::string& solution) const {
-    const Output output = execute(arguments_for(problem, solution, settings_.verify));
-    const DriverReport report = read_driver_output(output.lines, problem.dir);
-    Result result = row_of(output, report);
-    if (result.status == Status::unsupported && !wants_listing()) return result;
-    result.kernel = report.solver.empty() ? solution : report.solver;
-    result.is_default = solution.empty();
-    return result;
-  }
+  // `solvers` holds the default.
+  std::vector<Result> try_all(const Problem& problem, Solvers solvers) {
+    const Result by_default = solvers.front().result;
+    const Listing listing = list_solvers(problem);
+    const auto chosen = std::ranges::find(listing.solvers, by_default.kernel, &ListedSolver::name);
+    const std::optional<double> bar = chosen != listing.solvers.end() ? chosen->find_ms : std::nullopt;
+    const bool is_racing = !settings_.exhaustive && by_default.may_be_best();
 
-  // The exit status alone says little: it is 0 after a wrong result, and after an unknown flag.
-  Result row_of(const Output& output, const DriverReport& report) const {
-    const bool has_time = report.ms && *report.ms > 0;
-    Result result = blank();
-    if (report.verdict == Verdict::wrong && !report.failed_to_run) {
-      result.verdict = Verdict::wrong;
-      result.message = "MIOpenDriver's check " + report.verdict_line;
-    } else if (!has_time && !report.refusal.empty() && !output.timed_out && output.ending.signal == 0) {
-      result.status = Status::unsupported;
-      result.message = report.refusal;
-    } else if (!has_time || report.failed_to_run || output.ending.exit_code != 0) {
-      return failure(output);
-    } else if (settings_.verify && report.verdict != Verdict::passed) {
-      result.status = Status::error;
-      result.message = "MIOpenDriver was asked to check its result, and gave no verdict";
-    } else if (settings_.verify) {
-      result.verdict = Verdict::passed;
+    Solvers behind;
+    for (const ListedSolver& listed : listing.solvers) {
+      if (listed.name == by_default.kernel) continue;
+      if (is_racing && bar && listed.find_ms > kContendingRatio * *bar) {
+        behind.push_back(left_behind(listed.name, *listed.find_ms / *bar));
+        continue;
+      }
+      TimedSolver timed = time(problem, listed.name);
+      const bool has_lost =
+          is_racing && timed.result.may_be_best() && timed.result.timing->time_us > by_default.timing->time_us;
+      (has_lost ? behind : solvers).push_back(std::move(timed));
     }
-    if (has_time) result.timing = {.time_us = *report.ms * 1e3, .samples = kDriverIterations - 1};
-    return result;
+    judge(problem, solvers);
+    // Behind a default that failed its check, any of the others may be the one to use.
+    if (!solvers.front().result.may_be_best()) {
+      for (TimedSolver& solver : behind) {
+        if (!solver.result.timing) solver = time(problem, solver.solver);
+      }
+      judge(problem, behind);
+    }
+
+    std::vector<Result> results;
+    for (const Solvers* part : {&solvers, &behind}) {
+      for (const TimedSolver& solver : *part) results.push_back(solver.result);
+    }
+    if (by_default.status == Status::unsupported && results.size() > 1) results.erase(results.begin());
+    note_listing(listing, results);
+    return results;
   }
 
-  bool has_math_type_ = false;
-  bool may_have_tf32_ = false;
+  TimedSolver left_behind(const std::string& solver, double ratio) const {
+    Result result = blank();
+    result.kernel = solver;
+    result.message =
+        fmt::format("MIOpen's Find gave it {:.3g} times the default's time; --exhaustive times and checks it", ratio);
+    return {result, solver};
+  }
+
+  // Adds a row where solvers may be missing, unless another row has the cause already.
+  void note_listing(const Listing& listing, std::vector<Result>& results) const {
+    Result ending = listing.ending;
+    if (ending.status == Status::ok) {
+      if (!listing.solvers.empty()) return;
+      ending = blank();
+      ending.status = Status::error;
+      ending.message = "its log names none; --kernel default needs no list";
+    }
+    if (ending.status == Status::unsupported && !results.empty()) return;
+    if (std::ranges::count(results, ending.status, &Result::status) > 0) return;
+    if (ending.status != Status::unsupported) ending.message.insert(0, "MIOpen's solvers were not all listed: ");
+    results.push_back(std::move(ending));
+  }
+
+  bool is_checked(const Problem& problem) const { return settings_.verify && why_uncheckable(problem).empty(); }
+
+  TimedSolver time(const Problem& problem, const std::string& solver) const {
+    const bool with_own_check = settings_.verify && !is_checked(problem);
+    TimedSolver timed = time_solver(problem, solver, with_own_check);
+    if (with_own_check && timed.result.may_be_best()) timed.result.message = why_uncheckable(problem);
+    if (timed.has_narrow_result && timed.result.may_be_best()) {
+      timed.result.ran_as = "8-bit result";
+      timed.result.message = "this MIOpenDriver narrows the result to 8 bits, for which convrig has no reference";
+    }
+    return timed;
+  }
+
+  // Each round of data is a start of the driver for each solver that is still in doubt.
+  void judge(const Problem& problem, Solvers& solvers) {
+    if (!is_checked(problem)) return;
+    std::vector<check::Kernel> kernels(solvers.size());
+    std::vector<check::Candidate> candidates;
+    for (size_t i = 0; i < solvers.size(); ++i) {
+      if (!solvers[i].result.may_be_best() || solvers[i].has_narrow_result) continue;
+      kernels[i].launch = [&, i](const Operands& operands, std::span<void* const> /*scratch*/) {
+        compute(problem, solvers[i], operands);
+      };
+      candidates.push_back({&kernels[i], &solvers[i].result});
+    }
+    if (candidates.empty()) return;
+    try {
+      check::TestBuffers buffers(arena_, lowered(problem), true);
+      check::admit(buffers, candidates);
+      check::verify(buffers, candidates, settings_.exhaustive);
+    } catch (const check::OutOfMemory& error) {
+      for (const check::Candidate& candidate : candidates) {
+        candidate.result->status = Status::out_of_memory;
+        candidate.result->message = fmt::format("the check does not fit in the host's memory: {}", error.what());
+      }
+    }
+    for (const check::Candidate& candidate : candidates) {
+      Result& result = *candidate.result;
+      if (result.status != Status::ok) result.timing.reset();
+      if (is_right(result)) result.coverage += fmt::format("{}{}", result.coverage.empty() ? "" : "; ", kThroughFiles);
+    }
+  }
+
+  check::HostOps ops_;
+  check::Arena arena_{ops_};
 };
 
 }  // namespace
 
-std::unique_ptr<Runner> open_miopen(const OpenContext& context) {
-  return std::make_unique<MiopenRunner>(card_at(context.device.index), context.request.settings, context.request.amd);
-}
+std::unique_ptr<Runner> open_miopen(const OpenContext& context) { return std::make_unique<MiopenRunner>(context); }
 
 }  // namespace convrig::runners::amd

@@ -2,11 +2,10 @@
 
 #include <memory>
 
+#include "harness/runners/amd/miopen/driver.h"
 #include "harness/runners/table.h"
 
 namespace convrig::runners::amd {
-
-inline constexpr const char* kDriverName = "MIOpenDriver";
 
 /// MIOpen's solvers, through MIOpenDriver.
 std::unique_ptr<Runner> open_miopen(const OpenContext& context);
