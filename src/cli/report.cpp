@@ -20,13 +20,14 @@ class Report final : public Command {
         "--only", "TEXT", [this](const std::string& word) { request_.only.push_back(word); },
         "Keep the results of this back end, device, library or cache mode");
     output_.declare(options);
-    options.heading("Banning cuDNN's engines in PyTorch");
-    options.text("--errata", "FILE", errata_path_, "Write rules that ban the wrong plans, for CUDNN_ERRATA_JSON_FILE");
-    options.flag("--ban-imprecise", errata_.imprecise, "Ban the plans that are only close, too");
+    options.heading("Banning cuDNN's engines and MIOpen's solvers");
+    options.text("--errata", "FILE", errata_path_,
+                 "Ban the wrong kernels: rules for CUDNN_ERRATA_JSON_FILE, or a shell file for MIOpen");
+    options.flag("--ban-imprecise", errata_.imprecise, "Ban the kernels that are only close, too");
     options.value(
         "--ban-slow", "FACTOR",
         [this](const std::string& text) { errata_.slow_factor = report::parse_slow_factor(text); },
-        "Ban defaults that take over FACTOR times the best plan's time, too");
+        "Ban defaults that take over FACTOR times the best kernel's time, too");
     options.heading("Whole models");
     scoring_.declare(options);
   }

@@ -5,6 +5,7 @@
 
 #include "core/lowering.h"
 #include "results/compare/significance.h"
+#include "results/report/miopen_cures.h"
 #include "results/report/units.h"
 #include "support/json_writer.h"
 
@@ -171,9 +172,14 @@ double parse_slow_factor(std::string_view text) {
 
 std::string write_errata(const std::vector<Run>& runs, const ErrataOptions& options, Messages& messages) {
   std::vector<Run> cudnn_runs = split_by_backend(runs);
+  const bool has_miopen =
+      std::ranges::any_of(cudnn_runs, [](const Run& run) { return run.setups[0].backend == kMiopenBackend; });
   std::erase_if(cudnn_runs, [](const Run& run) { return run.setups[0].backend != kCudnn; });
-  if (cudnn_runs.empty())
-    throw Error("--errata bans cuDNN's engines, and these results have none from the cudnn back end");
+  if (cudnn_runs.empty()) {
+    if (has_miopen) return write_miopen_errata(runs, options, messages);
+    throw Error("--errata bans engines and solvers, and these results have none from the miopen or cudnn back end");
+  }
+  if (has_miopen) messages.warn("the errata file is for cuDNN; --only miopen writes one for MIOpen's solvers");
   std::vector<RawJson> rules;  // One a line.
   for (const Run& run : cudnn_runs) {
     std::set<PlanPattern> banned;

@@ -19,7 +19,8 @@ struct ErrataOptions {
 double parse_slow_factor(std::string_view text);
 
 /// The JSON that cudnn-frontend, and so PyTorch, reads from CUDNN_ERRATA_JSON_FILE. Says what it banned, and what that
-/// does to the other problems. Throws an Error if no run used cuDNN.
+/// does to the other problems. Without cuDNN's results, it is MIOpen's shell file. Throws an Error if no run used
+/// either.
 std::string write_errata(const std::vector<Run>& runs, const ErrataOptions& options, Messages& messages);
 
 }  // namespace convrig::report

@@ -10,6 +10,7 @@
 #include "results/compare/significance.h"
 #include "results/report/live/native_savings.h"
 #include "results/report/live/plugin_speeds.h"
+#include "results/report/miopen_cures.h"
 #include "results/report/units.h"
 
 namespace convrig::report {
@@ -387,6 +388,7 @@ double total_best_us(const std::vector<TimedProblem>& problems) { return sum_of(
 std::vector<Finding> find_out(const Run& run) {
   std::vector<Finding> findings;
   report_verdicts(run, findings);
+  for (Finding& cure : miopen_cures(run)) findings.push_back(std::move(cure));
   for (const std::string& doubt : run.doubts) findings.push_back({Tone::caution, doubt});
   report_idle_plugins(run, findings);
   report_untimed(run, findings);

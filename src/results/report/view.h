@@ -11,11 +11,19 @@ namespace convrig::report {
 
 enum class Tone { plain, good, caution, bad, muted };
 
+/// Text that makes a tool run a problem.
+struct Reproduction {
+  std::string tool;
+  std::string text;
+  std::string remark;  ///< Why there is no text, or how what it runs differs.
+};
+
 /// A sentence, and the cases behind it.
 struct Finding {
   Tone tone = Tone::plain;
   std::string text;
   std::vector<std::string> cases;
+  std::vector<Reproduction> commands;  ///< Shell lines to copy, which are never wrapped.
 };
 
 /// Adds the first few cases to a finding, and a line that counts the rest.
@@ -52,13 +60,6 @@ GridCell ratio_cell(std::optional<double> ratio);
 std::string format_percent(double fraction);
 /// "1.25x".
 std::string format_ratio(double ratio);
-
-/// Text that makes a tool run a problem.
-struct Reproduction {
-  std::string tool;
-  std::string text;
-  std::string remark;  ///< Why there is no text, or how what it runs differs.
-};
 
 /// What a row of the page opens to show.
 struct RowDetail {

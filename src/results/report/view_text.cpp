@@ -75,6 +75,10 @@ std::string to_terminal(const View& view, bool colour) {
   for (const Finding& finding : view.findings) {
     text += '\n' + toned_paragraph("", finding.text, finding.tone, colour);
     for (const std::string& one : finding.cases) text += paragraph("  - ", printable(one));
+    for (const Reproduction& command : finding.commands) {
+      if (!command.remark.empty()) text += fmt::format("  # {}\n", printable(command.remark));
+      text += fmt::format("  {}\n", printable(command.text));
+    }
   }
   return text;
 }

@@ -61,8 +61,12 @@ std::optional<bool> only_if_set(bool flag) { return flag ? std::optional(true) :
 
 // JsonWriter finds these by their arguments, which it cannot do in an unnamed namespace.
 
+static void write_json(JsonWriter& out, const Reproduction& reproduction) {
+  out.object("tool", reproduction.tool, "text", reproduction.text, "remark", reproduction.remark);
+}
+
 static void write_json(JsonWriter& out, const Finding& finding) {
-  out.object("tone", finding.tone, "text", finding.text, "cases", finding.cases);
+  out.object("tone", finding.tone, "text", finding.text, "cases", finding.cases, "commands", finding.commands);
 }
 
 static void write_json(JsonWriter& out, const Tile& tile) {
@@ -99,10 +103,6 @@ static void write_json(JsonWriter& out, const PlotAxis& axis) { out.object("titl
 static void write_json(JsonWriter& out, const Plot& plot) {
   out.object("title", plot.title, "caption", plot.caption, "x", plot.x, "y", plot.y, "series", plot.series, "barLabels",
              plot.bar_labels, "stacked", plot.stacked);
-}
-
-static void write_json(JsonWriter& out, const Reproduction& reproduction) {
-  out.object("tool", reproduction.tool, "text", reproduction.text, "remark", reproduction.remark);
 }
 
 static void write_json(JsonWriter& out, RowDetail detail) {

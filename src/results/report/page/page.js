@@ -219,9 +219,9 @@ function tileElement({ label, value, tone }) {
   return element("div", {}, element("dt", {}, label), element("dd", { className: tone }, value));
 }
 
-function findingElement({ tone, text, cases }) {
+function findingElement({ tone, text, cases, commands }) {
   const list = element("ul", { hidden: cases.length === 0 }, cases.map((one) => element("li", {}, one)));
-  return element("li", { className: tone }, paragraph(text), list);
+  return element("li", { className: tone }, paragraph(text), list, commands.map(reproductionElement));
 }
 
 function showView(index) {
