@@ -40,7 +40,7 @@ def test_squeues_own_variables_cannot_hide_running_tasks(tmp_path):
     for name, line in scripts.items():
         (tmp_path / name).write_text(f"#!/bin/sh\n{line}\n")
         (tmp_path / name).chmod(0o755)
-    arguments = ("run", workload(tmp_path, [record()]), *MIOPEN, "--db", "r.db", "--slurm", 2)
+    arguments = ("run", workload(tmp_path, [record()]), *MIOPEN_ONCE, "--db", "r.db", "--slurm", 2)
     convrig(*arguments, cwd=tmp_path, env={"PATH": str(tmp_path)})
     in_use = tmp_path / "r.db.slurm/task-1-of-2.db"
     in_use.touch()
