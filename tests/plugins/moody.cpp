@@ -1,7 +1,11 @@
 // A sound kernel that misbehaves as $MOODY asks, which a test sets only after the kernel was verified.
 
 #include <cstdlib>
+#include <fstream>
+#include <iostream>
+#include <string>
 #include <string_view>
+#include <thread>
 
 #include "faults.h"
 
@@ -14,7 +18,17 @@ convrig_status list(void*, const convrig_problem* p, convrig_listing* listing, c
   return CONVRIG_OK;
 }
 
+// Slowly, so that ranks which did not wait for each other would all find the cache empty.
+void compile_unless_cached() {
+  const std::string cached = std::string(std::getenv("HOME")) + "/.cache/convrig/moody";
+  if (std::ifstream(cached)) return;
+  std::this_thread::sleep_for(std::chrono::milliseconds(300));
+  std::ofstream(cached) << "code";
+  std::cout << "compiled\n" << std::flush;
+}
+
 convrig_status build(void*, void*, const convrig_problem*, size_t, convrig_kernel* kernel, convrig_text*) {
+  if (is("compiling")) compile_unless_cached();
   kernel->workspace = is("greedy") ? size_t{1} << 55 : faults::kWorkspace;
   return CONVRIG_OK;
 }
