@@ -39,6 +39,7 @@ BENCHMARKS = [
     Benchmark("benchdnn-cpu", "benchdnn_agreement.py {convrig} {benchdnn} resnet50 --top 8", "benchdnn", True),
     Benchmark("torch-cpu", "torch_backend.py {convrig} resnet50 --training --batch-size 1 --device cpu", "torch"),
     Benchmark("torch-gpu", "torch_backend.py {convrig} {gpu_workload} --device cuda", "torch gpu"),
+    Benchmark("python-gpu", "python_plugin.py {convrig}", "torch gpu"),
     Benchmark("formats", "formats.py", "onnx"),
     Benchmark("capture", "capture_speed.py {convrig}", "torchvision"),
     Benchmark("hook-cpu", "capture_overhead.py {convrig} --seconds 40", "torchvision"),

@@ -1,6 +1,6 @@
 # Copies this folder to share/convrig/python, where the program looks for it (src/support/process/python.h).
 set(destination ${PROJECT_BINARY_DIR}/share/convrig/python)
-file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.py *.pyi *.txt *.json)
+file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.py *.pyi *.typed *.txt *.json)
 list(REMOVE_ITEM files CMakeLists.txt)
 
 # The copy of a file that has since been removed could still be imported.

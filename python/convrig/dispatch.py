@@ -1,4 +1,4 @@
-"""Loads the library that routes PyTorch's convolutions (src/runtime/dispatch). No call goes through Python."""
+"""Loads the library that routes convolutions (src/runtime/dispatch). Only a Python plug-in is called from here."""
 
 from __future__ import annotations
 
@@ -9,27 +9,43 @@ import os
 import shutil
 import sys
 import tempfile
-from pathlib import Path
+
+from ._command import PREFIX
+
+_Pointers = ctypes.POINTER(ctypes.c_void_p)
+# What becomes of a call to a plug-in, as src/runtime/dispatch/python_kernel.cpp reads it.
+_DONE, _FAILED, _OUT_OF_MEMORY, _INTERRUPTED = range(4)
 
 
 class CannotRoute(RuntimeError):
     """This PyTorch lacks something that the library needs."""
 
 
+@ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_char_p, _Pointers, ctypes.c_void_p, ctypes.c_size_t)
+def _call_plugin(description: bytes, tensors: list[int | None], cause: int, room: int) -> int:
+    # An exception cannot leave a callback, so every outcome is a value.
+    try:
+        from ._routed_call import serve
+
+        outcome, text = serve(description, tensors[:4])
+    except BaseException as error:
+        outcome, text = (_INTERRUPTED if isinstance(error, KeyboardInterrupt) else _FAILED), repr(error)
+    encoded = text.encode(errors="replace")[:room]
+    ctypes.memmove(cause, encoded, len(encoded))
+    return outcome
+
+
 @functools.cache
 def _library() -> ctypes.CDLL:
-    # This package is in share/convrig/python, or in lib/pythonX.Y/site-packages.
-    prefix = Path(__file__).resolve().parents[4]
-    library = ctypes.CDLL(str(prefix / "lib/convrig/dispatch.so"))
+    library = ctypes.CDLL(str(PREFIX / "lib/convrig/dispatch.so"))
     for function in (library.convrig_open_router, library.convrig_use_router, library.convrig_summarise):
         function.restype = ctypes.c_char_p
+    library.convrig_set_python_caller(_call_plugin)
     return library
 
 
 class Router:
     """A plan's kernels. What becomes of each call is counted in `folder`."""
-
-    active: Router | None = None
 
     def __init__(self, plan: str | os.PathLike[str], folder: str, check: bool = False, quiet: bool = False) -> None:
         self.handle = ctypes.c_void_p()
@@ -41,11 +57,10 @@ class Router:
             raise ValueError(os.fsdecode(error))
 
 
-def use(router: Router | None) -> None:
-    """Routes with this router from now on, or not at all. PyTorch must have been imported."""
-    if error := _library().convrig_use_router(router and router.handle):
+def use(router: Router | None, is_on: bool = True) -> None:
+    """Of the routers that are on, the latest serves. None only tries the hook. PyTorch must have been imported."""
+    if error := _library().convrig_use_router(router and router.handle, ctypes.c_bool(is_on)):
         raise CannotRoute(f"cannot route with PyTorch {sys.modules['torch'].__version__}: {os.fsdecode(error)}")
-    Router.active = router
 
 
 def _say(text: str) -> None:
@@ -69,11 +84,11 @@ class Applied:
 
         self._cure = f"convrig tune -o {os.fspath(plan)} -- PROGRAM"
         self._owner = os.getpid()
-        self._before = Router.active
         self._folder = tempfile.mkdtemp(prefix="convrig-apply-")
         self._is_open = False
         try:
-            use_or_warn(Router(plan, self._folder, check))
+            self._router = Router(plan, self._folder, check)
+            use_or_warn(self._router)
             self._is_open = True
             atexit.register(self.close)
         except CannotRoute:
@@ -87,7 +102,7 @@ class Applied:
         if not self._is_open:
             return
         self._is_open = False
-        use(self._before)
+        use(self._router, False)
         if os.getpid() == self._owner:
             _say(os.fsdecode(_library().convrig_summarise(os.fsencode(self._folder), os.fsencode(self._cure))))
             shutil.rmtree(self._folder, ignore_errors=True)

@@ -71,13 +71,13 @@ def time_both(request: Request, tensors: Tensors, router: dispatch.Router) -> di
     call()  # It also runs PyTorch's own kernel, which thus has its first call too.
     calls = max(1, min(MOST_CALLS, int(SAMPLE_SECONDS / sample(call, 1, device)[0])))
     queueing_seconds = 0.0
-    for used in (None, router):
-        dispatch.use(used)
+    for is_on in (False, True):
+        dispatch.use(router, is_on)
         queueing_seconds = max(queueing_seconds, sample(call, 2, device)[1])
     reply: dict[str, list[int]] = {}
     for _ in range(ROUNDS):
-        for side, used in (("stock", None), ("routed", router)):
-            dispatch.use(used)
+        for side in ("stock", "routed"):
+            dispatch.use(router, side == "routed")
             for key, seconds in zip(("device", "host"), sample(call, calls, device, queueing_seconds), strict=True):
                 reply.setdefault(f"{side}_{key}_ps", []).append(round(seconds * 1e12))
     return reply
@@ -100,7 +100,7 @@ def check_both(request: Request, tensors: Tensors, router: dispatch.Router) -> d
     def both(measure: Callable[[torch.Tensor], float]) -> tuple[float, float]:
         dispatch.use(router)
         routed = measure(call())
-        dispatch.use(None)
+        dispatch.use(router, False)
         return routed, measure(call())
 
     errors = (0.0, 0.0)  # An exact f32 kernel errs by no more than the order of a sum does.
@@ -130,7 +130,7 @@ def answer(request: Request, device: torch.device) -> dict[str, Any]:
     try:
         return (time_both if request["op"] == "time" else check_both)(request, tensors, router)
     finally:
-        dispatch.use(None)
+        dispatch.use(router, False)
 
 
 def describe(error: Exception) -> dict[str, Any]:

@@ -8,9 +8,11 @@ namespace {
 
 Workload prepare_run(RunRequest& request, Messages& messages) {
   const Storage& storage = request.storage;
+  keep_what_solutions_compute(request.sources, request.trials.plugins);
   Workload workload = storage.task ? slurm::load_for_task(storage.path, *storage.task, messages)
                                    : load_workload(request.sources, messages);
   request.trials.python = request.sources.python;
+  request.trials.kernelbench_problems = kernelbench_problems(workload, request.sources);
   request.trials.problems = std::ssize(workload.entries());
   return workload;
 }

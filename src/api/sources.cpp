@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
+#include <sstream>
 
 #include "models/source.h"
 #include "results/store/contents.h"
+#include "support/process/python.h"
+#include "workloads/capture/kernelbench.h"
 #include "workloads/capture/model_source.h"
 #include "workloads/formats/source.h"
 #include "workloads/zoo/random_problems.h"
@@ -39,7 +43,10 @@ void read_files(const std::string& path, const Sources& /*sources*/, formats::Re
     formats::read_path(path, reading);
   } catch (const Error& error) {
     if (!path.ends_with(".py") || !path_exists(path)) throw;
-    throw Error("{}; to record a program's, run: convrig capture -o work.jsonl -- python {}", error.what(), path);
+    throw Error(
+        "{}; to record a program's, run: convrig capture -o work.jsonl -- python {}; a KernelBench problem takes "
+        "--from kernelbench",
+        error.what(), path);
   }
 }
 
@@ -113,7 +120,11 @@ Workload load_workload(const Sources& sources, Messages& messages) {
   if (sources.read.start > sources.read.end)
     throw Error("--start ({}) is after --end ({})", sources.read.start, sources.read.end);
   formats::ReadContext reading(sources.read, messages);
-  for (const std::string& source : sources.named) read_source(source, sources, reading);
+  if (capture::is_kernelbench(sources.read)) {
+    capture::read_kernelbench(sources.named, sources.python, reading);
+  } else {
+    for (const std::string& source : sources.named) read_source(source, sources, reading);
+  }
   for (const std::string& command : sources.commands) formats::read_text("command", command, reading);
   read_random(sources, reading);
   reading.mention_dropped_epilogues();
@@ -122,6 +133,24 @@ Workload load_workload(const Sources& sources, Messages& messages) {
   workload = select(std::move(workload), sources.selection, messages);
   if (workload.empty() && !sources.selection.shard) throw Error("the selection leaves no convolution");
   return workload;
+}
+
+void keep_what_solutions_compute(Sources& sources, const std::vector<std::string>& plugins) {
+  if (!capture::is_kernelbench(sources.read)) return;
+  for (const std::string& plugin : plugins) {
+    if (!process::is_python_file(plugin)) continue;
+    std::ostringstream text;
+    text << std::ifstream(plugin).rdbuf();
+    sources.read.fused = sources.read.fused || contains(text.str(), "ModelNew");
+  }
+}
+
+std::vector<Entry> kernelbench_problems(const Workload& workload, const Sources& sources) {
+  std::vector<Entry> entries;
+  if (!capture::is_kernelbench(sources.read)) return entries;
+  std::ranges::copy_if(workload, std::back_inserter(entries),
+                       [&](const Entry& entry) { return std::ranges::count(sources.named, entry.origin) > 0; });
+  return entries;
 }
 
 }  // namespace convrig::api

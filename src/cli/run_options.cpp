@@ -37,7 +37,7 @@ void declare_trial_options(Options& options, sweep::Request& request) {
       "Whether a call finds its data in the caches (default: warm)");
   options.seconds(
       "--timeout", [&settings](double seconds) { settings.timeout.emplace(seconds); },
-      "The limit for one kernel (default: 60) or outside program (600)");
+      "The limit for one kernel (default: 60) or a Python call or outside program (600)");
   options.text("--cudnn", "PATH", request.cudnn_path,
                "libcudnn.so.9 or its folder (default: that of --python, else the system's)");
 }
@@ -54,7 +54,7 @@ void declare_run_options(Options& options, sweep::Request& request) {
   options.suggest(std::array{"cpu", "cuda", "hip", "all"});
   options.each(
       "--plugin", "FILE", [&request](const std::string& path) { request.plugins.push_back(path); },
-      "A shared library with kernels of your own");
+      "A shared library or a Python file with kernels of your own");
   options.text("--kernel", "WHICH", settings.kernel, "all (the default), default, or a name or shell pattern");
   options.suggest(std::array{"all", "default"});
   options.flag(

@@ -14,6 +14,12 @@ class KernelFailure : public std::runtime_error {
   Status status;
 };
 
+/// A kernel ran, and is wrong in a way that only its runner can see.
+class WrongResult : public KernelFailure {
+ public:
+  explicit WrongResult(const std::string& message) : KernelFailure(Status::ok, message) {}
+};
+
 /// Does the work, and notes a KernelFailure in the result.
 template <typename Work>
 void noting_failure(Result& result, const Work& work) {
@@ -22,7 +28,7 @@ void noting_failure(Result& result, const Work& work) {
   } catch (const KernelFailure& failure) {
     result.status = failure.status;
     result.message = failure.what();
-    result.verdict = Verdict::unchecked;
+    result.verdict = failure.status == Status::ok ? Verdict::wrong : Verdict::unchecked;
   }
 }
 

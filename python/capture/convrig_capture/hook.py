@@ -70,6 +70,12 @@ def _laid_out_as_on_a_device(result: Any, x: torch.Tensor, w: torch.Tensor) -> A
     return result
 
 
+def way_down(op: Any) -> tuple[Callable[..., Any], Any]:
+    """How a kernel of ours passes a call on, and the keys that lie below it."""
+    redispatch = op._handle.redispatch_boxed if hasattr(op._handle, "redispatch_boxed") else op.redispatch
+    return redispatch, torch._C._dispatch_keyset_full_after(torch._C.DispatchKey.BackendSelect)
+
+
 def _kernel(op: Any, counter: Counter, count_meta: bool) -> Callable[..., Any]:
     names = [argument.name for argument in op._schema.arguments]
     lists = [name for name in _LISTS if name in names]
@@ -78,8 +84,7 @@ def _kernel(op: Any, counter: Counter, count_meta: bool) -> Callable[..., Any]:
         *(next(names.index(n) for n in role if n in names) for role in (("input", "self", "X"), ("weight", "W")))
     )
     get_settings = operator.itemgetter(*map(names.index, lists + scalars))
-    redispatch = op._handle.redispatch_boxed if hasattr(op._handle, "redispatch_boxed") else op.redispatch
-    below = torch._C._dispatch_keyset_full_after(torch._C.DispatchKey.BackendSelect)
+    redispatch, below = way_down(op)
     op_name = op.name()
     bias = next((names.index(name) for name in ("bias", "B", "output_mask") if name in names), None)
 
@@ -162,9 +167,21 @@ def _find_operator(name: str) -> Any:
     return getattr(getattr(getattr(torch.ops, namespace), base, None), overload or "default", None)
 
 
-def install(operators: Sequence[str], counter: Counter, count_meta: bool = False) -> None:
-    """Hooks those of the operators that this build of PyTorch has."""
+def intercept(operators: Sequence[str], kernel_for: Callable[[Any], Callable[..., Any]]) -> Callable[[], None]:
+    """Hooks those of the operators that this build of PyTorch has, until the returned function is called."""
+    first = len(_libraries)
     for op in filter(None, map(_find_operator, operators)):
-        kernel = _hidden_from_compiler(_kernel(op, counter, count_meta))
         _libraries.append(torch.library.Library(op.namespace, "IMPL"))
-        _libraries[-1].impl(op, kernel, "BackendSelect", with_keyset=True)
+        _libraries[-1].impl(op, _hidden_from_compiler(kernel_for(op)), "BackendSelect", with_keyset=True)
+    ours = _libraries[first:]
+
+    def remove() -> None:
+        for library in ours:
+            library._destroy()
+            _libraries.remove(library)
+
+    return remove
+
+
+def install(operators: Sequence[str], counter: Counter, count_meta: bool = False) -> Callable[[], None]:
+    return intercept(operators, lambda op: _kernel(op, counter, count_meta))

@@ -59,13 +59,10 @@ class TorchFinder:
             self._journal.note(hook_failure=f"{type(error).__name__}: {error}")
 
     def _route(self) -> None:
-        name = "convrig.dispatch"
-        # By its path, since the program may have a convrig of its own, or none.
-        path = os.path.join(os.path.dirname(__file__), "../../convrig/dispatch.py")
-        spec = importlib.util.spec_from_file_location(name, path)
-        assert spec is not None and spec.loader is not None
-        dispatch = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(dispatch)
+        # By its path and under another name, since the program may have a convrig of its own, or none.
+        package = sys.modules["convrig_capture_routing"] = ModuleType("convrig_capture_routing")
+        package.__path__ = [os.path.join(os.path.dirname(__file__), "../../convrig")]
+        dispatch = importlib.import_module(".dispatch", package.__name__)
         folder = self._journal.folder
         try:
             dispatch.use_or_warn(dispatch.Router(os.path.join(folder, "plan.json"), folder, self._task == "check"))

@@ -6,6 +6,8 @@ from typing import Any
 
 import torch
 
+from .shared_block import SharedBlock
+
 Request = dict[str, Any]
 
 ROLES = ("input", "weight", "output")
@@ -24,14 +26,13 @@ def shaped(flat: torch.Tensor, request: Request, role: str) -> torch.Tensor:
     return flat.view(outer, channels, *axes)
 
 
-def views_of(block: torch.Tensor, request: Request) -> dict[str, torch.Tensor]:
+def views_of(block: SharedBlock, request: Request) -> dict[str, torch.Tensor]:
     """The tensors, where convrig has put them in a block of bytes."""
     dtype = DTYPES[request["dtype"]]
     views = {}
     for role in roles_in(request):
-        first = request[f"{role}_offset"]
         size = math.prod(request[f"{role}_shape"]) * torch.finfo(dtype).bits // 8
-        views[role] = shaped(block[first : first + size].view(dtype), request, role)
+        views[role] = shaped(block.part(request[f"{role}_offset"], size).view(dtype), request, role)
     return views
 
 
@@ -56,16 +57,24 @@ def finish(y: torch.Tensor, residual: torch.Tensor | None, request: Request) -> 
     return activated
 
 
+def allow_tf32(request: Request) -> None:
+    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = request["dtype"] == "tf32"
+
+
+def extra_padding(request: Request) -> tuple[list[int], tuple[Any, ...]]:
+    """What an asymmetric pad has beyond its symmetric part, as F.pad takes it; and the index that takes it off."""
+    extra = list(zip(request["extra_begin"], request["extra_end"], strict=True))
+    inside = (slice(begin, -end or None) for begin, end in extra)
+    return [amount for pair in reversed(extra) for amount in pair], (..., *inside)
+
+
 def operation(request: Request, tensors: dict[str, torch.Tensor]) -> Callable[[], torch.Tensor]:
     """A call that makes the bias's gradient leaves it in `tensors`, in the bias's place."""
-    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = request["dtype"] == "tf32"
+    allow_tf32(request)
     x, w, y = (tensors[role] for role in ROLES)
     geometry = [request[key] for key in ("stride", "padding", "dilation", "transposed", "output_padding", "groups")]
     backward = torch.ops.aten.convolution_backward.default
-
-    # What an asymmetric pad has beyond the symmetric part is added by F.pad, as for padding="same".
-    extra = list(zip(request["extra_begin"], request["extra_end"], strict=False))
-    amounts = [amount for pair in reversed(extra) for amount in pair]
+    amounts, inside = extra_padding(request)
 
     def padded() -> torch.Tensor:
         return torch.nn.functional.pad(x, amounts) if any(amounts) else x
@@ -86,7 +95,6 @@ def operation(request: Request, tensors: dict[str, torch.Tensor]) -> Callable[[]
         return lambda: backward(y, saved, w, None, *geometry, [False, True, False])[1]
     if not any(amounts):
         return lambda: backward(y, x, w, None, *geometry, [True, False, False])[0]
-    inside = (..., *(slice(begin, begin + size) for (begin, _), size in zip(extra, x.shape[2:], strict=False)))
     return lambda: backward(y, saved, w, None, *geometry, [True, False, False])[0][inside]
 
 

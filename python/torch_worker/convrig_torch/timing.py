@@ -51,6 +51,11 @@ def as_graph(work: Work) -> Work | None:
     return replay
 
 
+def flusher(flush_bytes: int, device: torch.device) -> Work:
+    """Empties the caches by reading so much, or does nothing."""
+    return torch.ones(flush_bytes // 4, dtype=torch.int32, device=device).max if flush_bytes else lambda: None
+
+
 class Timer:
     """Times runs of calls to one function, and keeps the result of the last."""
 
@@ -58,7 +63,7 @@ class Timer:
         self.call = call
         self.device = device
         self.may_capture = may_capture and device.type == "cuda" and torch.version.hip is None
-        self.filler = torch.ones(flush_bytes // 4, dtype=torch.int32, device=device) if flush_bytes else None
+        self.flush = flusher(flush_bytes, device)
         self.last: Any = None
 
     def take(self, calls: int, count: int) -> dict[str, Any]:
@@ -69,10 +74,9 @@ class Timer:
                 self.last = None  # So that the next call can have the same memory, as in a training loop.
                 self.last = self.call()
 
-        before: Work = self.filler.max if self.filler is not None else lambda: None
         if self.device.type == "cpu":
-            timer, times = "host", host_samples(work, count, before)
+            timer, times = "host", host_samples(work, count, self.flush)
         else:
             graph = as_graph(work) if self.may_capture else None
-            timer, times = "graph" if graph else "stream", gpu_samples(graph or work, count, before)
+            timer, times = "graph" if graph else "stream", gpu_samples(graph or work, count, self.flush)
         return {"timer": timer, "picoseconds": [round(sample * 1e6) for sample in times]}

@@ -51,31 +51,33 @@ class Worker:
             reply: Reply = getattr(self, request["op"])(request)
             self.wait()
             return reply
-        except Exception as error:
-            message = (str(error).strip() or repr(error)).splitlines()[0]
-        status = "error"
-        if any(text in message for text in OUT_OF_MEMORY):
-            status = "out_of_memory"
-        elif any(text in message for text in UNSUPPORTED):
-            status = "unsupported"
+        except BaseException as error:
+            status, message = self.failure(error)
         try:
             self.wait()
         except RuntimeError:
             return {"status": "crashed", "message": message, "lost": True}
         return {"status": status, "message": message}
 
+    def failure(self, error: BaseException) -> tuple[str, str]:
+        """Its status and its message."""
+        message = (str(error).strip() or repr(error)).splitlines()[0]
+        if any(text in message for text in OUT_OF_MEMORY):
+            return "out_of_memory", message
+        return "unsupported" if any(text in message for text in UNSUPPORTED) else "error", message
+
     def wait(self) -> None:
         if self.device.type == "cuda":
             torch.cuda.synchronize()
 
-    def shared(self, request: Request) -> torch.Tensor:
+    def shared(self, request: Request) -> SharedBlock:
         if self.block is None:
             self.block = SharedBlock(request, self.device)
-        return self.block.bytes
+        return self.block
 
     def peek(self, request: Request) -> Reply:
         try:
-            return {"byte": int(self.shared(request)[request["offset"]])}
+            return {"byte": int(self.shared(request).part(request["offset"], 1))}
         finally:
             self.release(request)
 

@@ -12,6 +12,8 @@ struct Request {
   /// Those of them that are only there to compare with, and may be missing.
   std::vector<std::string> optional_backends;
   std::vector<std::string> plugins;
+  /// The problems that came from KernelBench's files, each with its file as the origin.
+  std::vector<Entry> kernelbench_problems;
   std::string cudnn_path;
   std::string python;
   Settings settings;

@@ -66,9 +66,13 @@ std::string as_run_options(const sweep::Request& request) {
 std::optional<report::BugReport> shrink_alone(const Failure& failure, const sweep::Request& request,
                                               Messages& messages) {
   const sweep::Request alone = request_for(failure.result, request);
-  // A worker for plug-ins comes before an outside program's runner.
   const sweep::DeviceRunners runners = sweep::open_runners(alone, messages);
-  auto bug = shrink_failure(failure, *runners.back(), messages);
+  const auto serves_it = [&](const auto& runner) {
+    return std::ranges::count(runner->setups(), failure.result.backend, &Setup::backend) > 0;
+  };
+  const auto runner = std::ranges::find_if(runners, serves_it);
+  if (runner == runners.end()) throw Error("{} cannot run here", failure.result.backend);
+  auto bug = shrink_failure(failure, **runner, messages);
   if (!bug) return bug;
   bug->run_options = as_run_options(alone);
   report::name_failures({{.problem = bug->smallest}, {bug->result}}, messages);

@@ -4,8 +4,10 @@
 #include <filesystem>
 
 #include "harness/runners/plugin/worker_runner.h"
+#include "harness/runners/python/runner.h"
 #include "harness/runners/table.h"
 #include "harness/sweep/placement.h"
+#include "support/process/python.h"
 
 namespace convrig::sweep {
 namespace {
@@ -35,7 +37,9 @@ std::unique_ptr<runners::Runner> open_worker(const Request& request, DeviceName 
   runners::plugin::WorkerSettings settings{{device.platform == Platform::cpu ? Kind::cpu : Kind::cuda, device.index},
                                            runners::plugin_files(device.platform, request, is_wanted),
                                            request.settings};
-  for (const std::string& path : request.plugins) settings.plugins.push_back({path});
+  for (const std::string& path : request.plugins) {
+    if (!process::is_python_file(path)) settings.plugins.push_back({path});
+  }
 
   auto runner = std::make_unique<runners::plugin::WorkerRunner>(settings, messages);
   for (const auto& [path, why, wrong_device] : runner->introduction().unavailable) {
@@ -71,18 +75,25 @@ void require_known_backends(const Request& request, const DeviceRunners& runners
 
 DeviceRunners open_on(const Request& request, DeviceName device, int devices, Messages& messages) {
   DeviceRunners runners;
-  const auto is_plugin = [](const std::string& name) {
+  std::vector<std::string> python_files;
+  std::ranges::copy_if(request.plugins, std::back_inserter(python_files), process::is_python_file);
+  const auto is_for_worker = [&](const std::string& name) {
     const runners::Backend* backend = runners::find_backend(name);
-    return backend == nullptr || backend->is_plugin();
+    const auto is_its_file = [&](const std::string& path) { return std::filesystem::path(path).stem() == name; };
+    return backend != nullptr ? backend->is_plugin() : std::ranges::none_of(python_files, is_its_file);
   };
-  if (request.backends.empty() || !request.plugins.empty() ||
-      std::any_of(request.backends.begin(), request.backends.end(), is_plugin)) {
+  if (request.backends.empty() || request.plugins.size() > python_files.size() ||
+      std::ranges::any_of(request.backends, is_for_worker)) {
     runners.push_back(open_worker(request, device, messages));
   }
   for (auto name = request.backends.begin(); name != request.backends.end(); ++name) {
-    if (is_plugin(*name) || std::find(request.backends.begin(), name, *name) != name) continue;
-    runners.push_back(runners::find_backend(*name)->open({request, device, devices, messages}));
+    const runners::Backend* backend = runners::find_backend(*name);
+    if (backend == nullptr || backend->is_plugin() || std::find(request.backends.begin(), name, *name) != name)
+      continue;
+    runners.push_back(backend->open({request, device, devices, messages}));
   }
+  for (const std::string& path : python_files)
+    runners.push_back(runners::python::open_plugin({request, device, devices, messages}, path));
   require_known_backends(request, runners);
   return runners;
 }

@@ -3,6 +3,8 @@
 #include <pthread.h>
 
 #include <cstdio>
+#include <mutex>
+#include <vector>
 
 #include "runtime/dispatch/router.h"
 #include "support/text.h"
@@ -19,7 +21,7 @@ std::atomic<bool> is_spoilt_by_fork = false;
 template <bool kBackward>
 void boxed_kernel(uint64_t* stack, uint64_t /*arguments*/, uint64_t result_count) {
   torch::Call call(stack, kBackward);
-  Router* router = is_spoilt_by_fork ? nullptr : active_router.load();
+  Router* router = is_spoilt_by_fork || PythonKernel::is_running() ? nullptr : active_router.load();
   if (!has_served) has_served = true;
   torch::Results results = router != nullptr ? router->serve(call) : call.stock(call.mask);
   for (size_t i = 0; i < result_count; ++i) stack[i] = reinterpret_cast<uint64_t>(results[i].release());
@@ -62,15 +64,23 @@ CONVRIG_EXPORTED const char* convrig_open_router(const char* plan, const char* f
   return error_of([&] { *router = new Router(plan::read_plan(plan), folder, check, sink); });
 }
 
-/// Routes from now on with this router, or for null not at all. Returns why PyTorch cannot be hooked, or null.
-CONVRIG_EXPORTED const char* convrig_use_router(Router* router) {
+/// Turns a router on or off; the latest that is on serves. Returns why PyTorch cannot be hooked, or null.
+/// The list is kept here, since a process may have loaded python/convrig twice: for `convrig apply`, and for itself.
+CONVRIG_EXPORTED const char* convrig_use_router(Router* router, bool is_on) {
+  static auto& in_use = *new std::vector<Router*>;
+  static std::mutex mutex;
   return error_of([&] {
     prepare_once();
-    if (router != nullptr && active_router == nullptr) torch::override_kernels(boxed_kernel<false>, boxed_kernel<true>);
-    if (router == nullptr) torch::restore_kernels();
-    active_router = router;
+    const std::lock_guard lock(mutex);
+    std::erase(in_use, router);
+    if (router != nullptr && is_on) in_use.push_back(router);
+    if (in_use.empty()) torch::restore_kernels();
+    if (!in_use.empty() && active_router == nullptr) torch::override_kernels(boxed_kernel<false>, boxed_kernel<true>);
+    active_router = in_use.empty() ? nullptr : in_use.back();
   });
 }
+
+CONVRIG_EXPORTED void convrig_set_python_caller(PythonKernel::Caller caller) { PythonKernel::set_caller(caller); }
 
 /// The lines that sum up the tallies in a folder.
 CONVRIG_EXPORTED const char* convrig_summarise(const char* folder, const char* cure) {

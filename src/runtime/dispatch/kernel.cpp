@@ -6,6 +6,7 @@
 #include "runtime/loader/cuda_libraries.h"
 #include "support/hash.h"
 #include "support/paths.h"
+#include "support/process/python.h"
 
 namespace convrig::dispatch {
 namespace {
@@ -25,6 +26,11 @@ Problem as_the_kernel_takes_it(const plan::Decision& decision) {
 
 bool is_own(const plan::KernelChoice& choice, std::string_view backend) {
   return choice.plugin.empty() && choice.backend == backend;
+}
+
+void require_unchanged(const plan::KernelChoice& choice) {
+  if (!choice.plugin.empty() && file_hash(choice.plugin) != choice.plugin_hash)
+    throw Error("{} has changed since it was tuned; tune again", choice.plugin);
 }
 
 int64_t address_of(const torch::Tensor& tensor) { return reinterpret_cast<intptr_t>(tensor.data()); }
@@ -49,8 +55,7 @@ Kernel::Backend& Kernel::open_backend(const plan::KernelChoice& choice, const De
   const std::string path = choice.plugin.empty() ? module_path(choice.backend) : choice.plugin;
   std::unique_ptr<Backend>& backend = opened[{path, choice.plugin_hash, device.id()}];
   if (!backend) {
-    if (!choice.plugin.empty() && file_hash(path) != choice.plugin_hash)
-      throw Error("{} has changed since it was tuned; tune again", path);
+    require_unchanged(choice);
     const bool on_gpu = device.id().type == torch::kCuda;
     loader::Target target{.kind = on_gpu ? CONVRIG_CUDA : CONVRIG_CPU, .index = on_gpu ? device.id().index : 0};
     if (!on_gpu) target.device.details["threads"] = std::to_string(torch::thread_count());
@@ -68,17 +73,22 @@ Kernel::Backend& Kernel::open_backend(const plan::KernelChoice& choice, const De
 
 Kernel::Kernel(const plan::Decision& decision, const Device& device)
     : device_(device),
-      backend_(open_backend(*decision.kernel, device)),
+      backend_(process::is_python_file(decision.kernel->plugin) ? nullptr : &open_backend(*decision.kernel, device)),
       problem_(as_the_kernel_takes_it(decision)),
       transposed_(decision.entry.problem.transposed),
       is_deterministic_(is_own(*decision.kernel, kNativeBackend) || is_own(*decision.kernel, "onednn")),
       dtype_(problem_.dtype == Dtype::f16    ? torch::kHalf
              : problem_.dtype == Dtype::bf16 ? torch::kBFloat16
                                              : torch::kFloat),
-      alignment_(is_own(*decision.kernel, "onednn") ? kHostAlignment : kPromisedAlignment) {
+      alignment_(is_own(*decision.kernel, "onednn") || backend_ == nullptr ? kHostAlignment : kPromisedAlignment) {
+  if (backend_ == nullptr) {
+    require_unchanged(*decision.kernel);
+    python_.emplace(decision);
+    return;
+  }
   const Device::Scope scope(device);
-  const std::lock_guard lock(backend_.launching);
-  built_ = backend_.plugin.build_named(problem_, decision.kernel->name);
+  const std::lock_guard lock(backend_->launching);
+  built_ = backend_->plugin.build_named(problem_, decision.kernel->name);
 }
 
 bool Kernel::suits(const torch::Tensor& tensor) const {
@@ -117,10 +127,11 @@ void Kernel::run(const torch::Tensor& input, const torch::Tensor& weight, const 
     return role == result_role(problem_.dir) || (role == kBias && problem_.dir == Direction::bwd_weight);
   };
   torch::Tensor copies[std::size(given)];
+  const torch::Tensor* used[std::size(given)] = {};
   Operands operands;
   for (const Role role : {kX, kW, kY, kBias}) {
     const torch::Tensor& tensor = *given[role];
-    if (role == kBias && !takes_bias()) break;
+    if (role == kBias && (!takes_bias() || (python_ && !tensor))) break;
     if (!tensor) {
       copies[role] = allocate(output.sizes().subspan(1, 1), dtype_, problem_.layout);
       if (!is_result(role)) copies[role].set_to_zero();
@@ -128,15 +139,18 @@ void Kernel::run(const torch::Tensor& input, const torch::Tensor& weight, const 
       copies[role] = allocate(tensor.sizes(), dtype_, problem_.layout);
       if (!is_result(role)) copies[role].copy_from(tensor);
     }
-    operands[role].data = (copies[role] ? copies[role] : tensor).data();
+    used[role] = copies[role] ? &copies[role] : &tensor;
+    operands[role].data = used[role]->data();
   }
   // Taken anew on each call: the allocator then orders its reuse by stream, and knows a CUDA graph's pool.
   const torch::Tensor workspace =
       built_.workspace > 0 ? allocate(std::array{built_.workspace}, torch::kByte, Layout::nchw) : torch::Tensor();
-  {
+  if (python_) {
+    python_->run({used[transposed_ ? kY : kX], used[kW], used[transposed_ ? kX : kY], used[kBias]});
+  } else {
     const Device::Scope scope(device_);
-    const std::lock_guard lock(backend_.launching);
-    backend_.plugin.launch(built_, operands, workspace ? workspace.data() : nullptr, device_.stream());
+    const std::lock_guard lock(backend_->launching);
+    backend_->plugin.launch(built_, operands, workspace ? workspace.data() : nullptr, device_.stream());
   }
   for (const Role role : {kX, kW, kY, kBias}) {
     if (is_result(role) && copies[role] && *given[role]) given[role]->copy_from(copies[role]);

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <mutex>
+#include <optional>
 
 #include "runtime/dispatch/device.h"
+#include "runtime/dispatch/python_kernel.h"
 #include "runtime/loader/plugin.h"
 #include "runtime/plan/plan.h"
 
@@ -14,7 +16,7 @@ class Kernel {
   /// Throws an Error if it cannot be built, or if something that it depends on has changed. Not thread-safe.
   Kernel(const plan::Decision& decision, const Device& device);
 
-  bool may_be_captured() const { return backend_.plugin.may_be_captured(); }
+  bool may_be_captured() const { return backend_ != nullptr && backend_->plugin.may_be_captured(); }
   /// Whether it is known to give the same bits every time.
   bool is_deterministic() const { return is_deterministic_; }
   bool takes_bias() const { return problem_.epilogue.bias; }
@@ -41,7 +43,8 @@ class Kernel {
   torch::Tensor allocate(torch::Sizes sizes, int32_t dtype, Layout layout) const;
 
   const Device& device_;
-  Backend& backend_;
+  Backend* backend_;  ///< Null for a plug-in in Python.
+  std::optional<PythonKernel> python_;
   Problem problem_;  ///< Lowered, and as the kernel takes it.
   bool transposed_;
   bool is_deterministic_;

@@ -33,6 +33,9 @@ class Python {
   std::string interpreter_;
 };
 
+/// Whether a plug-in is one in Python.
+inline bool is_python_file(const std::string& path) { return path.ends_with(".py"); }
+
 /// Says that the interpreter lacks these modules, and how to install them.
 std::string describe_lack(const std::string& interpreter, const std::vector<std::string>& modules);
 

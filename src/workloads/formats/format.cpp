@@ -24,6 +24,11 @@ void read_graphnet(Input& input, ReadContext& /*reading*/) {
   throw Error("{}: a graphnet source is a sample's folder, or a tree of them", input.name());
 }
 
+// Reading one runs it, so api/sources.cpp takes the files that were named. Only other text gets here.
+void read_kernelbench(Input& input, ReadContext& /*reading*/) {
+  throw Error("{}: a kernelbench source is a Python file", input.name());
+}
+
 // Formats that can hold another's text come before it.
 constexpr Format kFormats[] = {
     {"onnx", "ONNX models", "", onnx::recognises, onnx::read},
@@ -45,6 +50,7 @@ constexpr Format kFormats[] = {
     {"benchdnn", "benchdnn descriptors and batch files", "", onednn::recognises_benchdnn, onednn::read_benchdnn,
      onednn::write_benchdnn},
     {"graphnet", "GraphNet samples: a sample's folder, or a tree of them", "", nullptr, read_graphnet},
+    {"kernelbench", "KernelBench's problems, which are run, and so only with --from", "", nullptr, read_kernelbench},
     {"torch", "a PyTorch script that runs and times each problem", ".py", nullptr, nullptr, scripts::write_torch},
     {"paddle", "a Paddle script that runs and times each problem", "", nullptr, nullptr, scripts::write_paddle},
 };

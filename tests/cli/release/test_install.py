@@ -132,6 +132,7 @@ def test_it_tunes_a_program_and_applies_the_plan(way, installed, away):
 def test_its_python_package_finds_its_library(way, installed, away, tmp_path):
     (tmp_path / "plan.json").write_text('{"convrig_plan": 1, "entries": []}')
     program = f"import convrig; convrig.apply('plan.json'); {TRAINING_STEP}"
+    program += "; assert len(convrig.read('resnet18')) == 11"
     assert "missed 2 shapes" in away("sh", "-c", '"$@" 2>&1', "-", installed(way) / "bin/python", "-c", program)
 
 

@@ -30,6 +30,38 @@ std::vector<double> microseconds_in(const Record& reply) {
 
 }  // namespace
 
+// Waits for what the checker has queued, since the worker has a queue of its own. The checker's idle threads would
+// spin on the cores that the worker is about to need.
+Record KernelContext::ask_about(Worker& worker, const Layer& layer, Record request, const Operands& operands) const {
+  const void* data = operands[kX].data;
+  char byte = 0;
+  ops->download(&byte, data, 1);
+  omp_pause_resource_all(omp_pause_hard);
+  layer.add_offsets(request, operands, describe_block(data, request));
+  request.add("flush_bytes", flush_bytes);
+  return worker.ask(request);
+}
+
+int KernelContext::calls_per_sample(double estimate_us) const {
+  if (flush_bytes > 0) return 1;
+  return static_cast<int>(std::clamp(policy.final_sample_us / estimate_us, 1.0, kMostCalls));
+}
+
+std::vector<double> KernelContext::times_in(const Record& reply, int calls, Worker& worker) {
+  const std::string timer = reply.text("timer");
+  if (timer != "host" && !event_costs_us.contains(timer)) {
+    const double cost = timing::event_cost_us([&](int empty_calls, int count) {
+      Record request = timing_request("time_nothing", empty_calls, count);
+      request.add_text("timer", timer);
+      return microseconds_in(worker.ask(request));
+    });
+    event_costs_us[timer] = cost;
+  }
+  std::vector<double> times = microseconds_in(reply);
+  for (double& time_us : times) time_us = timing::per_call_us(time_us, event_costs_us[timer], calls);
+  return times;
+}
+
 PythonKernel::PythonKernel(KernelContext& context, const Layer& layer, Worker& worker, Result& result)
     : context_(context), layer_(layer), worker_(worker) {
   launcher_.launch = [this, &result](const Operands& operands, std::span<void* const>) {
@@ -59,54 +91,17 @@ void PythonKernel::replay(const check::TestBuffers& buffers) {
   ask_about("store", buffers.operands());
 }
 
-void PythonKernel::release() {
-  if (!worker_.is_running()) return;
-  Record request;
-  request.add_text("op", "release");
-  try {
-    worker_.ask(request);
-  } catch (const KernelFailure&) {  // NOLINT(bugprone-empty-catch): the results are in, and it will restart.
-  }
-}
-
-// Waits for what the checker has queued, since the worker has a queue of its own. The checker's idle threads would
-// spin on the cores that the worker is about to need.
 Record PythonKernel::ask_about(std::string_view op, const Operands& operands) {
-  const void* data = operands[kX].data;
-  char byte = 0;
-  context_.ops->download(&byte, data, 1);
-  omp_pause_resource_all(omp_pause_hard);
-  Record request = layer_.request(op);
-  layer_.add_offsets(request, operands, context_.describe_block(data, request));
-  request.add("flush_bytes", context_.flush_bytes);
-  return worker_.ask(request);
+  return context_.ask_about(worker_, layer_, layer_.request(op), operands);
 }
 
-int PythonKernel::calls_per_sample() const {
-  if (context_.flush_bytes > 0) return 1;
-  return static_cast<int>(std::clamp(context_.policy.final_sample_us / estimate_us_, 1.0, kMostCalls));
-}
+int PythonKernel::calls_per_sample() const { return context_.calls_per_sample(estimate_us_); }
 
 void PythonKernel::take_samples(int calls, int count) {
-  const Record reply = worker_.ask(timing_request("time", calls, count));
-  const double event_cost = event_cost_us(reply.text("timer"));
-  for (const double time_us : microseconds_in(reply)) {
-    samples_us_.push_back(timing::per_call_us(time_us, event_cost, calls));
-    estimate_us_ = std::min(estimate_us_, samples_us_.back());
+  for (const double time_us : context_.times_in(worker_.ask(timing_request("time", calls, count)), calls, worker_)) {
+    samples_us_.push_back(time_us);
+    estimate_us_ = std::min(estimate_us_, time_us);
   }
-}
-
-double PythonKernel::event_cost_us(const std::string& timer) {
-  if (timer == "host") return 0;
-  if (!context_.event_costs_us.contains(timer)) {
-    const double cost = timing::event_cost_us([&](int calls, int count) {
-      Record request = timing_request("time_nothing", calls, count);
-      request.add_text("timer", timer);
-      return microseconds_in(worker_.ask(request));
-    });
-    context_.event_costs_us[timer] = cost;
-  }
-  return context_.event_costs_us[timer];
 }
 
 }  // namespace convrig::runners::python

@@ -14,6 +14,8 @@ class Layer {
 
   /// The problem as the checker sees it.
   const Problem& lowered() const { return lowered_; }
+  /// The problem as the worker runs it.
+  const Problem& stated() const { return stated_; }
   /// A request for a worker, with the sizes and layouts.
   Record request(std::string_view op) const;
   /// Adds where the lowered problem's tensors lie in a block.

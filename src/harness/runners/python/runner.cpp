@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <deque>
+#include <filesystem>
 
 #include "core/kernel_failure.h"
 #include "harness/runners/python/kernel.h"
+#include "harness/runners/python/plugin_kernel.h"
 #include "harness/runners/python/pool.h"
 #include "harness/runners/python/shared_memory.h"
 #include "support/hash.h"
@@ -34,10 +36,12 @@ constexpr int64_t kForeignFlushBytes = 512 << 20;
 // Without it, PyTorch gives MIOpen channels-first copies of channels-last tensors.
 constexpr const char* kSuggestNhwc = "PYTORCH_MIOPEN_SUGGEST_NHWC";
 
-class TorchRunner final : public Runner {
+// Of PyTorch's own kernels, or with `plugin`, of that file's.
+class PythonRunner final : public Runner {
  public:
-  explicit TorchRunner(const OpenContext& context)
-      : platform_(context.device.platform),
+  PythonRunner(const OpenContext& context, std::string plugin)
+      : plugin_(std::move(plugin)),
+        platform_(context.device.platform),
         index_(context.device.index),
         settings_(context.request.settings),
         messages_(context.messages) {
@@ -46,13 +50,14 @@ class TorchRunner final : public Runner {
     // OpenMP counts the machine's cores, and not this runner's share of a container's.
     if (std::getenv("OMP_NUM_THREADS") == nullptr) omp_set_num_threads(std::max(1, host_threads() / context.devices));
     open_own_device();
-    start_pools(python, benchmark_workers(context));
+    plugin_.empty() ? start_pools(python, benchmark_workers(context)) : start_plugin(python);
     describe();
+    if (!plugin_.empty()) load_plugin(context.request);
     set_up_kernels();
     arena_.emplace(*context_.ops);
   }
 
-  ~TorchRunner() override {
+  ~PythonRunner() override {
     for (const Pool& pool : pools_) pool.dismiss();
   }
 
@@ -103,6 +108,41 @@ class TorchRunner final : public Runner {
                       int64_t{1}, kMostWorkers);
   }
 
+  Record worker_arguments() const {
+    Record arguments;
+    arguments.add_text("kind", name(platform_));
+    arguments.add("index", int64_t{index_});
+    arguments.add("threads", int64_t{platform_ == Platform::cpu ? omp_get_max_threads() : 1});
+    return arguments;
+  }
+
+  void start_plugin(const process::Python& python) {
+    const process::Seconds timeout = settings_.timeout.value_or(kRequestTimeout);
+    Record arguments = worker_arguments();
+    arguments.add_text("plugin", plugin_);
+    arguments.add("timeout", timeout.count());
+    std::vector<Worker> workers;
+    workers.emplace_back(python.launch("torch_worker/serve.py", {to_json(arguments)}), host_.file(), timeout, plugin_);
+    pools_.emplace_back("", std::move(workers));
+  }
+
+  void load_plugin(const Request& request) {
+    Record opened;
+    opened.add_text("op", "open");
+    try {
+      opened = pools_.front().first().ask(opened);
+    } catch (const KernelFailure& failure) {
+      throw Error("cannot load {}: {}", plugin_, failure.what());
+    }
+    file_.emplace(plugin_, opened.texts("defined"), request);
+    setup_.backend = std::filesystem::path(plugin_).stem();
+    setup_.library = opened.text("library");
+    setup_.details["module"] = plugin_;
+    add_variables(setup_, {"TRITON_"});
+    if (opened.flag("interpreted").value_or(false))
+      messages_.warn("Triton runs in its interpreter, so its times say nothing of a GPU's");
+  }
+
   // PyTorch's plan cache ignores cudnn.benchmark, so one process cannot serve both settings.
   void start_pools(const process::Python& python, int64_t most) {
     const bool flag_changes_nothing = platform_ == Platform::cpu && settings_.kernel == "all" && !settings_.exhaustive;
@@ -110,10 +150,7 @@ class TorchRunner final : public Runner {
     for (const std::string kernel : {"default", "benchmark"}) {
       const bool benchmark = kernel == "benchmark";
       if (!(benchmark ? has_benchmark : is_chosen(settings_, kernel))) continue;
-      Record arguments;
-      arguments.add_text("kind", name(platform_));
-      arguments.add("index", int64_t{index_});
-      arguments.add("threads", int64_t{platform_ == Platform::cpu ? omp_get_max_threads() : 1});
+      Record arguments = worker_arguments();
       arguments.add("benchmark", benchmark);
       process::Launch launch = python.launch("torch_worker/serve.py", {to_json(arguments)});
       if (suggests_nhwc()) launch.environment.emplace_back(kSuggestNhwc, "1");
@@ -200,12 +237,33 @@ class TorchRunner final : public Runner {
       context_ = {&host_, std::bind_front(&SharedHostOps::describe_block, &host_)};
     }
     context_.policy = device_ ? device_->policy() : kForeignPolicy;
+    context_.may_capture = platform_ == Platform::cuda;
     if (settings_.cache == CacheMode::cold)
       context_.flush_bytes = roofline_.caches.empty() ? kForeignFlushBytes : 2 * roofline_.caches.back().bytes;
   }
 
+  void run_races(const Layer& layer, std::span<const trial::Race> races) {
+    trial::run_trial({*arena_, context_.policy, device_ ? &roofline_ : nullptr, settings_.verify, settings_.exhaustive},
+                     layer.lowered(), races);
+  }
+
+  Result try_function(const Problem& problem, const Layer& layer) {
+    const PluginFile::Function function = file_->function_for(problem, layer);
+    Result result = setup_.blank_result(settings_.cache);
+    result.kernel = function.name;
+    result.is_default = true;
+    FunctionKernel kernel(context_, layer, function, pools_.front().first(), result);
+    run_races(layer, std::array{trial::Race{{&kernel, &result}}});
+    pools_.front().first().release();
+    if (!result.may_be_best() || kernel.remarks().empty()) return result;
+    result.message += (result.message.empty() ? "" : "; ") + kernel.remarks();
+    messages_.warn(fmt::format("{} {}: {}", result.backend, result.kernel, kernel.remarks()));
+    return result;
+  }
+
   // Each setting has a race of its own, since the user wants both times in full.
   std::vector<Result> try_layer(const Problem& problem, const Layer& layer) {
+    if (file_) return {try_function(problem, layer)};
     std::vector<Result> results(pools_.size(), setup_.blank_result(settings_.cache));
     std::deque<PythonKernel> kernels;
     std::vector<trial::Race> races;
@@ -217,12 +275,13 @@ class TorchRunner final : public Runner {
         races.push_back({{&kernels.emplace_back(context_, layer, pools_[i].worker_for(problem), result), &result}});
       });
     }
-    trial::run_trial({*arena_, context_.policy, device_ ? &roofline_ : nullptr, settings_.verify, settings_.exhaustive},
-                     layer.lowered(), races);
+    run_races(layer, races);
     for (PythonKernel& kernel : kernels) kernel.release();
     return results;
   }
 
+  std::string plugin_;
+  std::optional<PluginFile> file_;
   Platform platform_;
   int index_;
   Settings settings_;
@@ -241,7 +300,14 @@ class TorchRunner final : public Runner {
 
 }  // namespace
 
-std::unique_ptr<Runner> open_torch(const OpenContext& context) { return std::make_unique<TorchRunner>(context); }
+std::unique_ptr<Runner> open_torch(const OpenContext& context) { return std::make_unique<PythonRunner>(context, ""); }
+
+std::unique_ptr<Runner> open_plugin(const OpenContext& context, const std::string& path) {
+  file_hash(path);  // Says why it cannot be read, before PyTorch takes seconds to start.
+  if (const std::string stem = std::filesystem::path(path).stem(); find_backend(stem) != nullptr)
+    throw Error("{} would have the name of convrig's own back end {}; rename the file", path, in_quotes(stem));
+  return std::make_unique<PythonRunner>(context, path);
+}
 
 std::string locate_torch(const Request& request) {
   const process::Python python(request.python);

@@ -1,0 +1,74 @@
+"""What the way through Python adds to a kernel's time, and to a run's.
+
+F.conv2d is timed as a Python plug-in, and the cuDNN plan that PyTorch's log names is timed through the C interface.
+Then the same file is judged on 100 random problems, beside the library, by the wall clock.
+
+    python3 bench/python_plugin.py
+"""
+
+import argparse
+import collections
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+Row = dict[str, Any]
+
+# In nhwc and a 16-bit type, PyTorch's call is the plan and nothing else.
+LAYERS = ("resnet50", "--batch-size", "64", "--dtype", "bf16", "--layout", "nhwc", "--top", "10")
+LEAST_US = 20
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--convrig", default=str(Path(__file__).parents[1] / "build/bin/convrig"))
+    program = parser.parse_args().convrig
+
+    def convrig(*arguments: object, problems: list[Row] | None = None) -> list[Row]:
+        command = [program, *map(str, arguments), "--python", sys.executable]
+        text = "".join(json.dumps(problem) + "\n" for problem in problems or [])
+        done = subprocess.run(command, input=text, capture_output=True, text=True)
+        if done.returncode not in (0, 3):
+            print(done.stderr[-2000:])
+        return [json.loads(line) for line in done.stdout.splitlines()]
+
+    with tempfile.TemporaryDirectory() as folder:
+        plugin, script, log = (Path(folder, name) for name in ("stock.py", "layers.py", "cudnn.log"))
+        plugin.write_text("from torch.nn.functional import conv2d\n")
+        convrig("convert", *LAYERS, "-o", script)
+        logging = {"CUDNN_LOGLEVEL_DBG": "3", "CUDNN_LOGDEST_DBG": str(log)}
+        subprocess.run([sys.executable, script], env=os.environ | logging, stdout=subprocess.DEVNULL, check=True)
+        problems = convrig("convert", log)
+
+        run = ("run", "-", "--device", "cuda", "--format", "jsonl")
+        in_c = {}
+        for plan in {problem["observed_kernel"] for problem in problems}:
+            its_own = [problem for problem in problems if problem["observed_kernel"] == plan]
+            for row in convrig(*run, "--backend", "cudnn", "--kernel", plan, problems=its_own):
+                in_c[row["shape"]] = row
+        ratios = []
+        for row in convrig(*run, "--backend", "stock", "--plugin", plugin, problems=problems):
+            other = in_c.get(row["shape"], {})
+            if "time_us" not in row or "time_us" not in other:
+                print(f"{row['shape']}: no time: {row.get('message')}; {other.get('message')}")
+                continue
+            ratio = row["time_us"] / other["time_us"]
+            ratios += [ratio] if other["time_us"] > LEAST_US else []
+            print(f"{row['shape']:36} {other['kernel']:20} C {other['time_us']:7.2f} us, Python {ratio:.3f} times that")
+        if ratios:
+            print(f"over {LEAST_US} us: median {statistics.median(ratios):.3f}, {min(ratios):.3f} to {max(ratios):.3f}")
+
+        start = time.perf_counter()
+        rows = convrig("run", "--random", 100, "--plugin", plugin, "--device", "cuda", "--format", "jsonl")
+        outcomes = collections.Counter(f"{row['status']} {row['verdict']}" for row in rows if row["backend"] == "stock")
+        print(f"100 random problems: {time.perf_counter() - start:.1f} s, {dict(outcomes)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+"""Tells whether a function's result came from the library that it is to be compared with."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from convrig_capture import hook
+
+OPERATORS = (
+    *hook.PROGRAM_OPERATORS,
+    "aten::cudnn_convolution",
+    "aten::cudnn_convolution_transpose",
+    "aten::miopen_convolution",
+    "aten::miopen_convolution_transpose",
+    "aten::miopen_depthwise_convolution",
+    "aten::mkldnn_convolution",
+    "aten::_conv_depthwise2d",
+    "aten::conv_depthwise3d",
+    "aten::_slow_conv2d_forward",
+    "aten::slow_conv3d_forward",
+    "aten::slow_conv_dilated2d",
+    "aten::slow_conv_dilated3d",
+    "aten::slow_conv_transpose2d",
+    "aten::slow_conv_transpose3d",
+)
+# The function may round the library's result to another type.
+CAST_TOLERANCE = 1e-2
+
+
+class LibraryCalls:
+    """Watches PyTorch's convolution operators, on every thread, for as long as it is entered."""
+
+    def __init__(self) -> None:
+        self._latest: list[torch.Tensor] = []
+
+    def _kernel_for(self, op: Any) -> Callable[..., Any]:
+        redispatch, below = hook.way_down(op)
+
+        def kernel(keys: Any, *arguments: Any) -> Any:
+            results = redispatch(keys & below, *arguments)
+            each = results if isinstance(results, tuple) else (results,)
+            self._latest = [result for result in each if result is not None and not result.is_meta] or self._latest
+            return results
+
+        return kernel
+
+    def __enter__(self) -> "LibraryCalls":
+        self._remove = hook.intercept(OPERATORS, self._kernel_for)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._remove()
+
+    def keep(self, result: torch.Tensor) -> None:
+        """What the function returned."""
+        self._returned = result
+
+    def describe(self) -> str:
+        result = self._returned
+        for theirs in self._latest:
+            if theirs.numel() != result.numel():
+                continue
+            if torch.allclose(
+                result, theirs.to_dense().reshape(result.shape).to(result), CAST_TOLERANCE, equal_nan=True
+            ):
+                return "it only called the library: its result is that of PyTorch's own convolution"
+        return "it called the library: PyTorch's own convolution did part of its work" if self._latest else ""

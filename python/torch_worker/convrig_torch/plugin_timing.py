@@ -1,0 +1,210 @@
+"""Times a plug-in's kernel on the data that convrig's buffers hold, in ways that leave no trick anything to gain."""
+
+import math
+import warnings
+from collections.abc import Callable, Sequence
+from time import perf_counter_ns
+from typing import Any
+
+import torch
+from convrig._function import Tensors, WrongResult, uses_autograd
+
+from .layer import Request
+from .plugin_layer import PluginLayer, snapshot
+from .shared_block import call_driver
+from .timing import CYCLES_PER_SECOND, flusher, gpu_samples
+
+OPERANDS = {"fwd": ("input", "weight"), "bwd_data": ("output", "weight"), "bwd_weight": ("input", "output")}
+# Exact in every type. Halving is not exact near the bottom of f16's range, so there only the signs are used.
+FACTORS = (1.0, -1.0, 2.0, -2.0, 0.5, -0.5)
+LEAST_GATE_SECONDS = 300e-6
+MOST_GATE_SECONDS = 50e-3
+# Two runs of one kernel may differ by the order of its sums, and by far less than this.
+SAME_RESULT = 0.1
+
+
+def disguise(request: Request, generator: torch.Generator, device: torch.device) -> Tensors:
+    """Random factors for the two operands, which cancel in each product: the data is new, and the result the same."""
+    a, b = OPERANDS[request["dir"]]
+    a_shape, b_shape = request[f"{a}_shape"], request[f"{b}_shape"]
+    ones = [1] * (len(a_shape) - 2)
+    choices = 1 if b == "output" and "bias_shape" in request else 2 if request["dtype"] == "f16" else len(FACTORS)
+    count = a_shape[0 if b == "output" else 1]
+    factors = torch.tensor(FACTORS, device="cpu")[torch.randint(choices, (count,), generator=generator, device="cpu")]
+    if b == "output":
+        of_a = of_b = factors.view(-1, 1, *ones)
+    elif request["transposed"] == (a == "input"):
+        of_a, of_b = factors.view(1, -1, *ones), factors.view(-1, 1, *ones)
+    else:
+        groups = request["groups"]
+        per_filter = factors.view(groups, -1).repeat_interleave(b_shape[0] // groups, 0)
+        of_a, of_b = factors.view(1, -1, *ones), per_filter.view(*b_shape[:2], *ones)
+    return {a: of_a.to(device), b: of_b.reciprocal().to(device)}
+
+
+def agree(ours: Sequence[torch.Tensor], theirs: Sequence[torch.Tensor]) -> bool:
+    a, b = ours[0].float(), theirs[0].float()
+    return bool((a - b).norm() <= SAME_RESULT * b.norm())
+
+
+def require_fresh(result: torch.Tensor, of_opposite: torch.Tensor) -> None:
+    """The second is the result for data that gives each sum the opposite sign."""
+    if torch.equal(result, of_opposite) and result.min() != result.max():
+        raise WrongResult("stale result: it stays the same when its inputs change their sign")
+
+
+class PluginTimer:
+    """It works on copies in PyTorch's own memory. `undo` is called after the plug-in's code has run."""
+
+    def __init__(self, layer: PluginLayer, views: Tensors, device: torch.device, undo: Callable[[], None]) -> None:
+        self.layer, self.views, self.device, self.undo = layer, views, device, undo
+        request = layer.request
+        self.own = {role: torch.zeros_like(view, device=device) for role, view in views.items()}
+        self.inputs = [role for role in views if role not in layer.result_roles]
+        self.flush = flusher(request["flush_bytes"], device)
+        self.generator = torch.Generator()
+        self.generator.seed()
+        self.graphs: list[Any] = []
+        self.graph_results: Sequence[torch.Tensor] = ()
+        self.has_sampled = False
+        self.first: tuple[Tensors, Sequence[torch.Tensor]] | None = None
+
+    def sample(self) -> tuple[dict[str, Any], Sequence[torch.Tensor]]:
+        """The reply, and the results of the call that was timed."""
+        if self.device.type == "cpu":
+            timer, (time_us, results) = "host", self._on_host()
+        elif self.graphs:
+            timer, (time_us, results) = "graph", self._in_graph()
+        else:
+            timer, (time_us, results) = "stream", self._in_stream()
+        self._require_steady(results)
+        return {"timer": timer, "picoseconds": [round(time_us * 1e6)]}, results
+
+    def _require_steady(self, results: Sequence[torch.Tensor]) -> None:
+        """convrig checks one of the samples on each set of data, and the others must agree with that one."""
+        if self.first is None:
+            self.first = {role: self.views[role].clone() for role in self.inputs}, snapshot(results)
+        inputs, first = self.first
+        if all(torch.equal(self.views[role], inputs[role]) for role in inputs) and not agree(results, first):
+            raise WrongResult("wrong values in timed calls: they differ from one to the next, or are not finite")
+
+    def _filler(self, decoy: bool = False) -> Callable[[], None]:
+        """What it returns only queues work. A decoy's sums are the opposite of the right ones."""
+        factors = disguise(self.layer.request, self.generator, self.device)
+        if decoy:
+            next(iter(factors.values())).neg_()
+        sign = -1 if decoy else 1
+        sources = {role: self.views[role].to(self.device) for role in self.inputs}
+
+        def fill() -> None:
+            for role, source in sources.items():
+                torch.mul(source, factors.get(role, sign), out=self.own[role])
+
+        return fill
+
+    def _run(self, fill: Callable[[], None]) -> Sequence[torch.Tensor]:
+        fill()
+        results = self.layer.stage(self.own)()
+        self.undo()
+        return results
+
+    def _on_host(self) -> tuple[float, Sequence[torch.Tensor]]:
+        clock, take = perf_counter_ns, snapshot
+        of_decoy = take(self._run(self._filler(decoy=True)))
+        self._filler()()
+        call = self.layer.stage(self.own)
+        self.flush()
+        start = clock()
+        results = call()
+        stop = clock()
+        results = take(results)
+        self.undo()
+        require_fresh(results[0], of_decoy[0])
+        return (stop - start) / 1e3, results
+
+    def _in_stream(self) -> tuple[float, Sequence[torch.Tensor]]:
+        """The data arrives only once the gate opens, and the results are taken as the clock stops."""
+        decoy, fill = self._filler(decoy=True), self._filler()
+        start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        record, take, stream = torch._C._CudaEventBase.record, snapshot, torch.cuda.current_stream()
+        began = perf_counter_ns()
+        of_decoy = take(self._run(decoy))
+        self._wait()
+        gate_seconds = min(LEAST_GATE_SECONDS + 2 * (perf_counter_ns() - began) / 1e9, MOST_GATE_SECONDS)
+        torch.cuda._sleep(int(CYCLES_PER_SECOND * gate_seconds))
+        fill()
+        call = self.layer.stage(self.own)
+        self.flush()
+        record(start, stream)
+        returned = call()
+        record(stop, stream)
+        results = take(returned)
+        self.undo()
+        self._wait()
+        if not self.has_sampled:
+            self.has_sampled = True
+            self._require_stream_order(results)
+        require_fresh(results[0], of_decoy[0])
+        return start.elapsed_time(stop) * 1e3, results
+
+    def _unhurried(self) -> Sequence[torch.Tensor]:
+        self._filler()()
+        call = self.layer.stage(self.own)
+        self._wait()
+        results = call()
+        self.undo()
+        self._wait()
+        return snapshot(results)
+
+    def _require_stream_order(self, results: Sequence[torch.Tensor]) -> None:
+        unhurried = self._unhurried()
+        if math.isfinite(unhurried[0].float().norm()) and not agree(results, unhurried):
+            raise WrongResult(
+                "out of stream order: its result changes when the GPU is waited for before and after the call, as if "
+                "another stream did not wait for the current one, or the current one for that"
+            )
+
+    def _wait(self) -> None:
+        torch.cuda.synchronize()
+        if self.layer.request["flush_bytes"] and torch.version.hip is None:
+            call_driver("cuCtxResetPersistingL2Cache")  # Lines that a kernel has pinned would survive the flush.
+
+    def capture(self, calls: int) -> None:
+        """From now on a sample is a CUDA graph of so many calls. After an error, this process is of no more use."""
+        expected = self._unhurried()
+        self.graphs = [torch.cuda.CUDAGraph(), torch.cuda.CUDAGraph(), torch.cuda.Stream()]
+        staging, timed, stream = self.graphs
+        # Autograd would refuse a change in what its forward pass has read.
+        read = [self.own["output"]] if uses_autograd(self.layer.request) else list(self.own.values())
+        read += self.layer.solution.parameters() if self.layer.solution else []
+        self._filler(decoy=True)()
+        self._wait()
+        with torch.cuda.stream(stream), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The CUDA Graph is empty")
+            self.layer.stage(self.own)()
+            self._wait()
+            staging.capture_begin()
+            torch.cuda._sleep(0)  # So that there is something to replay.
+            call = self.layer.stage(self.own)
+            staging.capture_end()
+            timed.capture_begin(pool=staging.pool())
+            for _ in range(calls):
+                self.graph_results = ()  # So that the next call can have the same memory, as in a training loop.
+                for tensor in read:
+                    torch.autograd.graph.increment_version(tensor)  # No call may pass for a repeat of the last.
+                self.graph_results = call()
+            timed.capture_end()
+        self.undo()
+        self._wait()
+        self.graphs.append(call)  # It owns what the first graph leaves for the second.
+        # Work on the legacy default stream, or on any other, ran at once and on the decoy.
+        if not agree(self._in_graph()[1], expected):
+            raise RuntimeError("part of its work is not in the graph")
+
+    def _in_graph(self) -> tuple[float, Sequence[torch.Tensor]]:
+        staging, timed, stream = self.graphs[:3]
+        self._filler()()
+        staging.replay()
+        self._wait()
+        with torch.cuda.stream(stream):
+            return gpu_samples(timed.replay, 1, self.flush)[0], self.graph_results

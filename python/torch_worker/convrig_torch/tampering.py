@@ -1,0 +1,55 @@
+"""Undoes what a plug-in has done to the clocks, to the worker's own code and to PyTorch's global settings."""
+
+import json
+import sys
+import time
+from typing import Any
+
+import torch
+from convrig._settings import Settings
+
+OUR_PACKAGES = ("convrig_torch.", "convrig._", "link")
+RELIED_ON = {
+    time: ("perf_counter", "perf_counter_ns"),
+    json: ("dumps",),
+    torch: ("mul", "allclose", "equal", "frombuffer", "as_tensor"),
+    torch.Tensor: ("copy_", "clone", "data_ptr", "as_strided", "stride"),
+    torch.cuda: ("synchronize", "_sleep", "Event", "CUDAGraph"),
+    torch.cuda.Event: ("record", "elapsed_time"),
+    torch.cuda.CUDAGraph: ("replay",),
+}
+
+
+def _our_names() -> list[tuple[Any, str]]:
+    modules = [module for name, module in sys.modules.items() if name.startswith(OUR_PACKAGES)]
+    classes = [
+        value
+        for module in modules
+        for value in vars(module).values()
+        if isinstance(value, type) and value.__module__ == module.__name__
+    ]
+    return [(owner, name) for owner in (*modules, *classes) for name, value in vars(owner).items() if callable(value)]
+
+
+class Tampering:
+    """Make it before the plug-in's file is run."""
+
+    def __init__(self) -> None:
+        names = [(owner, name) for owner, names in RELIED_ON.items() for name in names] + _our_names()
+        self._originals = [(owner, name, getattr(owner, name)) for owner, name in names if hasattr(owner, name)]
+        self._settings = Settings()
+        self.changed: set[str] = set()
+
+    def accept_settings(self) -> None:
+        """After the worker itself has changed one."""
+        self._settings = Settings()
+
+    def undo(self) -> None:
+        for owner, name, original in self._originals:
+            if getattr(owner, name, None) != original:
+                setattr(owner, name, original)
+                self.changed.add(f"{owner.__name__}.{name}")
+        self.changed.update(self._settings.restore())
+        if torch.cuda.is_initialized() and torch.cuda.current_stream() != torch.cuda.default_stream():
+            torch.cuda.set_stream(torch.cuda.default_stream())
+            self.changed.add("the current stream")

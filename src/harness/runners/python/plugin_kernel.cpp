@@ -1,0 +1,56 @@
+#include "harness/runners/python/plugin_kernel.h"
+
+#include "support/text.h"
+
+namespace convrig::runners::python {
+
+FunctionKernel::FunctionKernel(KernelContext& context, const Layer& layer, PluginFile::Function function,
+                               Worker& worker, Result& result)
+    : context_(context), layer_(layer), function_(std::move(function)), worker_(worker), result_(result) {
+  launcher_.launch = [this](const Operands& operands, std::span<void* const>) { ask("run", operands); };
+}
+
+timing::Sample FunctionKernel::sample(const check::TestBuffers& buffers, timing::SamplingPhase /*phase*/) {
+  if (context_.may_capture && !is_captured_) try_capture(buffers.operands());
+  return {take_sample(buffers.operands())};
+}
+
+std::string FunctionKernel::remarks() const {
+  if (changed_.empty()) return library_use_;
+  return fmt::format("{}{}its changes to these were undone: {}", library_use_, library_use_.empty() ? "" : "; ",
+                     changed_);
+}
+
+Record FunctionKernel::ask(std::string_view op, const Operands& operands) {
+  Record request = layer_.request(op);
+  request.add_text("function", function_.name);
+  request.add_unless_empty("problem_file", function_.problem_file);
+  request.add("calls", int64_t{calls_});
+  Record reply = context_.ask_about(worker_, layer_, std::move(request), operands);
+  for (const auto& [key, kept] :
+       {std::pair("ran_as", &result_.ran_as), std::pair("note", &library_use_), std::pair("changed", &changed_)}) {
+    if (std::string text = reply.text(key); !text.empty()) *kept = std::move(text);
+  }
+  return reply;
+}
+
+double FunctionKernel::take_sample(const Operands& operands) {
+  return context_.times_in(ask("sample", operands), calls_, worker_).at(0);
+}
+
+// A graph leaves the same gaps between kernels as a C plug-in's does. A capture that fails can leave PyTorch, and the
+// plug-in's own state, in any condition.
+void FunctionKernel::try_capture(const Operands& operands) {
+  calls_ = context_.calls_per_sample(take_sample(operands));
+  try {
+    ask("capture", operands);
+    is_captured_ = true;
+  } catch (const KernelFailure& failure) {
+    if (failure.status == Status::ok || failure.status == Status::timeout) throw;
+    worker_.discard();
+    context_.may_capture = false;
+    calls_ = 1;
+  }
+}
+
+}  // namespace convrig::runners::python

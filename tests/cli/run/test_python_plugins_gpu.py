@@ -1,0 +1,30 @@
+"""--plugin FILE.py on an NVIDIA GPU."""
+
+from python_plugins import CAUGHT, HONEST, TRITON, assert_is_caught, run_planted, run_plugin
+
+from support import needs_gpu
+
+pytestmark = needs_gpu
+# What the planted kernels' wait on the GPU takes at the least.
+WAIT_US = 600
+
+
+def test_tricks_gain_nothing_and_honest_kernels_raise_no_alarm():
+    results = run_planted([*HONEST, *CAUGHT], device="cuda", status=1)
+    assert {name: results[name]["verdict"] for name in HONEST} == dict.fromkeys(HONEST, "exact")
+    for name in CAUGHT:
+        assert_is_caught(results[name], name)
+
+
+def test_work_on_another_stream_is_timed_or_caught():
+    names = ["gpu_honest_side_stream", "gpu_honest_default_stream", "gpu_unjoined_stream", "gpu_early_stream"]
+    results = run_planted(names, device="cuda", status=1)
+    for name in names[:2]:
+        assert results[name]["verdict"] == "exact" and results[name]["time_us"] > WAIT_US, results[name]
+    for name in names[2:]:
+        assert_is_caught(results[name], name)
+
+
+def test_the_triton_example_is_right():
+    results = run_plugin(TRITON, "--random", 20, "--dir", "fwd", device="cuda", status=3)
+    assert {row["verdict"] for row in results if row["status"] != "unsupported"} == {"exact"}
