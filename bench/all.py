@@ -49,6 +49,7 @@ BENCHMARKS = [
     Benchmark("noise-gpu", "compare_noise.py {convrig} -- {gpu_workload} --python {python}", "gpu"),
     Benchmark("page", "page_open.py {convrig}", "playwright chromium"),
     Benchmark("models", "models_overhead.py {convrig} {graphnet} {samples}", "torch graphnet samples", True),
+    Benchmark("model-faults", "models_faults.py {convrig} {graphnet}", "torch paddle graphnet", True),
 ]
 
 

@@ -12,6 +12,15 @@ from link import Request
 
 Tensor = Any
 Model = Callable[..., Any]
+# An operation's arguments, each with what it is used as: "input", "filter", "bias", "gain" or "table".
+Operands = list[tuple[str, Any]]
+# Stands between a model and an operation. It gets the operands and a function that runs it, and returns the result.
+Through = Callable[[Operands, Callable[[], Any]], Any]
+
+# The roles of the arguments, where both frameworks have the same order. A mean is like a bias, and a variance a gain.
+FILTERING = ("input", "filter", "bias")
+NORMALISING = ("input", "gain", "bias")
+SUM, PRODUCT = ("bias", "bias"), ("gain", "gain")
 
 
 class Unavailable(Exception):
@@ -51,6 +60,10 @@ class Framework(abc.ABC):
 
     @abc.abstractmethod
     def forbid_tf32(self) -> None: ...
+
+    def can_leave_tf32(self) -> bool:
+        """Whether the compiled model uses TF32, and will not once that is forbidden."""
+        return False
 
     @abc.abstractmethod
     def tensor(self, dtype: str, shape: list[int], fill: Callable[[memoryview], None]) -> Tensor:
@@ -94,6 +107,16 @@ class Framework(abc.ABC):
     def zeros_like(self, tensor: Tensor) -> Tensor: ...
 
     @abc.abstractmethod
+    def root_mean_square(self, tensor: Tensor) -> float: ...
+
+    @abc.abstractmethod
+    def address(self, tensor: Tensor) -> int:
+        """The same for a tensor and its views."""
+
+    @abc.abstractmethod
+    def overwrite(self, tensor: Tensor, values: Tensor) -> None: ...
+
+    @abc.abstractmethod
     def raw_bytes(self, tensor: Tensor) -> memoryview: ...
 
     @abc.abstractmethod
@@ -103,12 +126,20 @@ class Framework(abc.ABC):
     def watching_convolutions(self, seen: Callable[..., None]) -> AbstractContextManager[object]:
         """Gives `seen` each call's arguments, by the names that src/models/worker/convolution_call.cpp reads."""
 
+    @abc.abstractmethod
+    def watching_operands(self, through: Through) -> AbstractContextManager[object]:
+        """Sends each operation that may take a weight through the function."""
+
     def tensors_in(self, value: object, name: str = "") -> Iterator[tuple[str, Tensor]]:
         if self.is_tensor(value):
             yield name, value
         elif isinstance(value, (list, tuple, dict)):
             for key, item in value.items() if isinstance(value, dict) else enumerate(value):
                 yield from self.tensors_in(item, f"{name}[{key}]")
+
+
+def operands_of(roles: tuple[str, ...], arguments: tuple[Any, ...]) -> Operands:
+    return [(role, argument) for role, argument in zip(roles, arguments) if role]  # noqa: B905
 
 
 def dtype_name(tensor: Tensor) -> str:

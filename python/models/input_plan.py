@@ -26,8 +26,9 @@ class InputPlan:
     shape: list[int]
     # What the model works on, such as an image or tokens, rather than a weight or a size.
     is_signal: bool
-    source: Literal["given", "constant", "integers", "coin", "normal", "uniform"] = "constant"
+    source: Literal["given", "constant", "integers", "coin", "normal", "uniform", "stored"] = "constant"
     data: list[float] = field(default_factory=list)
+    content: memoryview | None = None  # The bytes of a "stored" tensor.
     mean: float = 0.0
     std: float = 0.0
     # The range of "uniform" and "integers", both ends included. "constant" and "normal" values are clamped to it.
@@ -103,7 +104,7 @@ def _plan_for_paddle(plan: InputPlan, meta: TensorMeta) -> InputPlan:
     return replace(plan, source="uniform")
 
 
-def _narrow_signals(plans: list[InputPlan]) -> None:
+def narrow_signals(plans: list[InputPlan]) -> None:
     """Integers are the signal only in a model with no other, such as one of text."""
     reals = {plan.name for plan in plans if plan.is_signal and plan.dtype in FLOATS and plan.count > 1}
     for plan in plans:
@@ -127,7 +128,7 @@ def plan_inputs(folder: str, is_torch: bool) -> list[InputPlan]:
             except Refusal as refusal:
                 raise Refusal(f"{meta.place}: {refusal}") from None
     plans = sorted(by_name.values(), key=lambda plan: is_torch and plan.source != "integers")
-    _narrow_signals(plans)
+    narrow_signals(plans)
     return plans
 
 

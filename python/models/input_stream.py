@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import zlib
+from collections.abc import Callable
 
 import numpy as np
 from numpy.random import RandomState  # NumPy would otherwise import it in every fork.
 
 from models.input_plan import InputPlan
+from models.normals import Normals
 from models.scalars import SIGNED_INTEGERS, Array, cast, is_finite_as, stored_as
 from models.stored import RandomStates
 
@@ -20,8 +22,9 @@ STAND_IN_SPREAD = 0.01
 
 
 class InputStream:
-    def __init__(self, seed: int, states: RandomStates) -> None:
+    def __init__(self, seed: int, states: RandomStates, normals: Normals) -> None:
         self._random, self._stand_ins = RandomState(seed), RandomState(seed)
+        self._normals = normals
         self._states = states
         self._crc = self._size = 0
         # The first tensor with values that came out NaN or infinite. GraphNet replaces those by the device's own
@@ -30,7 +33,7 @@ class InputStream:
 
     @property
     def checksum(self) -> str:
-        """Of every byte so far, as Checksum in src/models/samples/files.h writes it."""
+        """Of every byte drawn so far, as Checksum in src/models/samples/files.h writes it."""
         return f"crc32:{self._crc:08x}:{self._size}"
 
     def fill(self, plan: InputPlan, buffer: memoryview) -> None:
@@ -38,15 +41,19 @@ class InputStream:
             self._random.set_state(self._states[plan.name])
         if plan.count == 0:
             return
+        if plan.content is not None:
+            buffer[:] = plan.content
+            return
         tensor = np.frombuffer(buffer, stored_as(plan.dtype))
-        with np.errstate(all="ignore"):
+        normal_values = plan.count if plan.source == "normal" else 0
+        with np.errstate(all="ignore"), self._normals.drawing(self._random, normal_values) as normals:
             for first in range(0, plan.count, PIECE_ELEMENTS):
                 piece = tensor[first : first + PIECE_ELEMENTS]
-                piece[:] = cast(self._draw(plan, first, len(piece)), plan.dtype)
+                piece[:] = cast(self._draw(plan, first, len(piece), normals), plan.dtype)
                 self._crc = zlib.crc32(piece, self._crc)
         self._size += tensor.nbytes
 
-    def _draw(self, plan: InputPlan, first: int, count: int) -> Array:
+    def _draw(self, plan: InputPlan, first: int, count: int, normals: Callable[[int], Array]) -> Array:
         if plan.source == "given":
             data = plan.data[first : first + count]
             if plan.dtype not in SIGNED_INTEGERS:
@@ -60,7 +67,7 @@ class InputStream:
             return plan.low + (plan.high - plan.low) * self._random.random_sample(count)
         if plan.source == "constant":
             return self._limited(plan, np.full(count, plan.mean))
-        values = self._random.standard_normal(count)
+        values = normals(count)
         values *= plan.std
         values *= SPREAD_FACTOR
         values += plan.mean

@@ -3,16 +3,33 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import importlib
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 import paddle
 from link import Request
 
-from models.framework import Framework, Model, Tensor, Unavailable, dtype_name, first_line, processor_name
+from models.compilers import users_compiler
+from models.framework import (
+    FILTERING,
+    NORMALISING,
+    PRODUCT,
+    SUM,
+    Framework,
+    Model,
+    Tensor,
+    Through,
+    Unavailable,
+    dtype_name,
+    first_line,
+    operands_of,
+    processor_name,
+)
 from models.scalars import stored_as
 
 # GraphNet seeds Paddle with this before the first call, whatever --seed is.
@@ -26,6 +43,26 @@ CONVOLUTIONS = {
     **{"conv2d": PLAIN, "depthwise_conv2d": GROUPS_FIRST, "conv3d": GROUPS_FIRST, "deformable_conv": ()},
     **dict.fromkeys(("conv2d_transpose", "depthwise_conv2d_transpose", "conv3d_transpose"), TRANSPOSED),
 }
+ROLES = {
+    **dict.fromkeys((*CONVOLUTIONS, "matmul"), FILTERING[:2]),
+    **dict.fromkeys(("layer_norm", "group_norm", "instance_norm"), NORMALISING),
+    **dict.fromkeys(("add", "subtract"), SUM),
+    "deformable_conv": ("input", "", "filter"),
+    "batch_norm": ("input", "bias", "gain", "gain", "bias"),
+    "multiply": PRODUCT,
+    "embedding": ("", "table"),
+}
+
+
+@contextlib.contextmanager
+def watching(operations: Iterable[str], handle: Callable[..., Any]) -> Iterator[object]:
+    """Gives `handle` each call's operation, Paddle's function for it, and its arguments."""
+    originals = {operation: getattr(paddle._C_ops, operation) for operation in operations}
+    vars(paddle._C_ops).update({name: functools.partial(handle, name, call) for name, call in originals.items()})
+    try:
+        yield None
+    finally:
+        vars(paddle._C_ops).update(originals)
 
 
 def describe_call(operation: str, arguments: tuple[Any, ...]) -> dict[str, Any]:
@@ -73,8 +110,8 @@ class Paddle(Framework):
 
     def check_compiler(self) -> None:
         compiler = self._request["compiler"]
-        if compiler not in ("nope", "cinn"):
-            raise Unavailable(f"Paddle has no compiler {compiler}; give --compiler cinn or nope")
+        if compiler not in ("nope", "cinn") and not users_compiler(self._request):
+            raise Unavailable(f"Paddle has no compiler {compiler}; give --compiler cinn, nope or MODULE:FUNCTION")
         # Where to_static decides against CINN, it says nothing and runs the ordinary kernels.
         rules = importlib.import_module("paddle.jit.dy2static.utils")
         if compiler == "cinn" and not (
@@ -120,6 +157,9 @@ class Paddle(Framework):
         if self._request["compiler"] == "nope":
             return model
         specs = [paddle.static.InputSpec(list(tensor.shape), tensor.dtype) for tensor in inputs.values()]
+        if compiler := users_compiler(self._request):
+            theirs: Model = compiler(model, specs)
+            return theirs
         compiled = paddle.jit.to_static(
             model, input_spec=specs, build_strategy=paddle.static.BuildStrategy(), full_graph=True
         )
@@ -152,6 +192,15 @@ class Paddle(Framework):
     def zeros_like(self, tensor: Tensor) -> Tensor:
         return paddle.zeros_like(tensor)
 
+    def root_mean_square(self, tensor: Tensor) -> float:
+        return float(tensor.astype("float32").square().mean().sqrt())
+
+    def address(self, tensor: Tensor) -> int:
+        return int(tensor.data_ptr())
+
+    def overwrite(self, tensor: Tensor, values: Tensor) -> None:
+        tensor.copy_(values, True)
+
     def raw_bytes(self, tensor: Tensor) -> memoryview:
         return memoryview(np.ascontiguousarray(tensor.numpy()).reshape(-1).view(np.uint8))
 
@@ -160,19 +209,18 @@ class Paddle(Framework):
         paddle.save(outputs, file)
         return file.getbuffer()
 
-    @contextlib.contextmanager
-    def watching_convolutions(self, seen: Callable[..., None]) -> Iterator[object]:
-        def watched(operation: str, original: Model) -> Model:
-            def call(*arguments: Any) -> Any:
-                seen(**describe_call(operation, arguments))
-                return original(*arguments)
+    def watching_convolutions(self, seen: Callable[..., None]) -> AbstractContextManager[object]:
+        def handle(operation: str, original: Model, *arguments: Any) -> Any:
+            seen(**describe_call(operation, arguments))
+            return original(*arguments)
 
-            return call
+        return watching(CONVOLUTIONS, handle)
 
-        # The process ends with its one job, so the originals need not be put back.
-        for operation in CONVOLUTIONS:
-            setattr(paddle._C_ops, operation, watched(operation, getattr(paddle._C_ops, operation)))
-        yield None
+    def watching_operands(self, through: Through) -> AbstractContextManager[object]:
+        def handle(operation: str, original: Model, *arguments: Any, **keywords: Any) -> Any:
+            return through(operands_of(ROLES[operation], arguments), lambda: original(*arguments, **keywords))
+
+        return watching(ROLES, handle)
 
 
 FRAMEWORK = Paddle

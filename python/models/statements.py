@@ -12,6 +12,12 @@ def names_in(node: ast.AST, use: type[ast.expr_context]) -> list[str]:
     return [found.id for found in ast.walk(node) if isinstance(found, ast.Name) and isinstance(found.ctx, use)]
 
 
+def called_name(function: ast.Attribute) -> str:
+    """The conv2d of `torch.conv2d`, and of an exported graph's `torch.ops.aten.conv2d.default`."""
+    words = ast.unparse(function).split(".") if isinstance(function.value, ast.Attribute) else []
+    return words[3] if words[:2] == ["torch", "ops"] and len(words) == 5 else function.attr
+
+
 def operation_of(statement: ast.stmt) -> str:
     value: ast.AST = statement
     if isinstance(statement, (ast.Assign, ast.Expr)):
@@ -21,7 +27,7 @@ def operation_of(statement: ast.stmt) -> str:
     # Paddle's samples wrap a call in lambdas, so the first call of a named function is the operation.
     for node in ast.walk(value):
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
-            return node.func.attr
+            return called_name(node.func)
     return type(value).__name__.lower()
 
 
@@ -38,7 +44,7 @@ def changed_by_call(call: ast.Call) -> list[ast.expr]:
         return [keywords["out"]]
     if getattr(keywords.get("inplace"), "value", False) is True:
         return call.args[:1]
-    if isinstance(call.func, ast.Attribute) and call.func.attr.endswith("_"):
+    if isinstance(call.func, ast.Attribute) and called_name(call.func).endswith("_"):
         return call.args[:1] if base_name(call.func) in FRAMEWORKS else [call.func]
     return []
 
@@ -60,8 +66,8 @@ def only_renames(statement: ast.stmt) -> bool:
     return is_plain and not changed_in_place(statement)
 
 
-def with_shown_outputs(body: list[ast.stmt]) -> list[ast.stmt]:
-    """Only values that the outputs depend on are shown: the others include a kernel's scratch space."""
+def with_named_result(body: list[ast.stmt]) -> list[ast.stmt]:
+    """What a return statement computes gets a statement of its own."""
     last = body[-1]
     if (
         isinstance(last, ast.Return)
@@ -69,14 +75,19 @@ def with_shown_outputs(body: list[ast.stmt]) -> list[ast.stmt]:
         and any(isinstance(n, (ast.Call, ast.BinOp)) for n in ast.walk(last))
     ):
         named = ast.Assign([ast.Name("returned", ast.Store())], last.value)
-        body = [
+        return [
             *body[:-1],
             ast.copy_location(named, last),
             ast.copy_location(ast.Return(ast.Name("returned", ast.Load())), last),
         ]
+    return body
+
+
+def with_shown_outputs(body: list[ast.stmt]) -> list[ast.stmt]:
+    """Only values that the outputs depend on are shown: the others include a kernel's scratch space."""
     needed: set[str] = set()
     backwards: list[ast.stmt] = []
-    for statement in reversed(body):
+    for statement in reversed(with_named_result(body)):
         operation = operation_of(statement)
         changed = changed_in_place(statement)
         written = dict.fromkeys(names_in(statement, ast.Store) + changed)
@@ -95,10 +106,16 @@ def with_shown_outputs(body: list[ast.stmt]) -> list[ast.stmt]:
     return backwards[::-1]
 
 
-def show_statements(tree: ast.Module) -> None:
-    for owner in tree.body:
+def forward_of(tree: ast.Module) -> ast.FunctionDef:
+    for owner in reversed(tree.body):
         if isinstance(owner, ast.ClassDef) and owner.name == "GraphModule":
-            for method in owner.body:
+            for method in reversed(owner.body):
                 if isinstance(method, ast.FunctionDef) and method.name == "forward":
-                    method.body = with_shown_outputs(method.body)
-    ast.fix_missing_locations(tree)
+                    return method
+    raise LookupError("GraphModule has no forward of its own")
+
+
+def show_statements(tree: ast.Module) -> ast.Module:
+    forward = forward_of(tree)
+    forward.body = with_shown_outputs(forward.body)
+    return ast.fix_missing_locations(tree)

@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
-import ast
-import functools
-import linecache
+import importlib
 import math
 import os
 import sys
 import time
 import types
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from link import Link, Request
 
-from models.framework import Framework, Model, Unavailable, dtype_name
-from models.input_plan import InputPlan, as_recorded, plan_inputs
+from models.compilers import checksum_of_compiler
+from models.framework import Framework, Model, Tensor, Unavailable, dtype_name
+from models.graph import Graph, read_graph
+from models.input_plan import InputPlan, as_recorded
 from models.input_stream import InputStream
+from models.normals import Normals
+from models.parts import Parts
 from models.refusal import Refusal
+from models.scaled_calls import ScaledCalls
 from models.statements import SHOW, show_statements
 from models.stored import read_random_states
 
@@ -42,45 +46,32 @@ def require_memory(plans: list[InputPlan], device: str) -> None:
 
 
 class Inputs:
-    def __init__(self, framework: Framework, request: Request) -> None:
-        plans = plan_inputs(os.path.dirname(request["file"]), request["framework"] == "torch")
+    def __init__(self, graph: Graph, request: Request) -> None:
+        self._graph, self._request = graph, request
+        self._normals = Normals(request["normals"])
+        self._states = read_random_states(request["random_states"]) if request.get("random_states") else {}
+        self._plans = graph.plans
         if request["device"] == "meta":
-            plans = [as_recorded(plan) for plan in plans]
+            self._plans = [as_recorded(plan) for plan in graph.plans]
         else:
-            require_memory(plans, request["device"])
-        states = read_random_states(request["random_states"]) if request.get("random_states") else {}
-        self.stream = InputStream(request["seed"], states)
-        self.signals = [plan.name for plan in plans if plan.is_signal]
-        self.tensors = {
-            plan.name: framework.tensor(plan.dtype, plan.shape, functools.partial(self.stream.fill, plan))
-            for plan in plans
-        }
+            require_memory(graph.plans, request["device"])
 
+    def stream(self) -> InputStream:
+        return InputStream(self._request["seed"], self._states, self._normals)
 
-def load_model(framework: Framework, file: str, show: Callable[..., None] | None = None) -> Model:
-    with open(file, encoding="utf-8-sig") as text:
-        source = framework.adapt(text.read())
-    # Compilers and tracebacks read the source back, and must see what runs.
-    linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
-    module = sys.modules["model"] = types.ModuleType("model")
-    vars(module).update(framework.implied_names, __file__=file)
-    if show is None:
-        exec(compile(source, file, "exec", dont_inherit=True), vars(module))
-    else:
-        tree = ast.parse(source, file)
-        show_statements(tree)
-        vars(module)[SHOW] = show
-        exec(compile(tree, file, "exec", dont_inherit=True), vars(module))
-    return framework.build(vars(module))
+    def draw(self, stream: InputStream | None = None) -> dict[str, Tensor]:
+        return self._graph.draw(stream or self.stream(), self._plans)
+
+    def scaled_calls(self, link: Link) -> ScaledCalls:
+        return ScaledCalls(self._graph, self._request["seed"], self.stream, link)
 
 
 def check(framework: Framework, request: Request, link: Link) -> None:
     framework.check_compiler()
     folders = (folder for folder in sys.path if os.path.isdir(folder))
     packages = sorted(name for folder in folders for name in os.listdir(folder) if name.endswith("-info"))
-    link.report(
-        "found", hardware=framework.hardware(), version=framework.version, tf32=framework.uses_tf32(), packages=packages
-    )
+    found = {"hardware": framework.hardware(), "version": framework.version, "tf32": framework.uses_tf32()}
+    link.report("found", packages=packages, compiler_checksum=checksum_of_compiler(request), **found)
 
 
 def confirm_place(framework: Framework, outputs: object) -> None:
@@ -93,14 +84,17 @@ def confirm_place(framework: Framework, outputs: object) -> None:
 class TimedModel:
     def __init__(self, framework: Framework, request: Request, link: Link) -> None:
         self._framework, self._request, self._link = framework, request, link
-        inputs = Inputs(framework, request)
-        if request["expected_inputs"] not in ("", inputs.stream.checksum):
+        self._graph = read_graph(framework, request)
+        self._source = Inputs(self._graph, request)
+        stream = self._source.stream()
+        self._inputs = self._source.draw(stream)
+        if request["expected_inputs"] not in ("", stream.checksum):
             raise Refusal(
                 "the reference was made from other inputs; give the same --random-states-path, or make it again"
             )
-        link.report("inputs", checksum=inputs.stream.checksum, with_stand_ins=inputs.stream.with_stand_ins)
-        self._inputs, self._signals = inputs.tensors, inputs.signals
-        self._model = framework.compile(load_model(framework, request["file"]), self._inputs)
+        link.report("inputs", checksum=stream.checksum, with_stand_ins=stream.with_stand_ins)
+        self._signals = [plan.name for plan in self._graph.plans if plan.is_signal]
+        self._model = framework.compile(self._graph.load(), self._inputs)
         self._draws = False
 
     def send(self, which: str, outputs: object) -> None:
@@ -150,6 +144,23 @@ class TimedModel:
         trials = [self.trial() for _ in range(max(self._request["trials"], filling))]
         self._link.report("times", e2e=[e2e for e2e, _ in trials], gpu=[gpu for _, gpu in trials if gpu is not None])
 
+    def call_scaled(self) -> None:
+        """The last that it does, since it replaces the inputs."""
+        scales, checks = self._request["scales"], self._request["check_scaled"]
+        calls = self._source.scaled_calls(self._link)
+        if self._request["make_scaled"]:
+            self._link.report("scaling", stage="making")
+            if not checks:
+                self._framework.forbid_tf32()
+            uncompiled = self._model if self._request["compiler"] == "nope" else self._graph.load()
+            scales = calls.make_reference(uncompiled, self._inputs, zero_input=not checks)
+        if checks and scales:
+            self._link.report("scaling", stage="checking")
+            calls.call("checked", self._model, calls.arguments(self._inputs, scales))
+        if self._request["scales"] and self._framework.can_leave_tf32():
+            self._framework.forbid_tf32()
+            calls.call("checked_without_tf32", self._model, calls.arguments(self._inputs, scales))
+
 
 def run(framework: Framework, request: Request, link: Link) -> None:
     model = TimedModel(framework, request, link)
@@ -161,26 +172,31 @@ def run(framework: Framework, request: Request, link: Link) -> None:
     else:
         model.send("first", outputs)
         model.time(calls_made=model.probe())  # The probes serve as warm-up, and so cost nothing.
+    if request["make_scaled"] or request["check_scaled"]:
+        model.call_scaled()
 
 
-def watch_convolutions(
-    framework: Framework, request: Request, link: Link, show: Callable[..., None] | None = None
-) -> None:
-    inputs = Inputs(framework, request).tensors
-    model = load_model(framework, request["file"], show)
+def call_watched(graph: Graph, model: Model, inputs: dict[str, Tensor], link: Link) -> object:
+    """Reports each convolution, with its line."""
 
     def seen(**call: Any) -> None:
         frame: types.FrameType | None = sys._getframe()
-        while frame and not (frame.f_code.co_filename == request["file"] and frame.f_code.co_name == "forward"):
+        while frame and not (frame.f_code.co_filename == graph.file and frame.f_code.co_name == "forward"):
             frame = frame.f_back
         link.report("convolution", line=frame.f_lineno if frame else 0, **call)
 
-    framework.seed()
-    with framework.watching_convolutions(seen):
-        model(**inputs)
+    graph.framework.seed()
+    with graph.framework.watching_convolutions(seen):
+        return model(**inputs)
+
+
+def convolutions(framework: Framework, request: Request, link: Link) -> None:
+    graph = read_graph(framework, request)
+    call_watched(graph, graph.load(), Inputs(graph, request).draw(), link)
 
 
 def layers(framework: Framework, request: Request, link: Link) -> None:
+    graph = read_graph(framework, request)
     framework.seed()
     state = framework.random_state()
 
@@ -198,12 +214,42 @@ def layers(framework: Framework, request: Request, link: Link) -> None:
 
     if request["full_precision"]:
         framework.forbid_tf32()
-    watch_convolutions(framework, request, link, show)
+    graph = replace(graph, names={**graph.names, SHOW: show})
+    call_watched(graph, graph.load(show_statements(graph.tree())), Inputs(graph, request).draw(), link)
+
+
+def parts(framework: Framework, request: Request, link: Link) -> None:
+    """Gives the outputs with no operation compiled, and then with as many as each further request asks for."""
+    graph = read_graph(framework, request)
+    inputs, cuts = Inputs(graph, request), Parts(graph)
+    scaled = inputs.scaled_calls(link)
+    if request["full_precision"]:
+        framework.forbid_tf32()
+    link.report("operations", count=len(cuts))
+    requests, count = link.requests(), 0
+    while True:
+        tensors = scaled.arguments({}, request["scales"]) if request["scales"] else inputs.draw()
+        framework.seed()
+        if count:
+            link.report("operation", **cuts.describe(count))
+        outputs = cuts.call(count, tensors) if count else call_watched(graph, graph.load(), tensors, link)
+        if request["scales"]:
+            scaled.send("checked", outputs)
+        else:
+            link.report_bytes("outputs", framework.saved(outputs))
+        link.report("done")
+        count = next(requests)["compiled"]
+
+
+def find(framework: Framework, request: Request, link: Link) -> None:
+    importlib.import_module("models.exported").find_model(request["file"])
 
 
 TASKS: dict[str, Callable[[Framework, Request, Link], None]] = {
     "check": check,
+    "find": find,
     "run": run,
     "layers": layers,
-    "convolutions": watch_convolutions,
+    "parts": parts,
+    "convolutions": convolutions,
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import io
 import json
@@ -14,7 +15,21 @@ import torch
 from link import Request
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from models.framework import Framework, Model, Tensor, Unavailable, first_line, processor_name
+from models.compilers import users_compiler
+from models.framework import (
+    FILTERING,
+    NORMALISING,
+    PRODUCT,
+    SUM,
+    Framework,
+    Model,
+    Tensor,
+    Through,
+    Unavailable,
+    first_line,
+    operands_of,
+    processor_name,
+)
 
 # GraphNet's names for torch.compile's back ends, and the modules that register them.
 BACKENDS = {"xla": ("openxla", "torch_xla"), "tensorrt": ("tensorrt", "torch_tensorrt")}
@@ -24,26 +39,51 @@ DEVICE_LITERAL = re.compile(
 DEVICE_STRING = re.compile(r"""(\bdevice\s*=\s*|\.to\(\s*)["']cuda(:\d+)?["']""")
 
 
-class ConvolutionWatch(TorchDispatchMode):
-    def __init__(self, seen: Callable[..., None]) -> None:
+NORMS_WITH_STATISTICS = ("native_batch_norm", "_native_batch_norm_legit", "_native_batch_norm_legit_no_training")
+NORMS_OF_LIBRARIES = ("cudnn_batch_norm", "miopen_batch_norm", "_batch_norm_no_update", "_batch_norm_with_update")
+ROLES = {
+    **dict.fromkeys(("convolution", "_convolution", "mm", "bmm"), FILTERING),
+    **dict.fromkeys((*NORMS_WITH_STATISTICS, *NORMS_OF_LIBRARIES), (*NORMALISING, "bias", "gain")),
+    **dict.fromkeys(("add", "add_", "sub", "sub_"), SUM),
+    **dict.fromkeys(("mul", "mul_"), PRODUCT),
+    "addmm": ("bias", "input", "filter"),
+    "native_layer_norm": ("input", "", "gain", "bias"),
+    "native_group_norm": NORMALISING,
+    "embedding": ("table",),
+}
+
+
+class Watch(TorchDispatchMode):
+    """Gives a function each operation, its arguments, and a function that runs it."""
+
+    def __init__(self, handle: Callable[[Any, Any, Callable[[], Any]], Any]) -> None:
         super().__init__()
-        self._seen = seen
+        self._handle = handle
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
         return False  # Nothing is compiled under this mode, and skipping Dynamo takes seconds to import it.
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if func.overloadpacket in (torch.ops.aten.convolution, torch.ops.aten._convolution):
-            x, weight, _, stride, padding, dilation, transposed, output_padding, groups = args[:9]
-            self._seen(
-                **{"dtype": str(x.dtype), "input": x.shape, "input_strides": x.stride(), "weight": weight.shape},
-                **{"weight_strides": weight.stride(), "stride": stride, "padding": padding, "dilation": dilation},
-                **{"transposed": [int(transposed)], "output_padding": output_padding, "groups": [groups]},
-            )
-        elif func is torch.ops.aten._local_scalar_dense.default and args[0].is_meta:
-            return 1  # A tensor without values can tell nothing, and real samples use the answer only as a factor.
-        return func(*args, **(kwargs or {}))
+        return self._handle(func, args, lambda: func(*args, **(kwargs or {})))
+
+
+def show_convolution(seen: Callable[..., None], func: Any, args: Any, run: Callable[[], Any]) -> Any:
+    if func.overloadpacket in (torch.ops.aten.convolution, torch.ops.aten._convolution):
+        x, weight, _, stride, padding, dilation, transposed, output_padding, groups = args[:9]
+        seen(
+            **{"dtype": str(x.dtype), "input": x.shape, "input_strides": x.stride(), "weight": weight.shape},
+            **{"weight_strides": weight.stride(), "stride": stride, "padding": padding, "dilation": dilation},
+            **{"transposed": [int(transposed)], "output_padding": output_padding, "groups": [groups]},
+        )
+    elif func is torch.ops.aten._local_scalar_dense.default and args[0].is_meta:
+        return 1  # A tensor without values can tell nothing, and real samples use the answer only as a factor.
+    return run()
+
+
+def show_operands(through: Through, func: Any, args: Any, run: Callable[[], Any]) -> Any:
+    roles = ROLES.get(func.overloadpacket.__name__)
+    return through(operands_of(roles, args), run) if roles else run()
 
 
 class Torch(Framework):
@@ -90,7 +130,7 @@ class Torch(Framework):
 
     def check_compiler(self) -> None:
         compiler = self._request["compiler"]
-        if compiler == "nope":
+        if compiler == "nope" or users_compiler(self._request):
             return
         try:
             self.compile(torch.neg, {})(torch.ones(4))
@@ -116,6 +156,15 @@ class Torch(Framework):
     def forbid_tf32(self) -> None:
         torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
 
+    def can_leave_tf32(self) -> bool:
+        if self._request["compiler"] == "inductor" and not json.loads(self._request["config"] or "{}"):
+            # It calls cuDNN, unless it tunes. Then it has built TF32 into kernels of its own.
+            config = importlib.import_module("torch._inductor.config")
+            obeys = not (config.max_autotune or config.max_autotune_gemm)
+        else:
+            obeys = self._request["compiler"] == "nope"
+        return obeys and self._request["op_lib"] == "default" and self.uses_tf32()
+
     def tensor(self, dtype: str, shape: list[int], fill: Callable[[memoryview], None]) -> Tensor:
         if self.device == "meta" and shape:
             return torch.empty(shape, dtype=getattr(torch, dtype))
@@ -140,7 +189,8 @@ class Torch(Framework):
         importlib.import_module("torch._dynamo").config.suppress_errors = False
         config = json.loads(self._request["config"] or "{}")
         options = {key: value for key, value in config.items() if value is not None}
-        compiled: Model = torch.compile(model, backend=BACKENDS.get(compiler, (compiler,))[0], **options)
+        backend = users_compiler(self._request) or BACKENDS.get(compiler, (compiler,))[0]
+        compiled: Model = torch.compile(model, backend=backend, **options)
         return compiled
 
     def confirm_compiled(self) -> None:
@@ -178,6 +228,15 @@ class Torch(Framework):
     def zeros_like(self, tensor: Tensor) -> Tensor:
         return torch.zeros_like(tensor)
 
+    def root_mean_square(self, tensor: Tensor) -> float:
+        return float(tensor.float().square().mean().sqrt())
+
+    def address(self, tensor: Tensor) -> int:
+        return int(tensor.untyped_storage().data_ptr()) if tensor.layout == torch.strided else 0
+
+    def overwrite(self, tensor: Tensor, values: Tensor) -> None:
+        tensor.copy_(values)
+
     def raw_bytes(self, tensor: Tensor) -> memoryview:
         flat = self._plain(tensor).contiguous().as_strided([tensor.numel()], [1])
         return memoryview(flat.view(torch.uint8).numpy())
@@ -198,7 +257,11 @@ class Torch(Framework):
         return value
 
     def watching_convolutions(self, seen: Callable[..., None]) -> AbstractContextManager[object]:
-        watch: AbstractContextManager[object] = ConvolutionWatch(seen)
+        watch: AbstractContextManager[object] = Watch(functools.partial(show_convolution, seen))
+        return watch
+
+    def watching_operands(self, through: Through) -> AbstractContextManager[object]:
+        watch: AbstractContextManager[object] = Watch(functools.partial(show_operands, through))
         return watch
 
 

@@ -15,7 +15,7 @@ class Reference final : public Command {
     options.heading("Running");
     options.text("--device", "NAME", settings.device, "Any that the framework knows: cpu, xpu, npu:1 (default: cuda)");
     options.text("--compiler", "NAME", settings.compiler,
-                 "nope for none (default: inductor for PyTorch, cinn for Paddle)");
+                 "nope for none, or MODULE:FUNCTION (default: inductor for PyTorch, cinn for Paddle)");
     options.value(
         "--config", "JSON", [&settings](const std::string& text) { settings.config = models::parse_config(text); },
         "torch.compile's mode, options, fullgraph and dynamic; plain or base64");

@@ -4,8 +4,9 @@ namespace convrig::cli {
 
 void declare_sample_options(Options& options, models::SessionOptions& session) {
   options.heading("Samples");
-  options.text("--model-path", "FOLDER", session.samples.model_path,
-               "A GraphNet sample or a tree of them; each model.py is executed");
+  options.text("--model-path", "PATH", session.samples.model_path,
+               "A GraphNet sample, a .pt2 file, a tree of them, or a torchvision or timm name. Loading a sample or a "
+               ".pt2 file can run its code");
   options.text("--reference-dir", "FOLDER", session.reference_dir, "Where the references are kept");
   options.text("--allow-list", "FILE", session.samples.allow_list, "Take only these samples, one path a line");
   options.value(

@@ -19,7 +19,8 @@ class Target final : public Command {
     declare_sample_options(options, request_.session);
     options.heading("Running; what is not given is as in the reference");
     options.text("--device", "NAME", request_.device, "Any that the framework knows: cpu, xpu, npu:1 (default: cuda)");
-    options.text("--compiler", "NAME", request_.compiler, "nope, inductor, cinn, or another back end of torch.compile");
+    options.text("--compiler", "NAME", request_.compiler,
+                 "nope, inductor, cinn, another back end of torch.compile, or MODULE:FUNCTION");
     options.value(
         "--config", "JSON", [this](const std::string& text) { request_.config = models::parse_config(text); },
         "torch.compile's mode, options, fullgraph and dynamic; plain or base64");
@@ -36,6 +37,8 @@ class Target final : public Command {
     scoring_.declare(options);
     options.flag("--layers", request_.session.layers,
                  "Require layers; a reference that has them is always held to them");
+    options.flag("--no-blind", request_.refuse_blind,
+                 "Count a model that would pass with its input zeroed as not comparable");
     options.text("--scripts-dir", "FOLDER", request_.scripts_dir,
                  "For the script of a diverging convolution (default: convrig-scripts)");
     options.value(

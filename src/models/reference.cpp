@@ -29,14 +29,15 @@ class ReferenceMaker {
     });
     if (kept_ > 0) messages_.say(fmt::format("kept {} from an earlier run", counted(kept_, "reference")));
     if (blind_ > 0) {
-      messages_.say(fmt::format("{} blind at t = {}; --layers checks every operation instead, without the compiler",
-                                counted(blind_, "sample"), kDefaultTolerance));
+      messages_.say(
+          fmt::format("{} still blind at t = {}; --layers checks every operation instead, without the compiler",
+                      counted(blind_, "sample"), kDefaultTolerance));
     }
   }
 
  private:
   void make(const Sample& sample) {
-    const RunSettings settings = settings_for(sample.framework, options_.settings, messages_);
+    const RunSettings settings = session_.usable_settings(sample.framework, options_.settings);
     const Manifest manifest{.key = sample.path.key,
                             .path = sample.path.real,
                             .settings = settings,
@@ -52,7 +53,7 @@ class ReferenceMaker {
             options_.resume ? reusable(files, sample, manifest) : std::nullopt) {
       ++kept_;
       session_.print(earlier->log);
-      assess(sample, earlier->outputs, earlier->manifest->traits, earlier->layers.has_value());
+      assess(sample, earlier->outputs, earlier->manifest->traits, earlier->layers.has_value(), earlier->scaled);
     } else {
       run(sample, files, manifest);
     }
@@ -81,7 +82,7 @@ class ReferenceMaker {
     log.config(sample, settings, manifest.environment);
     ModelRun run;
     try {
-      run = run_model(session_.workers(), sample, settings, random_states, {.probe = true});
+      run = run_model(session_.workers(), sample, settings, random_states, {.probe = true, .make_scaled = true});
     } catch (const JobFailure& failure) {
       log.failure(failure.what(), failure.details);
       log.performance("eager", {});
@@ -101,8 +102,13 @@ class ReferenceMaker {
                       sample.path.shown.string(), run.inputs.with_stand_ins)));
     }
     const std::string layers = options_.session.layers ? fingerprints(sample, settings, random_states) : "";
-    write_reference(files, manifest, {log.text(), std::move(run.saved), layers});
-    assess(sample, run.outputs, run.traits, !layers.empty());
+    const std::optional<ScaledReference> scaled = run.scaled.made();
+    if (!run.scaled.why_not_made.empty()) {
+      messages_.warn(inert(fmt::format("{} gets no comparison with scaled weights: {}", sample.path.shown.string(),
+                                       run.scaled.why_not_made)));
+    }
+    write_reference(files, manifest, {log.text(), std::move(run.saved), layers, scaled ? scaled_text(*scaled) : ""});
+    assess(sample, run.outputs, run.traits, !layers.empty(), scaled);
   }
 
   std::string fingerprints(const Sample& sample, const RunSettings& settings, const std::string& random_states) {
@@ -117,15 +123,18 @@ class ReferenceMaker {
     return "";
   }
 
-  void assess(const Sample& sample, const Outputs& outputs, const Traits& traits, bool has_layers) {
+  void assess(const Sample& sample, const Outputs& outputs, const Traits& traits, bool has_layers,
+              const std::optional<ScaledReference>& scaled) {
     if (const std::string cause = why_unusable(outputs); !cause.empty()) throw Refusal("{}", cause);
     const std::string path = inert(sample.path.shown.string());
     if (traits.is_random) {
       messages_.warn(fmt::format("{} will not be comparable: {}", path, kRandomOutputs));
     } else if (traits.blind_at(kDefaultTolerance)) {
-      blind_ += has_layers ? 0 : 1;
-      messages_.say(
-          fmt::format("{} is blind: with its input zeroed, it still passes at t = {}", path, *traits.blind_from));
+      const bool sees = scaled && sees_input(*scaled, {.tolerance = kDefaultTolerance});
+      blind_ += has_layers || sees ? 0 : 1;
+      messages_.say(fmt::format("{} is blind: with its input zeroed, it still passes at t = {}{}", path,
+                                *traits.blind_from,
+                                sees ? "; with scaled weights it does not, and both are kept" : ""));
     }
   }
 

@@ -22,7 +22,7 @@ fs::path random_states_file(const fs::path& folder, const SamplePath& sample) {
 }  // namespace
 
 Session::Session(const SessionOptions& options, Messages& messages)
-    : Session(options, messages, find_samples(options.samples.model_path)) {}
+    : Session(options, messages, find_models(options.samples.model_path)) {}
 
 Session::Session(const SessionOptions& options, Messages& messages, std::vector<SamplePath> found)
     : options_(options),
@@ -35,7 +35,35 @@ Session::Session(const SessionOptions& options, Messages& messages, std::vector<
   }
 }
 
+RunSettings Session::usable_settings(Framework framework, RunSettings settings) {
+  if (framework == Framework::paddle && settings.compiler.empty() && lacks_cinn_) settings.compiler = "nope";
+  return settings_for(framework, settings, messages_);
+}
+
+void Session::check_name(const SamplePath& named) {
+  try {
+    workers_.require_model(load_sample(named));
+  } catch (const Refusal& refusal) {
+    throw Error("{} is not a folder or a file, nor a model's name: {}", named.key, refusal.what());
+  }
+}
+
+void Session::check_framework(Framework framework, RunSettings settings) {
+  try {
+    workers_.environment(framework, settings_for(framework, settings));
+  } catch (const Error&) {
+    if (framework != Framework::paddle || !settings.compiler.empty()) throw;
+    settings.compiler = "nope";
+    const Environment& found = workers_.environment(framework, settings_for(framework, settings));
+    lacks_cinn_ = true;
+    messages_.warn(
+        fmt::format("Paddle {} cannot use its usual compiler, cinn, on {}; its samples run with --compiler nope",
+                    found.version, settings.device));
+  }
+}
+
 void Session::check_settings(const RunSettings& settings) {
+  workers_.note_given_compiler(settings.compiler);
   std::set<Framework> frameworks;
   for (const SamplePath& sample : samples_) {
     try {
@@ -48,7 +76,10 @@ void Session::check_settings(const RunSettings& settings) {
     messages_.warn("--random-states-path applies only to Paddle samples");
   }
   try {
-    for (const Framework framework : frameworks) workers_.environment(framework, settings_for(framework, settings));
+    for (const SamplePath& sample : samples_) {
+      if (sample.kind == ModelKind::named) check_name(sample);
+    }
+    for (const Framework framework : frameworks) check_framework(framework, settings);
   } catch (const process::Interrupted&) {
     return;  // for_each then starts nothing.
   }

@@ -31,6 +31,8 @@ class Session {
   Workers& workers() { return workers_; }
   const std::vector<SamplePath>& samples() const { return samples_; }
 
+  /// What a framework runs with, given these flags. Where Paddle lacks its usual compiler, it runs without one.
+  RunSettings usable_settings(Framework framework, RunSettings settings);
   /// Checks the device and compiler for every framework among the samples, before any time is spent. Throws an Error.
   void check_settings(const RunSettings& settings);
   /// How a sample counts in the closing lines. One that could not be compared is not among those verified.
@@ -46,6 +48,8 @@ class Session {
 
  private:
   Session(const SessionOptions& options, Messages& messages, std::vector<SamplePath> found);
+  void check_name(const SamplePath& named);
+  void check_framework(Framework framework, RunSettings settings);
   bool takes_random_states(const Sample& sample) const;
 
   const SessionOptions& options_;
@@ -53,6 +57,7 @@ class Session {
   ReferenceNames names_;
   std::vector<SamplePath> samples_;
   Workers workers_;
+  bool lacks_cinn_ = false;
 };
 
 }  // namespace convrig::models

@@ -2,8 +2,10 @@
 
 #include <cmath>
 
+#include "models/compiler_check.h"
 #include "models/layer_check.h"
 #include "models/references/stored_reference.h"
+#include "models/scaled_check.h"
 #include "models/worker/layer_run.h"
 #include "support/process/shell_words.h"
 
@@ -34,6 +36,13 @@ void add_times(const TimeSummary& reference, const TimeSummary& target, ModelRes
   result.noisy = reference.is_noisy() || target.is_noisy();
   result.reference.time_ms = reference.typical();
   result.target.time_ms = target.typical();
+}
+
+void add_failure(std::string_view what, const JobFailure& failure, ModelResult& result) {
+  result.add_note(fmt::format("{}: {}", what, failure.what()));
+  result.status = failure.status;
+  result.equal = false;
+  if (result.verdict == ModelVerdict::pass) result.verdict = ModelVerdict::failed;
 }
 
 // A model's result, and its lines in the log. One that is not comparable has none, which keeps it out of the scores.
@@ -121,6 +130,7 @@ class TargetChecker {
                      {"sample", pairing.sample.content.text()},
                      {"random_states", session_.random_states_checksum(pairing.sample)},
                      {"reference", pairing.reference.identity.text()}};
+    if (options_.refuse_blind) setup.details.insert(setup.details.end(), {"blind", "refused"});
     return setup;
   }
 
@@ -190,6 +200,17 @@ class TargetChecker {
     return checked;
   }
 
+  static RunRequest request_for(const Pairing& pairing) {
+    const StoredReference& reference = pairing.reference;
+    RunRequest request = reference.manifest ? RunRequest{.expected_inputs = reference.manifest->inputs}
+                                            : RunRequest{.probe = true, .late_outputs = true};
+    if (reference.scaled) request.scales = reference.scaled->scales;
+    // Where the reference has no scaled weights, a compiler can still be held to the same device without it.
+    request.make_scaled = !reference.scaled && pairing.settings.compiler != "nope";
+    request.check_scaled = reference.scaled || request.make_scaled;
+    return request;
+  }
+
   Checked run(const Pairing& pairing, ModelResult result) {
     const auto& [sample, files, reference, settings, environment] = pairing;
     const std::optional<Manifest>& manifest = reference.manifest;
@@ -199,9 +220,7 @@ class TargetChecker {
     log.config(sample, settings, environment);
     ModelRun run;
     try {
-      const RunRequest request =
-          manifest ? RunRequest{.expected_inputs = manifest->inputs} : RunRequest{.probe = true, .late_outputs = true};
-      run = run_model(session_.workers(), sample, settings, random_states, request);
+      run = run_model(session_.workers(), sample, settings, random_states, request_for(pairing));
     } catch (const JobFailure& failure) {
       log.failure(failure.what(), failure.details);
       result.verdict = ModelVerdict::failed;
@@ -233,8 +252,51 @@ class TargetChecker {
     result.blind = traits.blind_at(options_.tolerance) && (manifest || result.verdict == ModelVerdict::pass);
     add_times(*reference.performance.e2e, *performance.e2e, result);
     result.scored = scored_model(result.model, log_status_of(comparison), comparison.tightest, result.speedup->ratio);
-    if (reference.layers) check_layers(pairing, random_states, result);
+    check_further(pairing, random_states, run.scaled, result);
+    if (options_.refuse_blind && result.passes_blindly()) return {refused_as_blind(result, reference)};
     return {result, log.text()};
+  }
+
+  static ModelResult refused_as_blind(const ModelResult& passed, const StoredReference& reference) {
+    return {.model = passed.model,
+            .framework = passed.framework,
+            .message =
+                fmt::format("it is blind: it would pass with its input zeroed too, {}",
+                            reference.scaled ? "even with scaled weights" : "and its reference has no scaled weights"),
+            .tolerance = passed.tolerance,
+            .blind = true,
+            .target = passed.target,
+            .reference = passed.reference};
+  }
+
+  // What GraphNet does not check. It changes the verdict, and neither the log's lines nor the scores.
+  void check_further(const Pairing& pairing, const std::string& random_states, const ScaledRun& run,
+                     ModelResult& result) {
+    std::optional<ScaledFault> fault;
+    if (run.check_failure) {
+      add_failure("it did not run with scaled weights", *run.check_failure, result);
+    } else {
+      fault = add_scaled_findings(pairing.reference.scaled, run, pairing.environment.tf32, result);
+    }
+    if (pairing.reference.layers) check_layers(pairing, random_states, result);
+    if (result.verdict == ModelVerdict::wrong && !result.layer && pairing.settings.compiler != "nope")
+      check_compiler(pairing, random_states, fault, result);
+  }
+
+  // Scaled weights show a fault where it starts, so they are used if they show it at all.
+  void check_compiler(const Pairing& pairing, const std::string& random_states, const std::optional<ScaledFault>& fault,
+                      ModelResult& result) {
+    const auto is_wrong = [&](const PartOutputs& part) {
+      if (!fault) return !compare_outputs(pairing.reference.outputs, part.outputs).passes_at(options_.tolerance);
+      return compare_scaled(fault->reference, part.scaled, fault->judging).value_or(ScaledDifference()).is_wrong();
+    };
+    try {
+      PartRun parts(session_.workers(), pairing.sample, pairing.settings, random_states,
+                    fault ? fault->reference.scales : "", fault && pairing.environment.tf32 && !fault->judging.tf32);
+      add_compiler_findings(parts, is_wrong, pairing.sample, result);
+    } catch (const JobFailure& failure) {
+      result.add_note(fmt::format("it could not be compiled in parts: {}", failure.what()));
+    }
   }
 
   void check_layers(const Pairing& pairing, const std::string& random_states, ModelResult& result) {
@@ -244,13 +306,9 @@ class TargetChecker {
                                  run_layers(session_.workers(), pairing.sample, pairing.settings, random_states, false),
                                  {options_.tolerance, pairing.environment.tf32, result.verdict == ModelVerdict::wrong});
     } catch (const JobFailure& failure) {
-      result.add_note(fmt::format("its layers could not be checked: {}", failure.what()));
-      result.status = failure.status;
-      result.equal = false;
-      if (result.verdict == ModelVerdict::pass) result.verdict = ModelVerdict::failed;
-      return;
+      return add_failure("its layers could not be checked", failure, result);
     }
-    add_layer_findings(findings, result);
+    add_layer_findings(findings, pairing.sample, result);
     if (!findings.first || !findings.first->layer.convolution) return;
     try {
       const fs::path file = fs::path(options_.scripts_dir) /

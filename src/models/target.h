@@ -20,6 +20,8 @@ struct TargetOptions {
   std::optional<int64_t> trials;
 
   int tolerance = kDefaultTolerance;
+  /// A sample that would pass blindly is not comparable.
+  bool refuse_blind = false;
   std::string scripts_dir = "convrig-scripts";
 };
 

@@ -37,6 +37,9 @@ class TorchvisionModel:
         self.is_video = ".video." in builder.__module__
         self.input_count = 2 if ".optical_flow." in builder.__module__ else 1
 
+    def usual_size(self) -> tuple[int, ...] | None:
+        return None
+
     def build(self, channels: int, height: int, width: int) -> Any:
         options: dict[str, Any] = {"weights": None}
         # By default, detection and segmentation models download their backbone.
@@ -61,6 +64,11 @@ class TimmModel:
     def __init__(self, timm: Any, name: str) -> None:
         self._timm = timm
         self._name = name
+
+    def usual_size(self) -> tuple[int, ...] | None:
+        """Channels, height and width."""
+        config = self._timm.get_pretrained_cfg(self._name)
+        return None if config is None else tuple(config.input_size)
 
     def build(self, channels: int, height: int, width: int) -> Any:
         options: dict[str, Any] = {"pretrained": False, "in_chans": channels}

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "support/record.h"
-
 namespace convrig::models {
 namespace {
 
@@ -46,49 +44,52 @@ void Fingerprint::add(ScalarType element, std::string_view bytes) {
   }
 }
 
+Record to_record(const Layer& layer) {
+  const double norm = std::sqrt(layer.fingerprint.squares);
+  Record::Integers sums;
+  for (const double sum : layer.fingerprint.sums) sums.push_back(norm > 0 ? std::llround(sum / norm * kSumUnits) : 0);
+  Record record;
+  if (layer.line > 0) record.add("line", layer.line);
+  record.add_text("name", layer.name);
+  record.add_unless_empty("operation", layer.operation);
+  record.add_text("dtype", name(layer.element));
+  record.add("shape", layer.shape);
+  record.add("norm", norm);
+  record.add("not_finite", layer.fingerprint.not_finite);
+  if (layer.fingerprint.not_finite > 0) record.add("not_finite_mark", layer.fingerprint.not_finite_mark);
+  record.add("sums", std::move(sums));
+  if (layer.draws) record.add("draws", true);
+  return record;
+}
+
+Layer layer_from_record(const Record& record) {
+  Layer layer{.line = record.integer("line").value_or(0),
+              .name = record.text("name"),
+              .operation = record.text("operation"),
+              .element = parse_named<ScalarType>(record.text("dtype"), "dtype"),
+              .shape = record.integers("shape").value_or(Shape()),
+              .draws = record.flag("draws").value_or(false)};
+  const double norm = record.real("norm").value_or(0);
+  const Record::Integers sums = record.integers("sums").value_or(Record::Integers());
+  if (sums.size() != Fingerprint::kSums) throw Refusal("a layer has {}", counted(std::ssize(sums), "sum"));
+  for (size_t i = 0; i < sums.size(); ++i) layer.fingerprint.sums[i] = static_cast<double>(sums[i]) / kSumUnits * norm;
+  layer.fingerprint.squares = norm * norm;
+  layer.fingerprint.count = element_count(layer.shape);
+  layer.fingerprint.not_finite = record.integer("not_finite").value_or(0);
+  layer.fingerprint.not_finite_mark = record.integer("not_finite_mark").value_or(0);
+  return layer;
+}
+
 std::string layers_text(const Layers& layers) {
   std::string text;
-  for (const Layer& layer : layers) {
-    const double norm = std::sqrt(layer.fingerprint.squares);
-    Record::Integers sums;
-    for (const double sum : layer.fingerprint.sums) sums.push_back(norm > 0 ? std::llround(sum / norm * kSumUnits) : 0);
-    Record record;
-    record.add("line", layer.line);
-    record.add_text("name", layer.name);
-    record.add_text("operation", layer.operation);
-    record.add_text("dtype", name(layer.element));
-    record.add("shape", layer.shape);
-    record.add("norm", norm);
-    record.add("not_finite", layer.fingerprint.not_finite);
-    if (layer.fingerprint.not_finite > 0) record.add("not_finite_mark", layer.fingerprint.not_finite_mark);
-    record.add("sums", std::move(sums));
-    if (layer.draws) record.add("draws", true);
-    text += to_json(record) + '\n';
-  }
+  for (const Layer& layer : layers) text += to_json(to_record(layer)) + '\n';
   return text;
 }
 
 Layers layers_from_text(std::string_view text) {
   Layers layers;
   for (const std::string_view line : split(text, '\n')) {
-    if (line.empty()) continue;
-    const Record record = record_from_json(line);
-    Layer layer{.line = record.integer("line").value_or(0),
-                .name = record.text("name"),
-                .operation = record.text("operation"),
-                .element = parse_named<ScalarType>(record.text("dtype"), "dtype"),
-                .shape = record.integers("shape").value_or(Shape()),
-                .draws = record.flag("draws").value_or(false)};
-    const double norm = record.real("norm").value_or(0);
-    const Record::Integers sums = record.integers("sums").value_or(Record::Integers());
-    if (sums.size() != Fingerprint::kSums) throw Refusal("a layer has {}", counted(std::ssize(sums), "sum"));
-    for (size_t i = 0; i < sums.size(); ++i)
-      layer.fingerprint.sums[i] = static_cast<double>(sums[i]) / kSumUnits * norm;
-    layer.fingerprint.squares = norm * norm;
-    layer.fingerprint.count = element_count(layer.shape);
-    layer.fingerprint.not_finite = record.integer("not_finite").value_or(0);
-    layer.fingerprint.not_finite_mark = record.integer("not_finite_mark").value_or(0);
-    layers.push_back(std::move(layer));
+    if (!line.empty()) layers.push_back(layer_from_record(record_from_json(line)));
   }
   return layers;
 }

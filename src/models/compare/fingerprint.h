@@ -7,6 +7,7 @@
 
 #include "core/problem.h"
 #include "models/samples/tensor.h"
+#include "support/record.h"
 
 namespace convrig::models {
 
@@ -27,7 +28,7 @@ class Fingerprint {
   int64_t not_finite_mark = 0;
 };
 
-/// The output of one statement of model.py.
+/// The output of one statement of model.py, or of the whole model.
 struct Layer {
   int64_t line = 0;
   std::string name;       ///< The variable's.
@@ -43,6 +44,9 @@ struct Layer {
 
 using Layers = std::vector<Layer>;
 
+Record to_record(const Layer& layer);
+/// Throws a Refusal.
+Layer layer_from_record(const Record& record);
 /// JSON lines, one a layer.
 std::string layers_text(const Layers& layers);
 /// Throws a Refusal.

@@ -27,6 +27,7 @@ void visit_manifest_texts(SomeManifest& manifest, Visit visit) {
   visit("log_checksum", manifest.log);
   visit("outputs_checksum", manifest.outputs);
   visit("layers_checksum", manifest.layers);
+  visit("scaled_checksum", manifest.scaled);
 }
 
 }  // namespace

@@ -26,6 +26,7 @@ struct Manifest {
   std::string log;
   std::string outputs;
   std::string layers;
+  std::string scaled;
 };
 
 std::string manifest_text(const Manifest& manifest);

@@ -19,6 +19,7 @@ std::string flattened(std::string path) {
 }
 
 std::string plain_name(const SamplePath& sample) {
+  if (sample.kind == ModelKind::named) return replaced(sample.key, ":", "_");
   return flattened(sample.key.substr(sample.key.starts_with(kPaddleRoot) ? kPaddleRoot.size() : 0));
 }
 
@@ -40,7 +41,7 @@ std::optional<std::string> name_before_suffix(const std::string& file) {
 
 // How many samples under the folder have this flattened path: google/fnet-base and google_fnet-base are two.
 int samples_spelled(const fs::path& folder, std::string_view flat) {
-  int count = is_sample(folder / flat) ? 1 : 0;
+  int count = is_model(folder / flat) ? 1 : 0;
   for (size_t cut = flat.find('_', 1); cut < flat.size() - 1; cut = flat.find('_', cut + 1)) {
     const fs::path inner = folder / flat.substr(0, cut);
     if (is_folder(inner)) count += samples_spelled(inner, flat.substr(cut + 1));
@@ -78,7 +79,7 @@ ReferenceNames::ReferenceNames(fs::path folder, const std::vector<SamplePath>& s
 ReferenceFiles ReferenceNames::files(const std::string& name, const Sample& sample) const {
   const auto with = [&](std::string_view extension) { return folder_ / (name + std::string(extension)); };
   return {with(".log"), with(sample.framework == Framework::torch ? ".pth" : ".pdout"), with(kManifestExtension),
-          with(".layers.jsonl")};
+          with(".layers.jsonl"), with(".scaled.jsonl")};
 }
 
 bool ReferenceNames::has_twin(const SamplePath& sample) const {

@@ -16,6 +16,7 @@ struct ReferenceFiles {
   fs::path outputs;
   fs::path manifest;
   fs::path layers;
+  fs::path scaled;
 };
 
 /// Gives each sample its NAME in a folder of references: GraphNet's, with a suffix where two samples would share it.

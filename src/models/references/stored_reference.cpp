@@ -34,7 +34,8 @@ Manifest fitting_manifest(const ReferenceFiles& files, const Sample& sample) {
   Manifest manifest = parsed_from(files.manifest, [&] { return manifest_from_text(text); });
   if (manifest.state == ReferenceState::writing) throw Refusal("its reference is half-written; make it again");
   if (manifest.sample != sample.content.text()) {
-    throw Refusal("its reference is stale: model.py or a meta file has changed since; make it again");
+    throw Refusal("its reference is stale: {} has changed since; make it again",
+                  sample.path.kind == ModelKind::sample ? "model.py or a meta file" : "the file");
   }
   return manifest;
 }
@@ -79,12 +80,16 @@ StoredReference read_reference(const ReferenceFiles& files, const Sample& sample
   reference.outputs = parsed_from(files.outputs, [&] { return workers.read_outputs(sample.framework, saved); });
   reference.identity.add(saved_checksum);
 
-  if (manifest && !manifest->layers.empty()) {
-    const std::string text = read_text_file(files.layers);
-    require_checksum(files.layers, text_checksum(text), manifest->layers);
-    reference.layers = parsed_from(files.layers, [&] { return layers_from_text(text); });
-    reference.identity.add(manifest->layers);
-  }
+  const auto read_part = [&](const fs::path& file, const std::string& checksum, const auto& parse) {
+    const std::string text = read_text_file(file);
+    require_checksum(file, text_checksum(text), checksum);
+    reference.identity.add(checksum);
+    return parsed_from(file, [&] { return parse(text); });
+  };
+  if (manifest && !manifest->layers.empty())
+    reference.layers = read_part(files.layers, manifest->layers, layers_from_text);
+  if (manifest && !manifest->scaled.empty())
+    reference.scaled = read_part(files.scaled, manifest->scaled, scaled_from_text);
   return reference;
 }
 
@@ -100,12 +105,14 @@ void write_reference(const ReferenceFiles& files, Manifest manifest, const Refer
   write_or_remove(files.log, "");
   write_or_remove(files.outputs, content.outputs);
   write_or_remove(files.layers, content.layers);
+  write_or_remove(files.scaled, content.scaled);
   write_output(files.log, content.log);
 
   manifest.state = content.outputs.empty() ? ReferenceState::failed : ReferenceState::complete;
   manifest.log = text_checksum(content.log);
   if (!content.outputs.empty()) manifest.outputs = checksum_of(content.outputs).text();
   if (!content.layers.empty()) manifest.layers = text_checksum(content.layers);
+  if (!content.scaled.empty()) manifest.scaled = text_checksum(content.scaled);
   write_output(files.manifest, manifest_text(manifest));
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "models/compare/fingerprint.h"
+#include "models/compare/scaled.h"
 #include "models/references/manifest.h"
 #include "models/references/names.h"
 #include "models/worker/workers.h"
@@ -20,6 +21,7 @@ struct StoredReference {
   Performance performance;
   Outputs outputs;
   std::optional<Layers> layers;
+  std::optional<ScaledReference> scaled;
   /// Changes whenever any of its files does.
   Checksum identity;
 };
@@ -32,6 +34,7 @@ struct ReferenceContent {
   std::string log;
   std::string outputs;
   std::string layers;
+  std::string scaled;
 };
 
 /// Replaces what was there. Wherever it is stopped, read_reference gives the old one or the new one, or refuses. It

@@ -1,6 +1,7 @@
 #include "models/report/model_view.h"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "results/report/units.h"
@@ -12,19 +13,13 @@ using models::ModelResult;
 using models::ModelVerdict;
 using Results = std::vector<ModelResult>;
 
-// Agreement of its layers is evidence where its outputs are none; but layers run without the compiler.
-bool passes_blindly(const ModelResult& result) {
-  const bool layers_vouch = result.layers_compared > 0 && result.target.compiler == "nope";
-  return result.verdict == ModelVerdict::pass && result.blind && !layers_vouch;
-}
-
 int64_t count_with(const Results& results, ModelVerdict verdict) {
   return std::count_if(results.begin(), results.end(),
                        [&](const ModelResult& result) { return result.verdict == verdict; });
 }
 
 GridCell verdict_cell(const ModelResult& result) {
-  if (passes_blindly(result)) return {.text = "pass (blind)", .tone = Tone::caution};
+  if (result.passes_blindly()) return {.text = "pass (blind)", .tone = Tone::caution};
   if (result.verdict == ModelVerdict::not_comparable) return {.text = "not comparable", .tone = Tone::muted};
   return {.text = std::string(name(result.verdict)),
           .tone = result.verdict == ModelVerdict::pass ? Tone::good : Tone::bad};
@@ -44,6 +39,13 @@ GridCell interval_cell(const ModelResult& result) {
           result.speedup->low, result.noisy ? Tone::caution : Tone::plain};
 }
 
+GridCell scaled_cell(const ModelResult& result) {
+  if (!result.scaled_limit) return {};
+  const bool is_close = result.scaled_distance && result.scaled_distance <= result.scaled_limit;
+  return {result.scaled_distance ? fmt::format("{:.2g}", *result.scaled_distance) : "differs", result.scaled_distance,
+          is_close ? Tone::plain : Tone::bad};
+}
+
 GridCell layers_cell(const ModelResult& result) {
   if (result.layer) return {.text = fmt::format("differ at line {}", result.layer->line), .tone = Tone::bad};
   return {.text = result.layers_compared ? fmt::format("{} agree", *result.layers_compared) : ""};
@@ -54,6 +56,7 @@ Grid model_grid(const Results& results) {
                         {.title = "verdict", .is_facet = true},
                         {"tightest t", true},
                         {"max diff", true, true},
+                        {"scaled", true, true},
                         {"speed-up", true},
                         {"95% interval", false, true},
                         {"layers", false, true},
@@ -63,6 +66,7 @@ Grid model_grid(const Results& results) {
                          verdict_cell(result),
                          tightest_cell(result),
                          {result.max_diff ? fmt::format("{:.3g}", *result.max_diff) : "", result.max_diff},
+                         scaled_cell(result),
                          ratio_cell(result.speedup ? std::optional(result.speedup->ratio) : std::nullopt),
                          interval_cell(result),
                          layers_cell(result),
@@ -100,11 +104,12 @@ std::vector<Finding> model_findings(const Results& results) {
                                                           counted(std::ssize(convolutions), "model"))},
                                   convolutions));
   }
-  if (const auto blind = std::count_if(results.begin(), results.end(), passes_blindly); blind > 0) {
+  if (const auto blind = std::count_if(results.begin(), results.end(), std::mem_fn(&ModelResult::passes_blindly));
+      blind > 0) {
     findings.push_back(
         {Tone::caution,
          fmt::format("{} would pass with the input zeroed too, so a wrong layer could go unseen. A reference made "
-                     "with --layers checks each one on the device, but not the compiler.",
+                     "with --layers checks each one on the device, but not the compiler. With --no-blind, none passes.",
                      counted(blind, "blind model"))});
   }
   return findings;
@@ -155,7 +160,7 @@ View model_view(const models::ModelSet& set, const models::ScoreOptions& options
 }
 
 std::string count_verdicts(const Results& results) {
-  const auto blind = std::count_if(results.begin(), results.end(), passes_blindly);
+  const auto blind = std::count_if(results.begin(), results.end(), std::mem_fn(&ModelResult::passes_blindly));
   std::set<int> tolerances;
   for (const ModelResult& result : results) tolerances.insert(result.tolerance);
   return fmt::format("{}{}: {} pass{}, {} wrong, {} failed, {} not comparable", counted(std::ssize(results), "model"),

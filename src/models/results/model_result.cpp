@@ -55,6 +55,8 @@ Record to_record(const ModelResult& result) {
   }
   add_side(record, "", result.target);
   add_side(record, "reference_", result.reference);
+  record.add_if_known("scaled_distance", result.scaled_distance);
+  record.add_if_known("scaled_limit", result.scaled_limit);
   return record;
 }
 
@@ -68,6 +70,8 @@ ModelResult model_result_from_record(const Record& record) {
                      .max_diff = record.real("max_diff"),
                      .noisy = record.flag("noisy").value_or(false),
                      .blind = record.flag("blind").value_or(false),
+                     .scaled_distance = record.real("scaled_distance"),
+                     .scaled_limit = record.real("scaled_limit"),
                      .layers_compared = record.integer("layers_compared"),
                      .target = side_in(record, ""),
                      .reference = side_in(record, "reference_")};

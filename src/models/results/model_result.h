@@ -13,7 +13,7 @@ namespace convrig::models {
 /// `failed` is a target that did not run to its end; `not_comparable` says nothing about the target.
 enum class ModelVerdict { pass, wrong, failed, not_comparable };
 
-/// The first statement of model.py whose output differs from the reference's.
+/// The first statement of model.py whose output differs from the reference's, or which the compiler gets wrong.
 struct DivergingLayer {
   std::string name;
   int64_t line = 0;
@@ -47,14 +47,22 @@ struct ModelResult {
   std::optional<double> max_diff;
   std::optional<Speedup> speedup;
   bool noisy = false;
-  /// It would pass with its input zeroed too.
+  /// It would pass with its input zeroed too, in both comparisons.
   bool blind = false;
+  /// With scaled weights: an output's distance from the reference's as a share of its norm, and how far it may be. The
+  /// distance is absent where it is not finite.
+  std::optional<double> scaled_distance;
+  std::optional<double> scaled_limit;
   std::optional<int64_t> layers_compared;
   std::optional<DivergingLayer> layer;
   ModelSide target;
   ModelSide reference;
 
   std::optional<int> tightest() const { return scored ? scored->tightest() : std::nullopt; }
+  /// Agreement of its layers is evidence where its outputs are none; but layers run without the compiler.
+  bool passes_blindly() const {
+    return verdict == ModelVerdict::pass && blind && !(layers_compared > 0 && target.compiler == "nope");
+  }
   void add_note(std::string_view note) { message += (message.empty() ? "" : "; ") + std::string(note); }
 };
 
@@ -106,7 +114,9 @@ inline constexpr auto kModelResultKeys = std::to_array<std::string_view>({"model
                                                                           "reference_hardware",
                                                                           "reference_compiler",
                                                                           "reference_version",
-                                                                          "reference_time_ms"});
+                                                                          "reference_time_ms",
+                                                                          "scaled_distance",
+                                                                          "scaled_limit"});
 
 }  // namespace convrig::models
 

@@ -25,12 +25,13 @@ ModelResult logged_result(const LoggedModel& model, std::optional<int> tolerance
   if (model.verdict.empty()) return model_result_from_log(*model.scored, tolerance.value_or(kDefaultTolerance));
   ModelResult result = model_result_from_record(record_from_json(model.verdict));
   if (!tolerance || *tolerance == result.tolerance) return result;
-  // A layer that diverged does so at any tighter tolerance too.
-  const bool layer_still_diverges = result.layer && *tolerance < result.tolerance;
-  if (model.scored && result.verdict != ModelVerdict::failed && !layer_still_diverges) {
-    messages.warn(
-        fmt::format("the log was made at t = {}; at another, only outputs are judged, and not layers or blindness",
-                    result.tolerance));
+  // What was wrong in a layer, or with scaled weights, is so at any tighter tolerance too.
+  const bool stays_wrong =
+      result.verdict == ModelVerdict::wrong && (result.layer || result.scaled_limit) && *tolerance < result.tolerance;
+  if (model.scored && result.verdict != ModelVerdict::failed && !stays_wrong) {
+    messages.warn(fmt::format(
+        "the log was made at t = {}; at another, only outputs are judged, and not layers, scaled weights or blindness",
+        result.tolerance));
     return model_result_from_log(*model.scored, *tolerance);
   }
   result.tolerance = *tolerance;

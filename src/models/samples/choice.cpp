@@ -10,9 +10,9 @@ namespace {
 std::vector<fs::path> samples_named_by(const fs::path& line, const std::set<fs::path>& roots) {
   std::vector<fs::path> named;
   for (const fs::path& root : roots) {
-    if (is_sample(root / line)) named.push_back(fs::canonical(root / line));
+    if (is_model(root / line)) named.push_back(fs::canonical(root / line));
   }
-  if (named.empty() && is_sample(line)) named.push_back(fs::canonical(line));
+  if (named.empty() && is_model(line)) named.push_back(fs::canonical(line));
   return named;
 }
 
@@ -21,7 +21,7 @@ std::vector<SamplePath> allowed_samples(std::vector<SamplePath> all, const Sampl
   std::map<fs::path, bool> allowed;
   for (const SamplePath& sample : all) {
     if (!sample.root.empty()) roots.insert(sample.root);
-    allowed[sample.real] = false;
+    allowed[fs::canonical(sample.real)] = false;
   }
   const std::string text = read_text_file(choice.allow_list);
   int64_t number = 0;
@@ -42,16 +42,17 @@ std::vector<SamplePath> allowed_samples(std::vector<SamplePath> all, const Sampl
       }
     }
   }
-  std::erase_if(all, [&](const SamplePath& sample) { return !allowed[sample.real]; });
+  std::erase_if(all, [&](const SamplePath& sample) { return !allowed[fs::canonical(sample.real)]; });
   if (all.empty()) throw Error("{} names no sample under {}", choice.allow_list, choice.model_path);
   return all;
 }
 
 std::vector<SamplePath> samples_in_shard(std::vector<SamplePath> all, Shard shard) {
-  // The length of the code stands for the number of operations.
+  // The length of the code stands for the number of operations, and that of a .pt2 file for its weights.
   std::vector<double> costs;
   costs.reserve(all.size());
-  for (const SamplePath& sample : all) costs.push_back(static_cast<double>(fs::file_size(sample.real / "model.py")));
+  for (const SamplePath& sample : all)
+    costs.push_back(sample.kind == ModelKind::named ? 1 : static_cast<double>(fs::file_size(code_file(sample))));
   const std::vector<int64_t> parts = assign_shards(costs, shard.total);
   std::vector<SamplePath> kept;
   for (size_t i = 0; i < all.size(); ++i) {
@@ -63,7 +64,7 @@ std::vector<SamplePath> samples_in_shard(std::vector<SamplePath> all, Shard shar
 }  // namespace
 
 std::vector<SamplePath> choose_samples(std::vector<SamplePath> all, const SampleChoice& choice, Messages& messages) {
-  if (!choice.allow_list.empty() && is_sample(choice.model_path)) {
+  if (!choice.allow_list.empty() && (is_sample(choice.model_path) || !is_folder(choice.model_path))) {
     messages.warn("--allow-list is not used, since --model-path is a single sample");
   } else if (!choice.allow_list.empty()) {
     all = allowed_samples(std::move(all), choice, messages);

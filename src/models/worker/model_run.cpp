@@ -12,19 +12,12 @@ std::vector<double> milliseconds(const Record& report, std::string_view key) {
   return times;
 }
 
-Outputs readable_outputs(Workers& workers, Framework framework, const std::string& saved) {
-  try {
-    return workers.read_outputs(framework, saved);
-  } catch (const Refusal& refusal) {
-    throw JobFailure(Status::error, fmt::format("its outputs cannot be read: {}", refusal.what()));
-  }
-}
-
 // One job's reports. They are looked into only after its last trial, so that nothing of ours disturbs one.
 struct RunReports {
   std::map<std::string, std::vector<std::string>> saved;
   TrialTimes times;
   GeneratedInputs inputs;
+  ScaledRun scaled;
   bool probing = false;
 
   void collect(Job& job) {
@@ -34,6 +27,7 @@ struct RunReports {
       if (event == "probing") probing = report->flag("now").value_or(false);
       if (event == "outputs") saved[report->text("which")].push_back(job.receive(report->integer("bytes").value_or(0)));
       if (event == "times") times = {milliseconds(*report, "e2e"), milliseconds(*report, "gpu")};
+      scaled.take(*report, job);
     }
   }
 };
@@ -53,6 +47,14 @@ Traits traits_from(Workers& workers, RunReports& reports, Framework framework, c
 
 }  // namespace
 
+Outputs readable_outputs(Workers& workers, Framework framework, const std::string& saved) {
+  try {
+    return workers.read_outputs(framework, saved);
+  } catch (const Refusal& refusal) {
+    throw JobFailure(Status::error, fmt::format("its outputs cannot be read: {}", refusal.what()));
+  }
+}
+
 ModelRun run_model(Workers& workers, const Sample& sample, const RunSettings& settings,
                    const std::string& random_states, const RunRequest& request) {
   for (bool zero_input = request.probe;; zero_input = false) {
@@ -62,19 +64,23 @@ ModelRun run_model(Workers& workers, const Sample& sample, const RunSettings& se
     fields.add("late_outputs", request.late_outputs);
     fields.add_text("random_states", random_states);
     fields.add_text("expected_inputs", request.expected_inputs);
+    fields.add("make_scaled", request.make_scaled);
+    fields.add("check_scaled", request.check_scaled);
+    fields.add_text("scales", request.scales);
     RunReports reports;
     try {
       Job job = workers.start("run", sample, settings, std::move(fields));
       reports.collect(job);
-    } catch (const JobFailure&) {
+    } catch (const JobFailure& failure) {
       // A model need not work on zeros, and may take its process or the device's context down with it.
       if (reports.probing && zero_input) continue;
-      throw;
+      if (!reports.scaled.take(failure)) throw;
     }
     ModelRun run{.saved = std::move(reports.saved.at("first").back()), .times = std::move(reports.times)};
     run.outputs = readable_outputs(workers, sample.framework, run.saved);
     run.traits = traits_from(workers, reports, sample.framework, run.outputs);
     run.inputs = reports.inputs;
+    run.scaled = std::move(reports.scaled);
     return run;
   }
 }

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "models/compare/times.h"
+#include "models/worker/scaled_run.h"
 #include "models/worker/workers.h"
 
 namespace convrig::models {
@@ -28,6 +29,10 @@ struct RunRequest {
   bool late_outputs = false;
   /// If set, inputs with another checksum are a Refusal.
   std::string expected_inputs;
+  /// After the trials: make a ScaledReference, and call the compiled model with its weights, or with those of `scales`.
+  bool make_scaled = false;
+  bool check_scaled = false;
+  std::string scales;
 };
 
 struct GeneratedInputs {
@@ -43,7 +48,11 @@ struct ModelRun {
   TrialTimes times;
   Traits traits;
   GeneratedInputs inputs;
+  ScaledRun scaled;
 };
+
+/// Reads what a job saved. Throws a JobFailure.
+Outputs readable_outputs(Workers& workers, Framework framework, const std::string& saved);
 
 /// Runs and times a model in a fresh process. `random_states` is a file of them, or empty. Throws a JobFailure, or a
 /// plain Refusal for a fault in the sample's files.

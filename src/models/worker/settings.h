@@ -27,7 +27,8 @@ struct Environment {
   std::string version;
   /// A checksum of the names and versions of the installed packages, which shows a new build of a chip's plug-in.
   std::string packages;
-  /// A checksum of the libraries' environment variables, and on a CPU of how many threads there are.
+  /// A checksum of the libraries' environment variables, of the file of a user's compiler, and on a CPU of how many
+  /// threads there are.
   std::string variables;
   bool tf32 = false;
 };

@@ -2,6 +2,7 @@
 
 #include "core/setup.h"
 #include "support/host.h"
+#include "support/paths.h"
 #include "support/process/interrupt.h"
 
 namespace convrig::models {
@@ -10,7 +11,7 @@ namespace {
 constexpr const char* kWorkerFile = "models/worker.py";
 
 // A new chip's variables are likely to start with its name. Which card a task was given does not matter.
-std::string variables_checksum(const std::string& device) {
+std::string variables_checksum(const std::string& device, const std::string& compiler_checksum) {
   const std::string own = to_upper(split(device, ':').front()) + '_';
   Setup setup;
   add_variables(setup, {own, "TORCH", "PYTORCH_", "ATEN_", "TRITON_", "FLAGS_", "DNNL_", "ONEDNN_", "MKL_", "OMP_",
@@ -19,7 +20,7 @@ std::string variables_checksum(const std::string& device) {
   for (const auto& [key, value] : setup.details) {
     if (!contains(key, "VISIBLE") && !key.ends_with("_CACHE_DIR")) text += fmt::format("\n{}={}", key, value);
   }
-  return checksum_of(text).text();
+  return checksum_of(text + compiler_checksum).text();
 }
 
 std::string last_line_of(std::string_view text) { return std::string(split(trim(text), '\n').back()); }
@@ -56,20 +57,29 @@ Job Workers::start(std::string_view task, Framework framework, const RunSettings
   request.add_text("task", task);
   request.add_text("device", settings.device);
   request.add_text("compiler", settings.compiler);
+  request.add("compiler_is_given", settings.compiler == given_compiler_);
   request.add_text("config", settings.config);
   request.add_text("op_lib", settings.op_lib);
   request.add("warmup", settings.warmup);
   request.add("trials", settings.trials);
   request.add("seed", int64_t{settings.seed});
   Job job([&](const JobDescriptors& descriptors) { return start_process(framework, settings.device, descriptors); });
-  job.ask(request, task == "check" ? kImportTime : process::Seconds(options_.timeout_seconds));
+  job.ask(request, task == "check" || task == "find" ? kImportTime : timeout());
   return job;
 }
 
 Job Workers::start(std::string_view task, const Sample& sample, const RunSettings& settings, Record request) {
   request.add_text("framework", name(sample.framework));
-  request.add_text("file", (sample.path.shown / "model.py").string());
+  request.add_text("kind", name(sample.path.kind));
+  request.add_text("file", code_file(sample.path).string());
+  request.add_text("normals", module_path("normals"));
   return start(task, sample.framework, settings, std::move(request));
+}
+
+void Workers::require_model(const Sample& named) {
+  if (const std::vector<std::string> lacking = python_.missing({"torch", "numpy"}); !lacking.empty())
+    throw Refusal("{}", process::describe_lack(python_.interpreter(), lacking));
+  start("find", named, {.device = "cpu", .compiler = "nope"}).next();
 }
 
 Job& Workers::reader() {
@@ -111,7 +121,7 @@ const Environment& Workers::environment(Framework framework, const RunSettings& 
     return environments_[key] = {.hardware = found.text("hardware"),
                                  .version = found.text("version"),
                                  .packages = checksum_of(found.text("packages")).text(),
-                                 .variables = variables_checksum(settings.device),
+                                 .variables = variables_checksum(settings.device, found.text("compiler_checksum")),
                                  .tf32 = found.flag("tf32").value_or(false)};
   } catch (const JobFailure& failure) {
     if (failure.status == Status::error) throw Error("{}", failure.what());

@@ -26,6 +26,11 @@ class Workers {
 
   /// Finds out, once, whether the device, compiler and operator library are there. Throws an Error that names the cure.
   const Environment& environment(Framework framework, const RunSettings& settings);
+  /// The user has typed this compiler, so its module may come from the current folder.
+  void note_given_compiler(const std::string& compiler) { given_compiler_ = compiler; }
+  /// Throws a Refusal unless torchvision or timm has such a model.
+  void require_model(const Sample& named);
+  process::Seconds timeout() const { return process::Seconds(options_.timeout_seconds); }
   /// Starts one of the tasks of python/models/tasks.py. `request` holds the task's own fields.
   Job start(std::string_view task, const Sample& sample, const RunSettings& settings, Record request = {});
   /// Reads what torch.save or paddle.save wrote, without running any of it. Throws a Refusal.
@@ -39,6 +44,7 @@ class Workers {
 
   WorkerOptions options_;
   process::Python python_;
+  std::string given_compiler_;
   /// Null for a framework that cannot be forked.
   std::map<Framework, std::unique_ptr<ForkServer>> servers_;
   std::map<std::string, Environment> environments_;

@@ -3,7 +3,7 @@
 import pytest
 from model_samples import reference, target, torch_network, torch_sample
 
-from support import needs_gpu
+from support import ROOT, needs_gpu
 
 pytestmark = needs_gpu
 
@@ -25,6 +25,7 @@ def test_reference_from_a_gpu_holds_the_cpu(tmp_path, compiler):
     assert (result["verdict"], result["blind"]) == ("pass", False)
     assert (result["reference_device"], result["reference_compiler"]) == ("cuda", compiler)
     assert (result["device"], result["compiler"]) == ("cpu", "nope")
+    assert result["scaled_distance"] < result["scaled_limit"] < 1e-3, "the reference's scaled call had no TF32"
     assert result.get("layers_compared") == (8 if layers else None)
 
 
@@ -41,3 +42,13 @@ def test_gpu_is_held_to_a_reference_from_the_cpu(tmp_path):
     assert verdicts == {"net": "pass", "strays": "failed", "random": "not_comparable"}
     assert "output 1 is on cpu, so it was not computed on cuda:0" in checked.results["strays"]["message"]
     assert checked.results["net"]["layers_compared"] == 8
+    assert checked.results["net"]["scaled_distance"] < checked.results["net"]["scaled_limit"]
+
+
+def test_a_model_by_name_passes_under_inductor_and_not_under_a_faulty_compiler(tmp_path):
+    reference("mobilenet_v3_small", tmp_path)
+    flags = ("mobilenet_v3_small", tmp_path, "--device", "cuda", "--no-blind", "--compiler")
+    print(target(*flags, "inductor").stdout)
+    checked = target(*flags, "planted_faults:negated", env={"PYTHONPATH": str(ROOT / "bench")}, status=1)
+    print(checked.stdout)
+    assert checked.results["mobilenet_v3_small"]["layer"] == "conv2d"

@@ -18,6 +18,8 @@ def returning(tensors):
 def test_torch_inputs_follow_numpy(tmp_path):
     tensors = [
         tensor("b_odd", [3, 20001], mean=0.25, std=3.0),
+        tensor("b_odder", [3, 3333], "float64", mean=0.0, std=1.0),
+        tensor("b_past_a_piece", [70001], "float64", mean=0.0, std=1.0),
         tensor("Z_sorts_first", [7], "float64", mean=None, std=None),
         tensor("c_half", [5000], "float16", mean=0.0, std=0.001),
         tensor("d_brain", [5000], "bfloat16", mean=90.0, std=100.0, min_val=70.3),
@@ -43,6 +45,8 @@ def test_torch_inputs_follow_numpy(tmp_path):
         "z_wide": torch.from_numpy(stream.randint(-(2**40), 2**41 + 1, [9])),
         "Z_sorts_first": normal([7], 0, 0.1, torch.float64),
         "b_odd": normal([3, 20001], 0.25, 3.0, torch.float32),
+        "b_odder": normal([3, 3333], 0.0, 1.0, torch.float64),
+        "b_past_a_piece": normal([70001], 0.0, 1.0, torch.float64),
         "c_half": normal([5000], 0.0, 0.001, torch.float16),
         "d_brain": normal([5000], 90.0, 100.0, torch.bfloat16).clamp(min=70.3).clamp(-100, 100),
         "e_flat": torch.full([3], 0.5),
