@@ -10,7 +10,7 @@ import random
 from typing import Any
 
 FAMILIES = ("stem", "depthwise", "grouped", "unaligned", "pointwise")
-MODERN_KINDS = ("thin", "patch", "dense", "dense3d", "tf32", "toeplitz")
+MODERN_KINDS = ("thin", "patch", "dense", "dense3d", "tf32", "toeplitz", "depthwise3d", "scatter")
 DIRECTIONS = ("fwd", "bwd_data", "bwd_weight")
 Record = dict[str, Any]
 
@@ -62,7 +62,7 @@ def problem_of(family: str, direction: str, layout: str, pick: random.Random, mo
     return {**problem, "n": batch, "c": c, "k": k, "groups": groups, **sizes_of(axes), "count": 1}
 
 
-def toeplitz_problem_of(direction: str, pick: random.Random, most_pixels: int) -> Record:
+def toeplitz_problem_of(direction: str, layout: str, pick: random.Random, most_pixels: int) -> Record:
     while True:
         rank = pick.randint(1, 3)
         axes: list[tuple[int, ...]] = []
@@ -74,19 +74,24 @@ def toeplitz_problem_of(direction: str, pick: random.Random, most_pixels: int) -
         batch, c = pick.choice([1, 2, 3, 19]), pick.choice([2, 3, 8])
         fits = all(size + begin + end > dilation * (taps - 1) for size, taps, _, dilation, begin, end in axes)
         if fits and batch * math.prod(axis[0] for axis in axes) <= most_pixels:
-            problem = {"dir": direction, "dtype": pick.choice(["bf16", "f16"]), "layout": "nchw"}
+            problem = {"dir": direction, "dtype": pick.choice(["bf16", "f16"]), "layout": layout}
             return {**problem, "n": batch, "c": c, "k": c, "groups": c, **sizes_of(axes), "count": 1}
 
 
 def modern_problem_of(kind: str, direction: str, layout: str, pick: random.Random, most_pixels: int) -> Record:
     if kind == "toeplitz":
-        return toeplitz_problem_of(direction, pick, most_pixels)
+        return toeplitz_problem_of(direction, layout, pick, most_pixels)
     while True:
         c, k = (pick.choice([8, 12, 16, 24, 32, 40, 45, 64, 72, 100, 136, 264]) for _ in range(2))
         if kind == "thin" or (kind in ("patch", "tf32") and pick.random() < 0.3):
             c, k = pick.sample([pick.randint(1, 4), k], 2)
-        rank = 3 if kind in ("thin", "patch", "dense3d") else pick.randint(1, 3 if kind == "tf32" else 2)
+        rank = pick.randint(*{"dense": (1, 2), "tf32": (1, 3), "scatter": (1, 3)}.get(kind, (3, 3)))
         groups = pick.choice([1, 1, 1, 1, 2, 3]) if kind in ("dense3d", "tf32") else 1
+        if kind == "depthwise3d":
+            c, k, groups = 1, 1, c
+        if kind == "scatter":
+            wide, thin = max(c, 16), pick.randint(1, 4)
+            c, k = (thin, wide) if direction == "bwd_data" else (wide, thin)
         axes: list[tuple[int, ...]] = []
         for _ in range(rank):
             taps = pick.choice([1, 2, 2, 3, 4, 8] if kind == "patch" else [1, 2, 3, 3, 3, 3, 4, 5])
@@ -104,8 +109,9 @@ def modern_problem_of(kind: str, direction: str, layout: str, pick: random.Rando
             continue  # cuDNN keeps these.
         if fits and pixels <= most_pixels and max(pixels, 256) * window * c * k * groups <= 40000 * most_pixels:
             break
-    problem = {"dir": direction, "dtype": "tf32" if kind == "tf32" else pick.choice(["bf16", "f16"]), "layout": layout}
-    if pick.random() < 0.15:
+    dtypes = ["tf32"] if kind == "tf32" else ["bf16", "f16", *["tf32"] * (kind in ("depthwise3d", "scatter"))]
+    problem = {"dir": direction, "dtype": pick.choice(dtypes), "layout": layout}
+    if pick.random() < 0.15 and kind != "depthwise3d":
         problem[pick.choice(["out_layout", "filter_layout"])] = "nchw" if layout == "nhwc" else "nhwc"
     return {**problem, "n": batch, "c": c * groups, "k": k * groups, "groups": groups, **sizes_of(axes), "count": 1}
 
@@ -139,7 +145,7 @@ def problems(count: int, seed: int, most_pixels: int, modern: bool) -> list[Reco
         (family, direction, layout)
         for family in (MODERN_KINDS if modern else FAMILIES)
         for direction in DIRECTIONS
-        for layout in (["nchw"] if family in ("pointwise", "dense", "toeplitz") else ["nhwc", "nchw"])
+        for layout in (["nchw"] if family in ("pointwise", "dense") else ["nhwc", "nchw"])
     ]
     found: dict[str, Record] = {}
     while len(found) < count:

@@ -215,8 +215,10 @@ float low_half(Word word) {
 
 float high_half(Word word) { return low_half(word >> 16); }
 
+template <bool kRelu = false>
 Word rounded_pair(float low, float high) {
   const auto half = [](float value) -> Word {
+    if (kRelu && value < 0) return 0;
     const Word bits = __float_as_uint(value);
     if (!kBf16) return __builtin_bit_cast(uint16_t, static_cast<_Float16>(value));
     return value != value ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;

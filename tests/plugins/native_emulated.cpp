@@ -27,11 +27,9 @@ extern "C" void run(void* const* given, const size_t* bytes) {
   for (int i = 0; i < 6; ++i) emulation::ranges[i] = {static_cast<char*>(operands[i].pointer = given[i]), bytes[i]};
 )";
   for (const Launch& launch : kernel.launches) {
-    source += std::string("  emulation::run_grid([] { ") + launch.function + "(";
-    for (const Operand operand : launch.arguments)
-      source += "operands[" + std::to_string(static_cast<int>(operand)) + "],";
-    source.back() = ')';
-    source += "; }, " + std::to_string(launch.blocks) + ", " + std::to_string(launch.threads) + ", " +
+    source += std::string("  emulation::run_grid([] { ") + launch.function +
+              "(operands[0], operands[1], operands[2], operands[3], operands[4], operands[5]); }, " +
+              std::to_string(launch.blocks) + ", " + std::to_string(launch.threads) + ", " +
               std::to_string(launch.shared_bytes) + ");\n";
   }
   return source + "}\n";

@@ -7,6 +7,7 @@
 #include "core/operands.h"
 #include "harness/devices/device.h"
 #include "harness/sweep/supervisor.h"
+#include "harness/trial/adapter.h"
 #include "results/report/live/totals.h"
 #include "runtime/loader/plugin.h"
 
@@ -18,9 +19,7 @@ constexpr native::Gpu kAnyGpu{.shared_bytes = 99 << 10, .has_wgmma = false};
 
 // Throws a Refusal or a backends::Failure.
 native::Layer layer_for(const Problem& problem) {
-  const native::Layer layer = native::layer_of(loader::problem_for_plugin(lowered(problem)));
-  if (layer.is_fused()) throw Refusal("a kernel's file has no epilogue; leave out --fused");
-  return layer;
+  return native::layer_of(loader::problem_for_plugin(lowered(problem)));
 }
 
 class Folder {
@@ -41,7 +40,12 @@ class Folder {
 
 void write_winner(const Outcome& outcome, Folder& folder, Messages& messages) {
   report::name_failures(outcome, messages);
-  const Result* own = outcome.best_of(kNativeBackend);
+  // A file has no separate pass for an epilogue, so kernels that lean on one are passed over.
+  const Result* own = nullptr;
+  for (const Result& result : outcome.results) {
+    if (result.backend != kNativeBackend || !result.may_be_best() || result.kernel.ends_with(trial::kUnfused)) continue;
+    if (own == nullptr || result.timing->time_us < own->timing->time_us) own = &result;
+  }
   if (own == nullptr) {
     const Result& last = outcome.results.back();
     return messages.left_out(describe(outcome.entry), last.kernel.empty() ? last.message : "no native kernel passed");

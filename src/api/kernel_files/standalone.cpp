@@ -11,6 +11,7 @@ namespace {
 
 struct Argument {
   std::string name, shape;
+  bool is_result = false;
 };
 
 std::string shape_text(int64_t outer, int64_t channels, const std::vector<int64_t>& axes, Layout layout) {
@@ -20,8 +21,8 @@ std::string shape_text(int64_t outer, int64_t channels, const std::vector<int64_
   return fmt::format("[{}]", fmt::join(sizes, "]["));
 }
 
-// The two inputs and the result, as the layer sees them.
-std::array<Argument, 3> arguments_of(const Problem& problem) {
+// The two inputs and the result, as the layer sees them, and then the tensors of any epilogue.
+std::vector<Argument> arguments_of(const Problem& problem) {
   std::vector<int64_t> input;
   std::vector<int64_t> filter;
   std::vector<int64_t> output;
@@ -34,9 +35,14 @@ std::array<Argument, 3> arguments_of(const Problem& problem) {
   const std::string x = shape_text(problem.n, problem.c, input, problem.layout);
   const std::string w = shape_text(outer, inner / problem.groups, filter, problem.filter_layout);
   const std::string y = shape_text(problem.n, problem.k, output, problem.out_layout);
-  if (problem.dir == Direction::fwd) return {{{"x", x}, {"w", w}, {"y", y}}};
-  if (problem.dir == Direction::bwd_data) return {{{"dy", y}, {"w", w}, {"dx", x}}};
-  return {{{"x", x}, {"dy", y}, {"dw", w}}};
+  if (problem.dir == Direction::bwd_data) return {{"dy", y}, {"w", w}, {"dx", x, true}};
+  const bool forward = problem.dir == Direction::fwd;
+  std::vector<Argument> arguments{{"x", x}, forward ? Argument{"w", w} : Argument{"dy", y}};
+  arguments.push_back(forward ? Argument{"y", y, true} : Argument{"dw", w, true});
+  if (problem.epilogue.bias)
+    arguments.push_back({forward ? "bias" : "dbias", fmt::format("[{}]", problem.k), !forward});
+  if (problem.epilogue.residual) arguments.push_back({"residual", y});
+  return arguments;
 }
 
 std::string figures_text(const std::optional<Figures>& figures) {
@@ -52,22 +58,18 @@ std::string figures_text(const std::optional<Figures>& figures) {
 }
 
 std::string launch_text(const Problem& problem, const native::KernelSource& kernel,
-                        const std::array<Argument, 3>& arguments) {
+                        const std::vector<Argument>& arguments) {
   // A transposed layer's input is the output side of the convolution that computes it.
   const bool swapped = problem.transposed && problem.dir == Direction::bwd_weight;
-  const std::string names[] = {arguments[swapped ? 1 : 0].name,
-                               arguments[swapped ? 0 : 1].name,
-                               arguments[2].name,
-                               "workspace",
-                               "nullptr",
-                               "nullptr"};
+  const std::string operands =
+      fmt::format("{}, {}, {}, workspace, {}, {}", arguments[swapped ? 1 : 0].name, arguments[swapped ? 0 : 1].name,
+                  arguments[2].name, problem.epilogue.bias ? arguments[3].name : "nullptr",
+                  problem.epilogue.residual ? "residual" : "nullptr");
   std::string text = "  cudaError_t status = cudaSuccess;\n";
   for (const native::Launch& launch : kernel.launches) {
-    std::vector<std::string> operands;
-    for (const native::Operand operand : launch.arguments) operands.push_back(names[static_cast<size_t>(operand)]);
-    text += fmt::format("  if (status == cudaSuccess) status = launch({}, {}, {}, {}, {}, stream, {});\n",
-                        launch.function, launch.blocks, launch.threads, launch.shared_bytes,
-                        &launch != kernel.launches.data(), fmt::join(operands, ", "));
+    text +=
+        fmt::format("  if (status == cudaSuccess) status = launch({}, {}, {}, {}, {}, stream, {});\n", launch.function,
+                    launch.blocks, launch.threads, launch.shared_bytes, &launch != kernel.launches.data(), operands);
   }
   return text + "  return status;\n";
 }
@@ -122,7 +124,11 @@ std::string standalone_source(const Problem& problem, const native::KernelSource
   int shared_bytes = 0;
   for (const native::Launch& launch : kernel.launches) shared_bytes = std::max(shared_bytes, launch.shared_bytes);
   std::string shapes;
-  for (const Argument& argument : arguments) shapes += fmt::format("//   {:<3}{}\n", argument.name, argument.shape);
+  std::string parameters;
+  for (const Argument& argument : arguments) {
+    shapes += fmt::format("//   {:<2} {}\n", argument.name, argument.shape);
+    parameters += fmt::format("{}void* {}, ", argument.is_result ? "" : "const ", argument.name);
+  }
   return fmt::format(
       R"(// {problem}
 // Kernel {kernel} of convrig {version}, under the MIT licence.
@@ -140,7 +146,7 @@ extern "C" size_t {name}_workspace() {{ return {workspace}; }}
 
 // Queues the convolution on the stream.
 extern "C" cudaError_t {name}(
-    const void* {first}, const void* {second}, void* {result}, void* workspace, cudaStream_t stream);
+    {parameters}void* workspace, cudaStream_t stream);
 
 #pragma nv_diag_suppress 177, 186  // One shape leaves parts of the template unused.
 
@@ -151,7 +157,7 @@ namespace {{
 }}  // namespace
 
 extern "C" cudaError_t {name}(
-    const void* {first}, const void* {second}, void* {result}, void*{used}, cudaStream_t stream) {{
+    {parameters}void* workspace, cudaStream_t stream) {{
 {launch}}}
 )",
       fmt::arg("problem", describe(problem)), fmt::arg("kernel", kernel.name), fmt::arg("version", CONVRIG_VERSION),
@@ -160,9 +166,7 @@ extern "C" cudaError_t {name}(
       fmt::arg("shapes", shapes), fmt::arg("gpus", kernel.wgmma ? "sm_90" : "sm_80 or later"),
       fmt::arg("architecture", kernel.wgmma ? "-gencode=arch=compute_90a,code=sm_90a" : "-arch=native"),
       fmt::arg("launcher", kLauncher), fmt::arg("shared", std::max(native::divide_up(shared_bytes, 1024), 1)),
-      fmt::arg("workspace", kernel.workspace), fmt::arg("first", arguments[0].name),
-      fmt::arg("second", arguments[1].name), fmt::arg("result", arguments[2].name),
-      fmt::arg("used", kernel.workspace > 0 ? " workspace" : " /*workspace*/"),
+      fmt::arg("workspace", kernel.workspace), fmt::arg("parameters", parameters),
       fmt::arg("device", without_c_names(native::text_of(kernel))),
       fmt::arg("launch", launch_text(problem, kernel, arguments)));
 }

@@ -7,7 +7,7 @@ from support import ROOT, rows
 
 # Each family in each direction and layout.
 KINDS = 27
-MODERN_KINDS = 30
+MODERN_KINDS = 45
 
 
 def family_problems(count, seed, most_pixels, *flags):

@@ -19,18 +19,20 @@ bool is_left_to_cudnn(const Layer& layer) {
 }
 
 Fit depthwise_fit(const Layer& layer) {
-  const bool takes = layer.is_depthwise() && !layer.is_3d() && layer.has_int_offsets() &&
-                     (layer.element_bytes() == 2 || layer.x_planar == layer.y_planar);
-  return takes ? Fit::raced : Fit::none;
+  return layer.is_depthwise() && layer.x_planar == layer.y_planar ? Fit::raced : Fit::none;
 }
 
 Fit toeplitz_fit(const Layer& layer) {
   const bool slides = layer.depth.stride == 1 && layer.rows.stride == 1 && layer.cols.stride == 1;
-  // Registers serve small filters better.
-  const bool pays = layer.is_3d() || layer.taps() > 25;
-  return layer.is_depthwise() && layer.element_bytes() == 2 && layer.x_planar && layer.y_planar && slides && pays
-             ? Fit::raced
-             : Fit::none;
+  if (!layer.is_depthwise() || layer.element_bytes() != 2 || !slides) return Fit::none;
+  // Registers serve small filters better, but cannot change the layout.
+  return layer.is_3d() || layer.taps() > 25 || layer.x_planar != layer.y_planar ? Fit::raced : Fit::none;
+}
+
+Fit scatter_fit(const Layer& layer) {
+  const auto [source, result] = layer.backward() ? std::pair{layer.k, layer.c} : std::pair{layer.c, layer.k};
+  const bool thins = layer.groups == 1 && result <= 4 && source >= 16;
+  return thins && layer.direction != CONVRIG_BWD_WEIGHT && layer.dtype != CONVRIG_F32 ? Fit::raced : Fit::none;
 }
 
 std::string_view matrix_label(const Layer& layer) {
@@ -49,6 +51,8 @@ Fit matrix_fit(const Layer& layer) {
 
 Fit packed_fit(const Layer& layer) {
   if (layer.dtype == CONVRIG_F32 || layer.is_depthwise() || is_left_to_cudnn(layer)) return Fit::none;
+  // In tf32, dy is rounded before anything is added up.
+  if (layer.has_bias_gradient() && layer.dtype == CONVRIG_TF32) return Fit::none;
   // Where both take a layer, the matrix family wins unless each element of the source has much to do.
   const int channels = std::min(layer.c, layer.k) / layer.groups;
   const bool pays = layer.is_stem() ? has_planar_image(layer) || layer.taps() > 49
@@ -62,11 +66,12 @@ void by_direction(const Layer& layer, const Visit& visit) {
 }
 
 constexpr Family kFamilies[] = {
-    {depthwise_fit, [](const Layer&) -> std::string_view { return "depthwise"; }, depthwise_tilings},
     {toeplitz_fit, [](const Layer&) -> std::string_view { return "toeplitz"; }, toeplitz_tilings},
+    {depthwise_fit, [](const Layer&) -> std::string_view { return "depthwise"; }, depthwise_tilings},
+    {scatter_fit, [](const Layer&) -> std::string_view { return "scatter"; }, scatter_tilings},
     {matrix_fit, matrix_label, by_direction<matrix_data_tilings, matrix_weight_tilings>},
     {packed_fit, [](const Layer&) -> std::string_view { return "packed"; },
-     by_direction<packed_data_tilings, packed_weight_tilings>, 2, true},
+     by_direction<packed_data_tilings, packed_weight_tilings>, 2},
 };
 
 }  // namespace
@@ -74,16 +79,13 @@ constexpr Family kFamilies[] = {
 std::span<const Family> families() { return kFamilies; }
 
 const char* why_no_kernel(const Layer& layer) {
-  if (layer.has_bias_gradient() && packed_fit(layer) == Fit::none)
-    return "no native kernel makes this layer's bias gradient";
   if (std::any_of(std::begin(kFamilies), std::end(kFamilies),
                   [&](const Family& one) { return one.fit(layer) != Fit::none; }))
     return "its filter, stride or dilation is too large for a native kernel's tiles";
   if (is_left_to_cudnn(layer)) return "wide, aligned convolutions in NHWC are left to cuDNN";
-  if (!layer.is_depthwise()) return "in f32, native kernels take depthwise layers alone";
-  if (layer.is_3d()) return "in 3D, native depthwise kernels take bf16 and f16, in NCHW, with a stride of 1";
-  if (!layer.has_int_offsets()) return "native depthwise kernels take tensors of up to 2^30 elements";
-  return "in f32, native kernels take an input and an output of one layout";
+  if (layer.is_depthwise()) return "native kernels take this depthwise layer with an input and an output of one layout";
+  return layer.dtype == CONVRIG_TF32 ? "native kernels make no bias gradient in tf32"
+                                     : "in f32, native kernels take depthwise layers alone";
 }
 
 }  // namespace convrig::native

@@ -17,7 +17,6 @@ struct Family {
   void (*tilings)(const Layer&, const Visit&);
   /// How many times the usual number of kernels it sends to a race, where its estimate is less sure.
   size_t share_of_race = 1;
-  bool makes_bias_gradient = false;
 };
 
 std::span<const Family> families();
@@ -27,6 +26,7 @@ const char* why_no_kernel(const Layer& layer);
 
 void depthwise_tilings(const Layer& layer, const Visit& visit);
 void toeplitz_tilings(const Layer& layer, const Visit& visit);
+void scatter_tilings(const Layer& layer, const Visit& visit);
 void matrix_data_tilings(const Layer& layer, const Visit& visit);
 void matrix_weight_tilings(const Layer& layer, const Visit& visit);
 void packed_data_tilings(const Layer& layer, const Visit& visit);

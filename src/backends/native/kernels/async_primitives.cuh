@@ -9,11 +9,6 @@ using Barrier = unsigned long long;
 // Tells the compiler that all lanes of a warp hold the same value.
 __device__ __forceinline__ int uniform(int value) { return __shfl_sync(~0U, value, 0); }
 
-__device__ __forceinline__ Word rounded_to_tf32(Word value) {
-  asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(value) : "f"(__uint_as_float(value)));
-  return value;
-}
-
 __device__ __forceinline__ void sync_threads(int name, int count) {
   asm volatile("bar.sync %0, %1;" ::"r"(name), "r"(count) : "memory");
 }
@@ -55,14 +50,6 @@ __device__ __forceinline__ void wait_for_barrier(Barrier* barrier, int parity) {
                "r"(parity)
                : "memory");
 #undef WAIT
-}
-
-// As multiply, for 16 x 8 times 8 x 8 in tf32.
-__device__ __forceinline__ void multiply_tf32(float (&sums)[4], const Word* a, const Word* b) {
-  asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
-      "{%0, %1, %2, %3};"
-      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
 }
 
 #if WARPGROUP_MMA

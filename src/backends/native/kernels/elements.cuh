@@ -1,5 +1,7 @@
 // ---- Elements, and the windows through which a convolution sees them. ----
 
+using Index = long long;
+
 __device__ constexpr int lesser(int a, int b) { return a < b ? a : b; }
 __device__ constexpr int greater(int a, int b) { return a > b ? a : b; }
 __device__ constexpr int divide_up(int a, int b) { return (a + b - 1) / b; }
@@ -31,18 +33,17 @@ __device__ __forceinline__ float value_at(const Bits<kBytes>& pack, int index) {
   }
 }
 
-// The only rounding that a convolution undergoes.
-template <int kCount>
+template <int kCount, bool kRelu = false>
 __device__ __forceinline__ Pack<kCount> rounded(const float* values) {
   Pack<kCount> pack;
   if constexpr (sizeof(Element) == 4) {
 #pragma unroll
     for (int i = 0; i < kCount; ++i) pack.word[i] = __float_as_uint(values[i]);
   } else if constexpr (kCount == 1) {
-    pack.word[0] = static_cast<unsigned short>(rounded_pair(values[0], 0));
+    pack.word[0] = static_cast<unsigned short>(rounded_pair<kRelu>(values[0], 0));
   } else {
 #pragma unroll
-    for (int i = 0; i < kCount / 2; ++i) pack.word[i] = rounded_pair(values[2 * i], values[2 * i + 1]);
+    for (int i = 0; i < kCount / 2; ++i) pack.word[i] = rounded_pair<kRelu>(values[2 * i], values[2 * i + 1]);
   }
   return pack;
 }
@@ -63,4 +64,12 @@ __device__ constexpr int tap_at(int output, int cell) {
       kBackward ? output + Axis::kPad - pixel * Axis::kStride : pixel + Axis::kPad - output * Axis::kStride;
   return reach >= 0 && reach % Axis::kDilation == 0 && reach / Axis::kDilation < Axis::kTaps ? reach / Axis::kDilation
                                                                                              : -1;
+}
+
+// The source pixel that a filter tap joins to a result pixel. It is negative if there is none.
+template <typename Axis>
+__device__ constexpr int source_at(int result, int tap) {
+  if (!kBackward) return result * Axis::kStride - Axis::kPad + tap * Axis::kDilation;
+  const int reach = result + Axis::kPad - tap * Axis::kDilation;
+  return reach % Axis::kStride == 0 ? reach / Axis::kStride : -1;
 }

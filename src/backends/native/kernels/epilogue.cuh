@@ -1,4 +1,6 @@
-// ---- The epilogue: activation(convolution + bias + residual), on a result's way to the tensor. ----
+// ---- The epilogue: activation(convolution + bias + residual). ----
+// A family starts its sums at the bias, and passes them through `finished`. A residual is read in the order in which
+// results leave, so it is added to the rounded sums, and then the activation waits for it.
 
 // Each keeps a NaN, as PyTorch's does.
 __device__ __forceinline__ float activated(float value) {
@@ -21,43 +23,40 @@ __device__ __forceinline__ float activated(float value) {
   }
 }
 
+template <int kCount>
+__device__ __forceinline__ Pack<kCount> activated_and_rounded(const float* sums) {
+  if constexpr (Epilogue::kActivation == 1 && sizeof(Element) == 2) return rounded<kCount, true>(sums);
+  float values[kCount];
+#pragma unroll
+  for (int i = 0; i < kCount; ++i) values[i] = activated(sums[i]);
+  return rounded<kCount>(values);
+}
+
+template <int kCount>
+__device__ __forceinline__ Pack<kCount> finished(const float* sums) {
+  return Epilogue::kResidual ? rounded<kCount>(sums) : activated_and_rounded<kCount>(sums);
+}
+
+template <int kCount>
+__device__ __forceinline__ Pack<kCount> biases_at(const Element* bias, int channel, bool exists) {
+  Pack<kCount> pack{};
+  if (Epilogue::kBias && exists) pack = read_constant<Pack<kCount>>(bias + channel);
+  return pack;
+}
+
 struct Output {
   Element* result;
-  const Element* bias;
   const Element* residual;
 
-  __device__ static int channel_at(Epilogue::Offset offset) {
-    return offset / Epilogue::kChannelStride % Epilogue::kChannels;
-  }
-
-  // The convolution arrives rounded, as it does at PyTorch's own bias.
-  template <int kCount>
-  __device__ __forceinline__ void store(Epilogue::Offset offset, Pack<kCount> pack, int channel) const {
-    if constexpr (Epilogue::kBias || Epilogue::kResidual || Epilogue::kActivation != 0) {
-      constexpr bool kOneChannel = Epilogue::kChannelStride % kCount == 0;
-      constexpr bool kOnePixel = Epilogue::kChannelStride == 1 && Epilogue::kChannels % kCount == 0;
-      Pack<kCount> biases, residuals;
-      if constexpr (Epilogue::kBias && kOnePixel) biases = read_constant<Pack<kCount>>(bias + channel);
-      if constexpr (Epilogue::kResidual) residuals = read_constant<Pack<kCount>>(residual + offset);
+  template <int kCount, typename Offset>
+  __device__ __forceinline__ void store(Offset offset, Pack<kCount> pack) const {
+    if constexpr (Epilogue::kResidual) {
+      const auto residuals = read_constant<Pack<kCount>>(residual + offset);
       float values[kCount];
 #pragma unroll
-      for (int i = 0; i < kCount; ++i) {
-        values[i] = value_at(pack, i);
-        if constexpr (Epilogue::kBias) {
-          values[i] +=
-              kOnePixel ? value_at(biases, i)
-                        : value_at(read_constant<Pack<1>>(bias + (kOneChannel ? channel : channel_at(offset + i))), 0);
-        }
-        if constexpr (Epilogue::kResidual) values[i] += value_at(residuals, i);
-        values[i] = activated(values[i]);
-      }
-      pack = rounded<kCount>(values);
+      for (int i = 0; i < kCount; ++i) values[i] = value_at(pack, i) + value_at(residuals, i);
+      pack = activated_and_rounded<kCount>(values);
     }
     write(result + offset, pack);
-  }
-
-  template <int kCount>
-  __device__ __forceinline__ void store(Epilogue::Offset offset, Pack<kCount> pack) const {
-    store<kCount>(offset, pack, channel_at(offset));
   }
 };

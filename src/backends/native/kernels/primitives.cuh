@@ -45,14 +45,28 @@ __device__ __forceinline__ float high_half(Word word) {
   return value;
 }
 
+// The conversion can do a ReLU at no cost, and keeps a NaN.
+template <bool kRelu = false>
 __device__ __forceinline__ Word rounded_pair(float low, float high) {
   Word word;
-  if constexpr (kBf16) {
-    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
-  } else {
-    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+#define CONVERT(form)                                                                \
+  if constexpr (kBf16) {                                                             \
+    asm("cvt.rn" form ".bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low)); \
+  } else {                                                                           \
+    asm("cvt.rn" form ".f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));  \
   }
+  if constexpr (kRelu) {
+    CONVERT(".relu")
+  } else {
+    CONVERT("")
+  }
+#undef CONVERT
   return word;
+}
+
+__device__ __forceinline__ Word rounded_to_tf32(Word value) {
+  asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(value) : "f"(__uint_as_float(value)));
+  return value;
 }
 
 __device__ __forceinline__ Word shared_address(const void* pointer) {
@@ -119,6 +133,14 @@ __device__ __forceinline__ void multiply(float (&sums)[4], const Word* a, const 
     MULTIPLY("m16n8k16", "{%4, %5, %6, %7}, {%8, %9}", "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
   }
 #undef MULTIPLY
+}
+
+// As multiply, for 16 x 8 times 8 x 8 in tf32.
+__device__ __forceinline__ void multiply_tf32(float (&sums)[4], const Word* a, const Word* b) {
+  asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
+      "{%0, %1, %2, %3};"
+      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
 }
 
 // From sm_90 on, a launch's second kernel starts while the first still runs, and waits inside for its results.

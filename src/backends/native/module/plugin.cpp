@@ -72,13 +72,10 @@ convrig_status launch(void* state, void* handle, const convrig_problem* problem,
     const Driver& driver = static_cast<State*>(state)->driver;
     const Kernel& kernel = *static_cast<Kernel*>(handle);
     auto operands = operands_of(problem->direction, *buffers);
-    for (size_t i = 0; i < kernel.functions.size(); ++i) {
-      const Launch& launch = kernel.source.launches[i];
-      std::array<void*, operands.size()> arguments{};
-      std::transform(launch.arguments.begin(), launch.arguments.end(), arguments.begin(),
-                     [&](Operand operand) { return &operands[static_cast<size_t>(operand)]; });
-      driver.launch(kernel.functions[i], launch, arguments.data(), buffers->stream, i > 0);
-    }
+    std::array<void*, operands.size()> arguments{};
+    std::transform(operands.begin(), operands.end(), arguments.begin(), [](void*& operand) { return &operand; });
+    for (size_t i = 0; i < kernel.functions.size(); ++i)
+      driver.launch(kernel.functions[i], kernel.source.launches[i], arguments.data(), buffers->stream, i > 0);
   });
 }
 

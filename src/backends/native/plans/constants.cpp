@@ -32,6 +32,10 @@ Constants& Constants::flags(std::initializer_list<Flag> values) {
   return line(definition(in_struct_, "bool", values, [](bool value) { return value ? "true" : "false"; }));
 }
 
+Constants& Constants::filter(const Extent& axis) {
+  return numbers({{"kTaps", axis.taps}, {"kStride", axis.stride}, {"kDilation", axis.dilation}, {"kPad", axis.pad}});
+}
+
 Constants& Constants::line(const std::string& text) {
   text_ += (in_struct_ ? "  " : "") + text + "\n";
   return *this;

@@ -26,6 +26,8 @@ class Constants {
   /// Each of these is a line.
   Constants& numbers(std::initializer_list<Named> values);
   Constants& flags(std::initializer_list<Flag> values);
+  /// The taps, stride, dilation and pad along an axis.
+  Constants& filter(const Extent& axis);
   Constants& line(const std::string& text);
 
   Constants& open(std::string_view struct_name, std::string_view comment);

@@ -15,7 +15,7 @@ namespace {
 void visit_tilings(const Layer& layer, const std::function<void(const Family&, const Tiling&)>& visit) {
   bool any = false;
   for (const Family& family : families()) {
-    const Fit fit = layer.has_bias_gradient() && !family.makes_bias_gradient ? Fit::none : family.fit(layer);
+    const Fit fit = family.fit(layer);
     if (fit == Fit::none || (fit == Fit::last_resort && any)) continue;
     family.tilings(layer, [&](const Tiling& tiling) {
       if (tiling.use.resident(kMostSharedBytes) == 0) return;
@@ -44,20 +44,35 @@ int quads_per_block(int quads, int splits, int threads) {
   return per_block;
 }
 
-void define_epilogue(Constants& constants, const Layer& layer) {
-  const int channels = layer.backward() ? layer.c : layer.k;
-  const int64_t elements = layer.result_elements();
-  const bool planar = layer.backward() ? layer.x_planar : layer.y_planar;
+void add_epilogue(KernelSource& kernel, Constants& constants, const Layer& layer) {
   constants.open("Epilogue", "What follows the convolution. Activations have the numbers of convrig/plugin.h.")
-      .line(elements > UINT32_MAX ? "using Offset = unsigned long long;" : "using Offset = unsigned;")
       .flags({{"kBias", layer.bias}, {"kResidual", layer.residual}})
       .numbers({{"kActivation", layer.activation}, {"kSlopeBits", std::bit_cast<int32_t>(layer.slope)}})
-      .numbers({{"kChannels", channels}, {"kChannelStride", planar ? elements / layer.n / channels : 1}})
       .close();
+  kernel.parts.insert(kernel.parts.begin(), "epilogue");
+}
+
+void add_sum_of_splits(KernelSource& kernel, Constants& constants, const Layer& layer, const ResourceUse& use) {
+  constexpr int kSumThreads = 256;
+  const int quads = use.partial_sums / 4;
+  const int per_block = quads_per_block(quads, use.splits, kSumThreads);
+  // With one split there are no partial sums, and so no gaps among them.
+  const int room = use.splits > 1 ? use.summed_channels : 0;
+  constants.open("Sum", "A split's partial sums, in fours, and the kernel that adds up the splits.")
+      .numbers({{"kQuads", quads}, {"kQuadsPerBlock", per_block}, {"kThreads", kSumThreads}})
+      .numbers({{"kFirstBias", summed_weights_of(layer, room)}, {"kBiases", layer.bias ? layer.k : 0}})
+      .numbers({{"kRoom", room}, {"kTaps", layer.taps()}, {"kInputs", layer.c / layer.groups}})
+      .flags({{"kPlanar", layer.w_planar}})
+      .close()
+      .numbers({{"kSplits", use.splits}});
+  kernel.parts.insert(kernel.parts.begin(), "gradients");
+  if (use.splits == 1) return;
+  kernel.parts.emplace_back("split_sum");
+  kernel.launches.push_back({"add_partial_sums", divide_up(quads, per_block), kSumThreads, kSumThreads * 16});
+  kernel.workspace += sizeof(float) * static_cast<size_t>(use.splits) * static_cast<size_t>(use.partial_sums);
 }
 
 KernelSource source_of(const Layer& layer, const Family& family, const Tiling& tiling) {
-  using enum Operand;
   const ResourceUse& use = tiling.use;
   Constants constants(layer);
   constants.numbers({{"kThreads", use.threads}, {"kBlocksPerSm", use.resident(kMostSharedBytes)}});
@@ -65,38 +80,16 @@ KernelSource source_of(const Layer& layer, const Family& family, const Tiling& t
                       .parts = tiling.define(constants),
                       .workspace = use.packed_bytes,
                       .wgmma = use.wgmma};
-  kernel.parts.insert(kernel.parts.begin(), "elements");
-  if (use.producers > 0) {
-    kernel.primitives.emplace_back("async_primitives");
-    if (use.packing_blocks > 0)
-      kernel.launches.push_back({"pack", use.packing_blocks, kPackingThreads, 0, {first, second, workspace}});
-    kernel.launches.push_back(
-        {"convolve", use.blocks, use.threads, use.shared_bytes, {first, second, workspace, result, bias}});
-  } else {
-    kernel.launches = {
-        {"convolve", use.blocks, use.threads, use.shared_bytes, {first, second, use.splits > 1 ? workspace : result}}};
-  }
+  if (use.producers > 0) kernel.primitives.emplace_back("async_primitives");
+  if (use.packing_blocks > 0) kernel.launches.push_back({"pack", use.packing_blocks, kPackingThreads});
+  kernel.launches.push_back({"convolve", use.blocks, use.threads, use.shared_bytes});
+  if (use.unpacking_blocks > 0) kernel.launches.push_back({"unpack", use.unpacking_blocks, kPackingThreads});
   if (layer.direction == CONVRIG_BWD_WEIGHT) {
-    constexpr int kSumThreads = 256;
-    const int quads = use.partial_sums / 4;
-    const int per_block = quads_per_block(quads, use.splits, kSumThreads);
-    constants.open("Sum", "A split's partial sums, in fours, and the kernel that adds up the splits.")
-        .numbers({{"kQuads", quads}, {"kQuadsPerBlock", per_block}, {"kThreads", kSumThreads}})
-        .numbers({{"kFirstBias", layer.w_elements()}, {"kBiases", layer.bias ? layer.k : 0}})
-        .close()
-        .numbers({{"kSplits", use.splits}});
-    if (use.splits > 1) {
-      kernel.parts.emplace_back("split_sum");
-      kernel.launches.push_back(
-          {"add_partial_sums", divide_up(quads, per_block), kSumThreads, kSumThreads * 16, {workspace, result, bias}});
-      kernel.workspace += sizeof(float) * static_cast<size_t>(use.splits) * static_cast<size_t>(use.partial_sums);
-    }
+    add_sum_of_splits(kernel, constants, layer, use);
   } else {
-    define_epilogue(constants, layer);
-    kernel.parts.insert(kernel.parts.begin() + 1, "epilogue");
-    if (use.producers == 0) kernel.launches.back().arguments.push_back(bias);
-    kernel.launches.back().arguments.push_back(residual);
+    add_epilogue(kernel, constants, layer);
   }
+  kernel.parts.insert(kernel.parts.begin(), "elements");
   kernel.constants = constants.text();
   return kernel;
 }

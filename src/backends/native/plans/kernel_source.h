@@ -7,13 +7,11 @@
 
 namespace convrig::native {
 
-/// A direction's two inputs and its result, the scratch memory, and the inputs of the epilogue.
-enum class Operand { first, second, result, workspace, bias, residual };
-
+/// Every function takes the same six pointers: the direction's two inputs, its result, the workspace, the bias and the
+/// residual.
 struct Launch {
   const char* function = "";
   int blocks = 0, threads = 0, shared_bytes = 0;
-  std::vector<Operand> arguments;
 };
 
 /// A kernel's text, and the launches that make one convolution. Each launch but the first waits inside for the one

@@ -46,10 +46,8 @@ Layer layer_of(const convrig_problem& problem) {
   decline_if(
       std::max({problem.x.elements / problem.c, problem.y.elements / problem.k, problem.w.elements}) > kMostElements,
       "native kernels take up to 2^30 weights, and 2^30 pixels in a batch");
-  // In tf32, dy is rounded before anything is added up.
-  decline_if(problem.direction == CONVRIG_BWD_WEIGHT && problem.bias != CONVRIG_NO_BIAS &&
-                 (problem.bias == CONVRIG_BIAS_ON_X || problem.dtype == CONVRIG_TF32),
-             "native kernels make no bias gradient in tf32 or for a transposed layer");
+  decline_if(problem.direction == CONVRIG_BWD_WEIGHT && problem.bias == CONVRIG_BIAS_ON_X,
+             "native kernels make no bias gradient for a transposed layer");
   decline_if(problem.activation > CONVRIG_HARDSWISH, "native kernels do not know this activation");
   Layer layer{.direction = problem.direction,
               .dtype = problem.dtype,

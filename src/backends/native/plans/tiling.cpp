@@ -14,6 +14,14 @@ int ResourceUse::resident(int shared_per_sm) const {
                    (shared_per_sm + kSharedKeptPerBlock) / (shared_bytes + kSharedKeptPerBlock)});
 }
 
+int summed_weights_of(const Layer& layer, int summed_channels) {
+  return layer.k * layer.taps() * (summed_channels > 0 ? summed_channels : layer.c / layer.groups);
+}
+
+int partial_sums_of(const Layer& layer, int summed_channels) {
+  return round_up(summed_weights_of(layer, summed_channels) + (layer.bias ? layer.k : 0), 4);
+}
+
 std::vector<int> shares_of(int items, int others) {
   std::vector<int> shares{1};
   for (const int blocks : {1056, 792, 528, 396, 264, 216, 132, 108, 66, 1}) {

@@ -22,11 +22,13 @@ struct ResourceUse {
   double code = 0;          ///< Instructions in the kernel's text.
   int splits = 1;           ///< How many blocks add to each weight; a second kernel sums them.
   int partial_sums = 0;     ///< Of one split.
+  int summed_channels = 0;  ///< The room under each tap among those; 0 if they are in the filter's own order.
   int producers = 0;        ///< Warpgroups that only fill a pipeline.
   double device_bytes = 0;  ///< To and from the GPU's memory, by all blocks.
   double copies = 0;        ///< The producers' asynchronous copies.
   double gather_batches = 0, gather_loads = 0, gathered_bytes = 0;  ///< Their loads through registers.
-  int packing_blocks = 0;  ///< Of a kernel that first packs the inputs into the workspace.
+  int packing_blocks = 0;    ///< Of a kernel that first packs the inputs into the workspace.
+  int unpacking_blocks = 0;  ///< Of a kernel that then takes the result from the workspace.
   size_t packed_bytes = 0;
   bool wgmma = false;  ///< Needs sm_90a.
 
@@ -56,6 +58,13 @@ using Visit = std::function<void(const Tiling&)>;
 inline constexpr int kMostSharedBytes = 227 << 10;
 
 inline constexpr int kPackingThreads = 256;
+
+/// Of all splits together.
+inline constexpr int64_t kMostPartialSums = int64_t{1} << 28;
+
+/// How many partial sums come before those of the bias, and how many there are in all.
+int summed_weights_of(const Layer& layer, int summed_channels);
+int partial_sums_of(const Layer& layer, int summed_channels = 0);
 
 /// How many of `items` each of a kernel's blocks might take, when `others` blocks share each item: the least that fill
 /// a large GPU once, twice and so on.

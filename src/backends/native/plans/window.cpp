@@ -28,8 +28,7 @@ Window::Window(const Extent& axis, bool backward, int results)
 
 void Window::define(Constants& constants, std::string_view name) const {
   constants.open(name, "The filter along this axis, and a position's window.")
-      .numbers(
-          {{"kTaps", extent.taps}, {"kStride", extent.stride}, {"kDilation", extent.dilation}, {"kPad", extent.pad}})
+      .filter(extent)
       .numbers(
           {{"kOutputs", outputs}, {"kWindow", cells()}, {"kStep", step}, {"kOrigin", origin}, {"kSpacing", spacing}});
   const int gap = cells() > 1 ? offsets[1] : 1;

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <climits>
 #include <numeric>
 #include <set>
 
@@ -23,11 +24,16 @@ struct Patch {
   bool planar() const { return layer.x_planar; }
   bool for_weights() const { return layer.direction == CONVRIG_BWD_WEIGHT; }
   int taps() const { return rows.extent.taps * cols.extent.taps; }
-  int bands() const { return divide_up(layer.rows.taps, rows.extent.taps); }
+  int row_bands() const { return divide_up(layer.rows.taps, rows.extent.taps); }
+  int bands() const { return layer.depth.taps * row_bands(); }
+  int source_depth() const { return layer.backward() ? layer.depth.output : layer.depth.input; }
+  int patched_depth() const { return layer.backward() ? layer.depth.input : layer.depth.output; }
+  int count() const { return layer.n * patched_depth() * per_slice(); }
+  int sums() const { return lanes * (taps() + (layer.has_bias_gradient() ? 1 : 0)); }
   int widest_vector() const { return 16 / layer.element_bytes(); }
   int source_run() const { return planar() ? vector_for(widest_vector(), {cols.source_size, cols.step}) : 1; }
   int patched_run() const { return planar() ? vector_for(widest_vector(), {cols.result_size, cols.outputs}) : 1; }
-  int per_image() const {
+  int per_slice() const {
     return divide_up(rows.result_size, rows.outputs) * divide_up(cols.result_size, cols.outputs);
   }
   int results() const { return rows.outputs * cols.outputs; }
@@ -44,7 +50,7 @@ struct Patch {
     // Widened values wait for the filter's later rows.
     const int widened =
         layer.element_bytes() == 2 ? std::min(rows.extent.taps - 1, rows.outputs) * cols.cells() * lanes / 2 : 0;
-    return 32 + window + own + widened + taps() * lanes;
+    return 32 + window + own + widened + sums();
   }
 
   double instructions() const {
@@ -62,11 +68,11 @@ struct DepthwiseBlock {
   int threads() const { return round_up(columns * workers, 32); }
   int channel_blocks() const { return divide_up(patch.layer.c, columns * patch.lanes); }
   int band_blocks() const { return patch.for_weights() ? patch.bands() : 1; }
-  int batches() const { return divide_up(patch.layer.n * patch.per_image(), workers); }
+  int batches() const { return divide_up(patch.count(), workers); }
   int weights() const { return columns * patch.lanes * patch.layer.taps(); }
   int source_plane() const { return patch.rows.source_size * patch.cols.source_size; }
   int patched_plane() const { return patch.rows.result_size * patch.cols.result_size; }
-  int staged_size(int plane) const { return staged ? round_up(workers / patch.per_image() * columns * plane, 8) : 0; }
+  int staged_size(int plane) const { return staged ? round_up(workers / patch.per_slice() * columns * plane, 8) : 0; }
   int source_at() const { return patch.for_weights() ? 0 : round_up(weights(), 8); }
   int patched_at() const { return source_at() + staged_size(source_plane()); }
   int copied(int per_channel) const {
@@ -95,7 +101,8 @@ struct DepthwiseBlock {
     const double halo = with_halo(rows, std::max(1.0 * workers / across, 1.0)) * with_halo(patch.cols, workers);
     const int run = run_bytes();
     const int sectors = reads_whole_lines() ? run : round_up(run, 32) + (run % 32 + pixel_bytes() % 32 != 0 ? 16 : 0);
-    return (source_plane() * halo + patched_plane()) * workers / patch.per_image() * sectors;
+    const int slices = patch.for_weights() ? 1 : patch.layer.depth.taps;
+    return (source_plane() * halo * slices + patched_plane()) * workers / patch.per_slice() * sectors;
   }
 
   double wavefronts_per_access() const {
@@ -125,25 +132,28 @@ struct DepthwiseBlock {
     use.lines = use.bytes * lines_per_byte();
     const bool copies_wait = staged && copied(source_plane()) * layer.element_bytes() < 4;
     use.round_trips = patches_per_thread * (copies_wait ? 1 + copies / warps / 4 : 1);
+    if (!patch.for_weights()) use.round_trips += layer.depth.taps - 1;
     use.code = patch.instructions();
-    const int sums = patch.lanes * patch.taps();
+    const int sums = patch.sums();
     use.wavefronts += warps * sums * (patch.for_weights() ? 2 : 0.5 * passes);
     if (!patch.for_weights()) return use;
     use.instructions += warps * (3 * sums + 40);
     use.shared_bytes = std::max(use.shared_bytes, sums * (threads() + 1) * 4);
     use.splits = splits;
-    use.partial_sums = round_up(layer.c * layer.taps(), 4);
+    use.partial_sums = partial_sums_of(layer);
     return use;
   }
 
   std::vector<std::string_view> define(Constants& constants) const {
     const Layer& layer = patch.layer;
     const int reach = patch.rows.extent.taps * layer.rows.dilation;
-    constants.flags({{"kPlanar", patch.planar()}, {"kStaged", staged}})
+    constants.line(layer.has_int_offsets() ? "using Offset = int;" : "using Offset = long long;")
+        .flags({{"kPlanar", patch.planar()}, {"kStaged", staged}})
         .numbers({{"kImages", layer.n}, {"kChannels", layer.c}})
         .numbers({{"kLanes", patch.lanes}, {"kColumns", columns}, {"kWorkers", workers}})
         .numbers({{"kFilterTaps", layer.taps()},
                   {"kBands", patch.bands()},
+                  {"kRowBands", patch.row_bands()},
                   {"kBandShift", layer.backward() ? -reach / layer.rows.stride : reach}});
     if (patch.for_weights()) {
       const auto helpers =
@@ -152,14 +162,18 @@ struct DepthwiseBlock {
     } else {
       constants.numbers({{"kFilterCopied", copied(layer.taps())}});
     }
+    constants.open("Depth", "The filter along this axis.").filter(layer.depth).close();
     patch.rows.define(constants, "Rows");
     patch.cols.define(constants, "Cols");
     constants.open("Source", "The tensor that windows read.")
-        .numbers({{"kHeight", patch.rows.source_size}, {"kWidth", patch.cols.source_size}})
+        .numbers(
+            {{"kDepth", patch.source_depth()}, {"kHeight", patch.rows.source_size}, {"kWidth", patch.cols.source_size}})
         .numbers({{"kRun", patch.source_run()}, {"kCopied", copied(source_plane())}, {"kStagedAt", source_at()}})
         .close()
         .open("Patched", "The tensor that is cut into patches.")
-        .numbers({{"kHeight", patch.rows.result_size}, {"kWidth", patch.cols.result_size}})
+        .numbers({{"kDepth", patch.patched_depth()},
+                  {"kHeight", patch.rows.result_size},
+                  {"kWidth", patch.cols.result_size}})
         .numbers({{"kRun", patch.patched_run()}, {"kCopied", copied(patched_plane())}, {"kStagedAt", patched_at()}})
         .close();
     return {"depthwise_window", patch.for_weights() ? "depthwise_weight" : "depthwise_data"};
@@ -181,9 +195,13 @@ std::vector<Window> patch_windows(const Layer& layer, const Extent& extent, std:
 
 void visit_block(DepthwiseBlock block, const Visit& visit) {
   const Patch& patch = block.patch;
+  if (int64_t{block.batches()} * block.channel_blocks() * block.band_blocks() > INT_MAX) return;
   for (const int share : patch.for_weights() ? shares_of(block.batches(), block.channel_blocks() * block.band_blocks())
                                              : std::vector{1}) {
     block.patches_per_thread = share;
+    if (patch.for_weights() &&
+        int64_t{divide_up(block.batches(), share)} * partial_sums_of(patch.layer) > kMostPartialSums)
+      continue;
     visit({{{{'v', patch.lanes},
              {'h', patch.rows.outputs},
              {'w', patch.cols.outputs},
@@ -199,17 +217,18 @@ void visit_block(DepthwiseBlock block, const Visit& visit) {
 
 void visit_blocks_of(const Patch& patch, const Visit& visit) {
   const int all_columns = patch.layer.c / patch.lanes;
-  const int patches = patch.layer.n * patch.per_image();
+  const int patches = patch.count();
+  const bool may_stage = patch.planar() && !patch.layer.is_3d() && patch.layer.has_int_offsets();
   std::set<std::tuple<int, int, bool>> blocks;
   for (const int most : {1, 2, 4, 8, 16, 32, 64}) {
     const int columns = std::min(most, all_columns);
     for (const int threads : {64, 128, 256, 512}) {
       const int workers = std::min(threads / columns, patches);
       // Where a block holds whole images, no halo is read twice.
-      const int whole_images = workers / patch.per_image() * patch.per_image();
+      const int whole_images = workers / patch.per_slice() * patch.per_slice();
       if (!patch.planar()) blocks.emplace(evened(all_columns, most), workers, false);
       blocks.emplace(columns, workers, false);
-      if (whole_images > 0) blocks.emplace(columns, whole_images, patch.planar());
+      if (whole_images > 0) blocks.emplace(columns, whole_images, may_stage);
     }
   }
   constexpr int kLargestStagedPlane = 1 << 14;
@@ -241,14 +260,14 @@ void visit_patches(const Layer& layer, const Extent& band, const Visit& visit) {
 }  // namespace
 
 void depthwise_tilings(const Layer& layer, const Visit& visit) {
-  if (layer.x_planar != layer.y_planar) return;
   visit_patches(layer, layer.rows, visit);
   // A large filter leaves no registers for a window, unless it is taken a few rows at a time: the fewest that move the
   // window by whole pixels.
   constexpr int kMostTapsAtOnce = 49;
   Extent band = layer.rows;
   band.taps = layer.backward() ? band.stride / std::gcd(band.stride, band.dilation) : 1;
-  if (layer.taps() > kMostTapsAtOnce && band.taps < layer.rows.taps) visit_patches(layer, band, visit);
+  if (layer.rows.taps * layer.cols.taps > kMostTapsAtOnce && band.taps < layer.rows.taps)
+    visit_patches(layer, band, visit);
 }
 
 }  // namespace convrig::native

@@ -2,7 +2,8 @@
 //
 // A block is kColumns runs of kLanes channels by kWorkers patches. Small NCHW planes pass through shared memory
 // (kStaged), because their rows are too short for a warp to read or write well. A large filter is taken in kBands bands
-// of rows: Rows describes the first, and each later one sees the source kBandShift rows further on.
+// of rows: Rows describes the first, and each later one sees the source kBandShift rows further on. In 3D, a
+// patch lies in one slice, and each tap in depth has its own kRowBands bands.
 
 constexpr int kTaps = Rows::kTaps * Cols::kTaps;
 constexpr int kBlockChannels = kColumns * kLanes;
@@ -19,7 +20,7 @@ __device__ constexpr int thread_of(int column, int worker) {
 // One thread's share of a batch of kWorkers patches.
 struct Patch {
   int first_channel, first_image;  // The block's.
-  int column, image, row, col;
+  int column, image, slice, row, col;
   bool exists;
 
   __device__ __forceinline__ explicit Patch(int batch) {
@@ -30,22 +31,27 @@ struct Patch {
     first_image = batch * kStagedImages;
     col = index % kPatchCols;
     row = index / kPatchCols % kPatchRows;
-    image = index / (kPatchCols * kPatchRows);
+    slice = index / (kPatchCols * kPatchRows) % Patched::kDepth;
+    image = index / (kPatchCols * kPatchRows * Patched::kDepth);
     exists = threadIdx.x < kColumns * kWorkers && image < kImages && first_channel + column * kLanes < kChannels;
   }
 
-  // Where its channels and its image start: in the tensor, or in the tensor's staged planes.
+  // Where its channels start in a slice of its image: in the tensor, or in the tensor's staged planes.
   template <typename Tensor>
-  __device__ __forceinline__ int start_in() const {
-    constexpr int kPlane = Tensor::kHeight * Tensor::kWidth;
+  __device__ __forceinline__ Offset start_in(int tensor_slice) const {
+    constexpr Offset kPlane = Tensor::kHeight * Tensor::kWidth;
     if constexpr (kStaged) return ((image - first_image) * kColumns + column) * kPlane;
-    return image * kChannels * kPlane + (first_channel + column * kLanes) * (kPlanar ? kPlane : 1);
+    constexpr Offset kVolume = Tensor::kDepth * kPlane;
+    return image * (kChannels * kVolume) + (first_channel + column * kLanes) * (kPlanar ? kVolume : 1) +
+           tensor_slice * (kPlanar ? kPlane : kPlane * kChannels);
   }
+
+  __device__ __forceinline__ int source_slice(int band) const { return source_at<Depth>(slice, band / kRowBands); }
 };
 
 template <typename Tensor>
-__device__ constexpr int pixel_at(int row, int col) {
-  return (row * Tensor::kWidth + col) * (kPlanar ? 1 : kChannels);
+__device__ constexpr Offset pixel_at(int row, int col) {
+  return (Offset{row} * Tensor::kWidth + col) * (kPlanar ? 1 : kChannels);
 }
 
 template <int kCount>
@@ -61,7 +67,7 @@ __device__ __forceinline__ void copy_in(Element* to, const Element* from) {
 template <typename Tensor, typename Visit>
 __device__ __forceinline__ void for_staged_planes(const Patch& patch, const Visit& visit) {
   constexpr int kPlane = Tensor::kHeight * Tensor::kWidth;
-  constexpr int kRun = kColumns * kPlane;
+  constexpr int kRun = kStaged ? kColumns * kPlane : 1;
   constexpr int kRounds = divide_up(kStagedImages * kRun, kThreads * Tensor::kCopied);
 #pragma unroll 4
   for (int round = 0; round < kRounds; ++round) {
@@ -86,19 +92,22 @@ struct Window {
   Pack<kLanes> packed[Down::kWindow][Across::kWindow];
   float widened[Down::kWindow][Across::kWindow];
 
-  __device__ __forceinline__ Window(const Element* tensor, const Patch& patch, int band) {
-    const int top = patch.row * Down::kStep + band * kBandShift;
+  bool exists;
+
+  __device__ __forceinline__ Window(const Element* tensor, const Patch& patch, int slice, int band)
+      : exists(patch.exists && within(slice, Tensor::kDepth)) {
+    const int top = patch.row * Down::kStep + band % kRowBands * kBandShift;
     const int left = patch.col * Across::kStep;
-    const Element* const corner = tensor + (patch.start_in<Tensor>() + pixel_at<Tensor>(top, left));
+    const Element* const corner = tensor + (patch.start_in<Tensor>(slice) + pixel_at<Tensor>(top, left));
 #pragma unroll
     for (int i = 0; i < Down::kWindow; ++i) {
       const int row = Down::kOrigin + Down::offset(i) * Down::kSpacing;
-      read_row(i, corner + pixel_at<Tensor>(row, 0), left, patch.exists && within(top + row, Tensor::kHeight));
+      read_row(i, corner + pixel_at<Tensor>(row, 0), left, exists && within(top + row, Tensor::kHeight));
     }
   }
 
   // In NCHW, the pixels from the patch's own column up to the next patch's are read Tensor::kRun at a time.
-  __device__ __forceinline__ void read_row(int i, const Element* start, int left, bool exists) {
+  __device__ __forceinline__ void read_row(int i, const Element* start, int left, bool inside) {
     constexpr int kRun = Tensor::kRun;
     Pack<kRun> run{};
     int run_start = -1;
@@ -107,13 +116,13 @@ struct Window {
       const int col = Across::kOrigin + Across::offset(j) * Across::kSpacing;
       if (kRun == 1 || !within(col, Across::kStep)) {
         packed[i][j] =
-            read_or_zero<kLanes>(start + pixel_at<Tensor>(0, col), exists && within(left + col, Tensor::kWidth));
+            read_or_zero<kLanes>(start + pixel_at<Tensor>(0, col), inside && within(left + col, Tensor::kWidth));
         widened[i][j] = value_at(packed[i][j], 0);
         continue;
       }
       if (run_start != col - col % kRun) {
         run_start = col - col % kRun;
-        run = read_or_zero<kRun>(start + run_start, exists && left + run_start < Tensor::kWidth);
+        run = read_or_zero<kRun>(start + run_start, inside && left + run_start < Tensor::kWidth);
       }
       widened[i][j] = value_at(run, col % kRun);
     }

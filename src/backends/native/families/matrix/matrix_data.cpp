@@ -110,6 +110,8 @@ struct DataBlock {
   // A block with one tile has no more use for its operands by then.
   int result_at() const { return tiles_per_block == 1 ? 0 : operands_end(); }
 
+  int biases_at() const { return round_up(std::max(operands_end(), result_at() + tiles.result.size), 8); }
+
   ResourceUse use() const {
     const bool gathers =
         tiles.source.passes_through_registers() || (tiles.weights.passes_through_registers() && tiles.chunks > 1);
@@ -118,7 +120,7 @@ struct DataBlock {
         .threads = 32 * warps(),
         .registers = (steps() > 1 ? 64 : 44) +
                      std::max(sums() + 6 * row_tiles(), gathers ? 28 + (tiles.chunks > 1 ? sums() : 0) : 0),
-        .shared_bytes = 2 * std::max(operands_end(), result_at() + tiles.result.size)};
+        .shared_bytes = 2 * biases_at() + (tiles.layer.bias ? 4 * tiles.source.slices * tiles.lanes : 0)};
     const int weight_loads = tiles.chunks > 1 ? steps() : 1;
     tiles.source.add_moves(use, steps());
     tiles.weights.add_moves(use, weight_loads);
@@ -150,7 +152,8 @@ struct DataBlock {
         .numbers({{"kGroupBlocks", tiles.group_blocks},
                   {"kLaneBlocks", tiles.lane_blocks},
                   {"kChunks", tiles.chunks},
-                  {"kStages", stages}});
+                  {"kStages", stages},
+                  {"kBiasesAt", biases_at()}});
     tiles.walk.define(constants, tiles_per_block);
     tiles.source.define(constants, "Source", "What a tile's windows read.", 0);
     tiles.weights.define(constants, "Weights", "The block's part of the filter.", weights_at());

@@ -32,6 +32,31 @@ __device__ __forceinline__ void load_weights(Element* tile, const Element* filte
   }
 }
 
+__device__ __forceinline__ float* staged_biases() { return reinterpret_cast<float*>(shared_memory() + kBiasesAt); }
+
+// A thread's share of the block's biases, on their way to shared memory.
+struct Biases {
+  static constexpr int kCount = Source::kSlices * kResultLanes;
+  Pack<1> own[divide_up(kCount, kThreads)];
+
+  __device__ __forceinline__ void fetch(const Element* bias, int first_group, int first_lane) {
+#pragma unroll
+    for (int i = 0; i * kThreads < kCount; ++i) {
+      const Word index = i * kThreads + threadIdx.x;
+      const Word lane = kFolded ? index % Filter::kInputs : first_lane + index % kResultLanes;
+      const int channel = (first_group + index / kResultLanes) * Result::kGroupWidth + lane;
+      own[i] = biases_at<1>(bias, channel, channel < Result::kChannels);
+    }
+  }
+
+  __device__ __forceinline__ void put() const {
+#pragma unroll
+    for (int i = 0; i * kThreads < kCount; ++i) {
+      if (i * kThreads + threadIdx.x < kCount) write(staged_biases() + i * kThreads + threadIdx.x, value_at(own[i], 0));
+    }
+  }
+};
+
 struct Warp {
   int lane = threadIdx.x % 32;
   int first_position = threadIdx.x / 32 % kWarpsAlong * kRowTiles * 16;
@@ -52,10 +77,16 @@ struct Warp {
                                                   : (first_column + lane % 8) * Weights::kRowPitch + (lane & 8));
   }
 
-  __device__ __forceinline__ void clear_sums() {
+  __device__ __forceinline__ void start_sums() {
 #pragma unroll
-    for (int i = 0; i < kPhaseRows * kPhaseCols * kRowTiles * kColumnTiles * 4; ++i) {
-      sums[i / (kRowTiles * kColumnTiles * 4)][i / (kColumnTiles * 4) % kRowTiles][i / 4 % kColumnTiles][i % 4] = 0;
+    for (int n = 0; n < kColumnTiles; ++n) {
+      Bits<8> pair{};
+      if constexpr (Epilogue::kBias)
+        pair = read<Bits<8>>(staged_biases() + slice * kResultLanes + first_column + n * 8 + lane % 4 * 2);
+#pragma unroll
+      for (int i = 0; i < kPhaseRows * kPhaseCols * kRowTiles * 4; ++i) {
+        sums[i / (kRowTiles * 4)][i / 4 % kRowTiles][n][i % 4] = __uint_as_float(pair.word[i % 2]);
+      }
     }
   }
 
@@ -128,7 +159,7 @@ struct Warp {
           const float* const pair = sums[phase][eighth / 2][n] + eighth % 2 * 2;
           if (kWarpsAlong * kRowTiles * 16 == kPositions || position < kPositions) {
             put_pair(corner + cell_at<Result>(0, phase / kPhaseCols, phase % kPhaseCols),
-                     first_column + n * 8 + lane % 4 * 2, rounded_pair(pair[0], pair[1]));
+                     first_column + n * 8 + lane % 4 * 2, finished<2>(pair).word[0]);
           }
         }
       }
@@ -138,8 +169,8 @@ struct Warp {
 
 extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
     convolve(const Element* __restrict__ source, const Element* __restrict__ filter, Element* __restrict__ result,
-             const Element* bias, const Element* residual) {
-  const Output output{result, bias, residual};
+             void* /*workspace*/, const Element* bias, const Element* residual) {
+  const Output output{result, residual};
   const int first_lane = blockIdx.x % kLaneBlocks * kResultLanes;
   const int first_group = blockIdx.x / kLaneBlocks % kGroupBlocks * Source::kSlices;
   const int walker = blockIdx.x / (kLaneBlocks * kGroupBlocks);
@@ -154,6 +185,8 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
   const auto load = [&](Word step, Word buffer) {
     const int first = step % kChunks * kChunk;
     const Corner corner = source_corner(start_of(step), first_group, first);
+    Biases biases;
+    if (Epilogue::kBias && step == 0) biases.fetch(bias, first_group, first_lane);
     // Copies go first, to be under way while the rest is gathered.
     if constexpr (!Source::kGathered) load_tile<Source>(source_in(buffer), source, corner);
     if (kChunks > 1 || step == 0) {
@@ -161,10 +194,11 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
                    kBackward ? first_lane : first);
     }
     if constexpr (Source::kGathered) load_tile<Source>(source_in(buffer), source, corner);
+    if (Epilogue::kBias && step == 0) biases.put();
   };
 
   const auto use = [&](Word step, Word buffer) {
-    if (step % kChunks == 0) warp.clear_sums();
+    if (step % kChunks == 0) warp.start_sums();
     warp.add_chunk(source_in(buffer), weights_in(buffer));
     if (step % kChunks != kChunks - 1) return;
     Element* const tile = shared_memory() + Result::kAt;

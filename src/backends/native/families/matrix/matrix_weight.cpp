@@ -7,7 +7,6 @@ namespace convrig::native {
 namespace {
 
 constexpr int kMostWeightSums = 128;
-constexpr int64_t kMostPartialSums = int64_t{1} << 28;
 
 Tile gradient_tile(const Walk& walk, int slices, int lanes) {
   Tile tile{.view = walk.matrix.y, .box = walk.tile, .slices = slices, .slice_lanes = lanes};
@@ -31,7 +30,7 @@ struct WeightBlock {
   int octet_pairs() const { return divide_up(walk.rows.cells() * walk.cols.cells() * source.slice_lanes, 16); }
   int row_tiles() const { return divide_up(octet_pairs(), down); }
   int column_tiles() const { return gradient.slice_lanes / (8 * across); }
-  int sums() const { return row_tiles() * column_tiles() * 4; }
+  int sums() const { return (row_tiles() + (walk.matrix.layer.bias ? 1 : 0)) * column_tiles() * 4; }
   int warps() const { return source.slices * down * across * along; }
   int group_blocks() const { return divide_up(walk.matrix.groups, source.slices); }
   int source_blocks() const { return divide_up(walk.matrix.x_lanes, source.slice_lanes); }
@@ -39,9 +38,7 @@ struct WeightBlock {
   int channel_blocks() const { return group_blocks() * source_blocks() * lane_blocks(); }
   int buffers() const { return std::min(stages, tiles_per_block); }
   int splits() const { return divide_up(walk.tiles.cells(), tiles_per_block); }
-  int partial_sums() const {
-    return round_up(walk.matrix.layer.k * walk.matrix.layer.taps() * walk.matrix.summed_channels(), 4);
-  }
+  int partial_sums() const { return partial_sums_of(walk.matrix.layer, walk.matrix.summed_channels()); }
 
   ResourceUse use() const {
     const bool gathers = source.passes_through_registers() || gradient.passes_through_registers();
@@ -52,7 +49,8 @@ struct WeightBlock {
                     .shared_bytes = std::max(2 * buffers() * (source.size + gradient.size),
                                              adds_up ? warps() * 32 * sums() * 4 : 0),
                     .splits = splits(),
-                    .partial_sums = partial_sums()};
+                    .partial_sums = partial_sums(),
+                    .summed_channels = walk.matrix.summed_channels()};
     source.add_moves(use, tiles_per_block);
     gradient.add_moves(use, tiles_per_block);
     const double rounds = 1.0 * tiles_per_block * warps() * divide_up(walk.tile.cells(), 16 * along);

@@ -8,6 +8,8 @@ constexpr int kOctets = Rows::kWindow * Cols::kWindow * kOctetsPerTap;
 constexpr int kSumWarps = Source::kSlices * kWarpsDown * kWarpsAcross;
 constexpr int kChannelBlocks = kGroupBlocks * kSourceBlocks * kLaneBlocks;
 constexpr int kSixteens = divide_up(kPositions, 16);
+// The bias's gradient is one more row of tiles, in which ones take the place of x.
+constexpr int kSumRows = kRowTiles + (Sum::kBiases > 0 ? 1 : 0);
 
 // The part of the filter that one warp of one block sums.
 struct Share {
@@ -23,32 +25,22 @@ struct Share {
         first_column(warp % kWarpsAcross * kColumnTiles * 8) {}
 };
 
-// Partial sums lie so that a warp's stores fill whole sectors; see weight_at.
-__device__ __forceinline__ void store_weight(Element* filter, Word index, float sum) {
-  const Word channel = index % Filter::kSummed;
-  const Word pixel = index / Filter::kSummed % kFilterTaps;
-  const Word output = index / (Filter::kSummed * kFilterTaps);
-  const Word at = Filter::kPlanar ? channel * kFilterTaps + pixel : pixel * Filter::kInputs + channel;
-  if (channel < Filter::kInputs && output < Filter::kGroups * Filter::kOutputs) {
-    write(filter + output * kFilterTaps * Filter::kInputs + at, rounded<1>(&sum));
-  }
-}
-
-// What one lane holds of one of its warp's tiles. `result` is the filter, or with several splits their partial sums.
-__device__ __forceinline__ void store_tile(void* result, const Share& share, Word tile, const float* sums) {
+// What one lane holds of one of its warp's tiles. Partial sums lie so that a warp's stores fill whole sectors.
+__device__ __forceinline__ void store_tile(const Gradients& result, const Share& share, Word tile, const float* sums) {
   const Word lane = threadIdx.x % 32;
+  const int group = share.first_group + share.slice;
 #pragma unroll
   for (int i = 0; i < 4; ++i) {
     const Word octet = share.first_octet + tile / kColumnTiles * 2 + i / 2;
     const int y = share.first_y + share.first_column + tile % kColumnTiles * 8 + lane % 4 * 2 + i % 2;
     const int x = share.first_x + octet % kOctetsPerTap * 8 + lane / 4;
-    const int at = weight_at<(kSplits > 1)>(share.first_group + share.slice, y, octet / kOctetsPerTap, x);
-    if (octet >= kOctets || at < 0) continue;
-    if constexpr (kSplits == 1) {
-      write(static_cast<Element*>(result) + at, rounded<1>(sums + i));
-    } else {
-      write(static_cast<float*>(result) + blockIdx.x / kChannelBlocks * Sum::kQuads * 4 + at, sums[i]);
+    int at = octet < kOctets ? weight_at<(kSplits > 1)>(group, y, octet / kOctetsPerTap, x) : -1;
+    if (Sum::kBiases > 0 && tile >= kRowTiles * kColumnTiles) {
+      const int channel = group * Gradient::kGroupWidth + y;
+      const bool is_first = share.first_x + share.first_octet + lane / 4 + i / 2 == 0;
+      at = is_first && y < Gradient::kGroupWidth && channel < Sum::kBiases ? Sum::kFirstBias + channel : -1;
     }
+    if (at >= 0) result.store(blockIdx.x / kChannelBlocks, at, sums[i]);
   }
 }
 
@@ -65,9 +57,9 @@ __device__ __forceinline__ void clear_spare_positions(Element* tiles) {
 }
 
 // Warps that shared the positions leave their sums in shared memory, and then share the tiles.
-__device__ __forceinline__ void add_up_block(const float (&sums)[kRowTiles][kColumnTiles][4], const Share& share,
-                                             void* result) {
-  constexpr int kWarpTiles = kRowTiles * kColumnTiles;
+__device__ __forceinline__ void add_up_block(const float (&sums)[kSumRows][kColumnTiles][4], const Share& share,
+                                             const Gradients& result) {
+  constexpr int kWarpTiles = kSumRows * kColumnTiles;
   Quad* const all = reinterpret_cast<Quad*>(shared_memory());
   if constexpr (kWarpsAlong > 1) __syncthreads();
 #pragma unroll
@@ -96,7 +88,8 @@ __device__ __forceinline__ void add_up_block(const float (&sums)[kRowTiles][kCol
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
-    convolve(const Element* __restrict__ x, const Element* __restrict__ y, void* __restrict__ result) {
+    convolve(const Element* __restrict__ x, const Element* __restrict__ y, Element* __restrict__ filter,
+             void* __restrict__ workspace, Element* bias, const Element*) {
   if constexpr (kSplits > 1) let_next_kernel_start();
   const int lane = threadIdx.x % 32;
   const int along = threadIdx.x / (32 * kSumWarps);
@@ -117,7 +110,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
   const int y_row =
       (share.slice * Gradient::kSliceLanes + share.first_column) * Gradient::kLanePitch +
       (Gradient::kPlanar ? lane % 8 * Gradient::kLanePitch + (lane & 8) : lane % 16 * Gradient::kColPitch);
-  float sums[kRowTiles][kColumnTiles][4] = {};
+  float sums[kSumRows][kColumnTiles][4] = {};
 
   const auto load = [&](Word step, Word buffer) {
     const Position start = start_of_tile(walker + step * Walk::kWalkers);
@@ -138,9 +131,9 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
             b[n], y_in(buffer) + y_row + first * Gradient::kColPitch + n * 8 * Gradient::kLanePitch);
       }
 #pragma unroll
-      for (int m = 0; m < kRowTiles; ++m) {
-        Word a[4];
-        load_blocks<4, !Source::kPlanar>(a, x_row + octets[m]);
+      for (int m = 0; m < kSumRows; ++m) {
+        Word a[4] = {kOnes, kOnes, kOnes, kOnes};
+        if (m < kRowTiles) load_blocks<4, !Source::kPlanar>(a, x_row + octets[m % kRowTiles]);
 #pragma unroll
         for (int n = 0; n < kColumnTiles; ++n) multiply<16>(sums[m][n], a, b[n]);
       }
@@ -148,5 +141,5 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
   };
 
   pipeline(tiles_of_walker(walker), load, use);
-  add_up_block(sums, share, result);
+  add_up_block(sums, share, {filter, workspace, bias});
 }

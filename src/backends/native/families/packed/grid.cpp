@@ -13,7 +13,7 @@ constexpr double kMostLanes = 1 << 20;
 
 void define_axis(Constants& constants, std::string_view name, const GridAxis& axis) {
   constants.open(name, "The filter along this axis, and its place in the grid.")
-      .numbers({{"kStride", axis.extent.stride}, {"kDilation", axis.extent.dilation}, {"kPad", axis.extent.pad}})
+      .filter(axis.extent)
       .numbers({{"kSourceStep", axis.source_step},
                 {"kSourceOrigin", axis.source_origin},
                 {"kSourcePhases", axis.source_phases},
@@ -117,7 +117,7 @@ int Grid::source_vector() const {
 }
 
 void Grid::define(Constants& constants) const {
-  constants.numbers({{"kImages", layer.n}, {"kGroups", layer.groups}, {"kWeights", layer.w_elements()}});
+  constants.numbers({{"kImages", layer.n}, {"kGroups", layer.groups}});
   define_axis(constants, "Depth", depth);
   define_axis(constants, "Rows", rows);
   define_axis(constants, "Cols", cols);

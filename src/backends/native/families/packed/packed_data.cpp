@@ -69,7 +69,7 @@ void visit_data_shares(const Pipeline& pipeline, const Staging& staging, int sta
                            {"kPitch", staging.pitch},
                            {"kElements", staging.elements}})
                  .close();
-             return {"packed_grid", "packed_pipeline", "packed_producer", "packed_data"};
+             return {"cells", "packed_grid", "packed_pipeline", "packed_producer", "packed_data"};
            }});
   }
 }

@@ -25,7 +25,7 @@ __device__ __forceinline__ void pack_filter(const Element* filter, Cell* matrice
 }
 
 extern "C" __global__ void __launch_bounds__(Packing::kThreads)
-    pack(const Element* source, const Element* filter, void* workspace) {
+    pack(const Element* source, const Element* filter, Element*, void* workspace, const Element*, const Element*) {
   let_next_kernel_start();
   if (blockIdx.x < Packing::kMatrixBlocks) return pack_filter(filter, matrices_in(workspace), blockIdx.x);
   if constexpr (Source::kPacked) pack_planes(source, planes_in(workspace), blockIdx.x - Packing::kMatrixBlocks);
@@ -43,6 +43,16 @@ __device__ constexpr bool pairs_rise() {
   return true;
 }
 static_assert(pairs_rise());
+
+__device__ __forceinline__ void start_sums(Sums (&sums)[kProducts], const Element* bias, int group, int first_lane) {
+#pragma unroll
+  for (int i = 0; i < kLanes / 4; ++i) {
+    const int channel = result_lane(first_lane + i / 2 * 8 + threadIdx.x % 4 * 2 + i % 2).outer;
+    const float start = value_at(biases_at<1>(bias, group * Result::kChannels + channel, channel >= 0), 0);
+#pragma unroll
+    for (int j = 0; j < 2 * kProducts; ++j) sums[j / 2][i / 2][j % 2 * 2 + i % 2] = Epilogue::kBias ? start : 0;
+  }
+}
 
 __device__ __forceinline__ void multiply_tile(Sums (&sums)[kProducts], Ring& ring, int consumer) {
 #if WARPGROUP_MMA
@@ -121,10 +131,10 @@ __device__ __forceinline__ void store_product(const Sums& sums, const Output& ou
       const int row = thread / 32 * 16 + thread % 32 / 4 + i % 2 * 8;
       const int lane = i / 2 * 8 + thread % 4 * 2;
       if constexpr (Result::kPlanar && Staging::kPhases == 1) {
-        write(staged + staged_at(row, lane), rounded<1>(pair));
-        write(staged + staged_at(row, lane + 1), rounded<1>(pair + 1));
+        write(staged + staged_at(row, lane), finished<1>(pair));
+        write(staged + staged_at(row, lane + 1), finished<1>(pair + 1));
       } else {
-        write(staged + staged_at(row, lane), rounded<2>(pair));
+        write(staged + staged_at(row, lane), finished<2>(pair));
       }
     }
     sync_threads(1 + consumer, 128);
@@ -132,19 +142,16 @@ __device__ __forceinline__ void store_product(const Sums& sums, const Output& ou
     for (int step = 0; step < Staging::kLanes; step += kLaneStep) {
       const int lane = own_lane + step;
       if (Staging::kLanes % kLaneStep != 0 && lane >= Staging::kLanes) break;
-      const Point own = result_lane(first_lane + piece + lane);
-      const Place place = result_place(group, at, own);
-      if (!place.inside) continue;
-      output.store<kVector>(place.offset, read<Pack<kVector>>(staged + staged_at(position, lane)),
-                            group * Result::kChannels + own.outer);
+      const Place place = result_place(group, at, result_lane(first_lane + piece + lane));
+      if (place.inside) output.store<kVector>(place.offset, read<Pack<kVector>>(staged + staged_at(position, lane)));
     }
   }
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
-    convolve(const Element* source, const Element* /*filter*/, void* workspace, Element* result, const Element* bias,
+    convolve(const Element* source, const Element*, Element* result, void* workspace, const Element* bias,
              const Element* residual) {
-  const Output output{result, bias, residual};
+  const Output output{result, residual};
   constexpr int kItems = kGroups * Tile::kCount * kLaneBlocks;
   const auto item_at = [](int item) { return point_at<1, Tile::kCount, kLaneBlocks>(item); };
   const int consumer = start_pipeline();
@@ -170,9 +177,10 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
   int buffer = 0;
 #pragma unroll 1
   for (int item = blockIdx.x; item < kItems; item += kBlocks) {
-    Sums sums[kProducts] = {};
-    multiply_tile(sums, ring, consumer);
     const auto [group, unused, tile, lane_block] = item_at(item);
+    Sums sums[kProducts];
+    start_sums(sums, bias, group, lane_block * kLanes);
+    multiply_tile(sums, ring, consumer);
     const TileOrigin origin(tile);
 #pragma unroll
     for (int product = 0; product < kProducts; ++product) {

@@ -1,11 +1,6 @@
 // ---- The grid. Packing turns any convolution into one of stride 1 with no borders, over a flat grid of positions.
-// ---- A position has lanes, which are channels times the phases of a stride or of an unfolded filter. A cell is the 16
-// bytes of neighbouring lanes at one position, and a plane has one cell for every position. A filter tap is then a
-// shift.
-
-using Index = long long;
-using Cell = Bits<16>;
-constexpr int kCellLanes = 16 / sizeof(Element);
+// A position has lanes, which are channels times the phases of a stride or of an unfolded filter. A plane has one cell
+// of lanes for every position. A filter tap is then a shift.
 
 constexpr int kSlicePitch = Rows::kPitch * Cols::kPitch;
 constexpr int kImagePitch = Depth::kPitch * kSlicePitch;
@@ -48,11 +43,6 @@ template <typename Axis>
 __device__ constexpr int result_pixel(int position, int phase) {
   return position * Axis::kResultPhases + Axis::kResultOrigin + phase;
 }
-
-struct Place {
-  Index offset;
-  bool inside;
-};
 
 template <typename Side>
 __device__ constexpr Place place_in(int outer, int channel, int depth, int row, int col, bool inside) {
@@ -133,28 +123,6 @@ __device__ constexpr int position_offset(Word index) { return index / Tile::kRun
 // The workspace holds any partial sums, then the planes, then the matrices: filters or, for their gradient, dy.
 __device__ __forceinline__ Cell* planes_in(void* workspace) { return static_cast<Cell*>(workspace) + kPlanesStart; }
 __device__ __forceinline__ Cell* matrices_in(void* workspace) { return static_cast<Cell*>(workspace) + kMatricesStart; }
-
-// kCount neighbouring elements at a time, from wherever `place_of` says, with zeros for those outside.
-template <int kCount, typename PlaceOf>
-__device__ __forceinline__ Cell gathered(const Element* tensor, const PlaceOf& place_of) {
-  Cell cell{};
-#pragma unroll
-  for (int i = 0; i < kCellLanes; i += kCount) {
-    const Place place = place_of(i);
-    const Pack<kCount> pack = read_or_zero<kCount>(tensor + place.offset, place.inside);
-    if constexpr (sizeof pack == 2) {
-      cell.word[i / 2] |= Word{pack.word[0]} << i % 2 * 16;
-    } else {
-#pragma unroll
-      for (int word = 0; word < sizeof pack / 4; ++word) cell.word[i * sizeof(Element) / 4 + word] = pack.word[word];
-    }
-  }
-  if constexpr (sizeof(Element) == 4) {
-#pragma unroll
-    for (Word& word : cell.word) word = rounded_to_tf32(word);
-  }
-  return cell;
-}
 
 // A thread packs a few planes at one position, so that a warp reads along a row.
 __device__ __forceinline__ void pack_planes(const Element* source, Cell* planes, Word block) {

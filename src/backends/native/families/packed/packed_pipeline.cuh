@@ -69,13 +69,7 @@ __device__ __forceinline__ void multiply_rows(Sums (&sums)[kProducts], const Wor
     const Cell* row = matrix + threadIdx.x / 8 % 2 * kLanes + column * 8 + threadIdx.x % 8;
     load_blocks<2, kTransposedMatrix>(b, reinterpret_cast<const Element*>(row));
 #pragma unroll
-    for (int product = 0; product < kProducts; ++product) {
-      if constexpr (sizeof(Element) == 4) {
-        multiply_tf32(sums[product][column], rows[product], b);
-      } else {
-        multiply<16>(sums[product][column], rows[product], b);
-      }
-    }
+    for (int product = 0; product < kProducts; ++product) multiply_cells(sums[product][column], rows[product], b);
   }
 }
 

@@ -79,25 +79,6 @@ __device__ __forceinline__ void gather_planes(Cell* to, const Element* source, i
       });
 }
 
-// A thread reads a vector of Source::kPixels neighbouring pixels for each lane of a plane, and transposes them.
-struct Patch {
-  Pack<Source::kPixels> lanes[kCellLanes];
-
-  __device__ Cell cell(int pixel) const {
-    Cell cell;
-#pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      if constexpr (sizeof(Element) == 4) {
-        cell.word[i] = rounded_to_tf32(lanes[i].word[pixel]);
-      } else {
-        cell.word[i] = __byte_perm(lanes[2 * i].word[pixel / 2], lanes[2 * i + 1].word[pixel / 2],
-                                   pixel % 2 == 0 ? 0x5410 : 0x7632);
-      }
-    }
-    return cell;
-  }
-};
-
 __device__ __forceinline__ void transpose_planes(Cell* to, const Element* source, int group, int plane, int position) {
   constexpr int kPixels = Source::kPixels;
   // Vectors start on their own edges in the tensor, which is this far before a line.
@@ -117,7 +98,7 @@ __device__ __forceinline__ void transpose_planes(Cell* to, const Element* source
         Point at = position_at(shifted);
         at.col -= Cols::kSourceOrigin;
         if (shifted < 0 || line >= kLines) at.outer = kImages;
-        Patch patch;
+        Patch<kPixels> patch;
 #pragma unroll
         for (int i = 0; i < kCellLanes; ++i) {
           const Place place = source_place(group, at, source_lane((plane + line / kLinesOfPlane) * kCellLanes + i));
@@ -125,7 +106,7 @@ __device__ __forceinline__ void transpose_planes(Cell* to, const Element* source
         }
         return patch;
       },
-      [&](int item, const Patch& patch) {
+      [&](int item, const Patch<kPixels>& patch) {
         const Point own = patch_of(item);
         const int line = own.outer * kSideBySide + own.col;
 #pragma unroll

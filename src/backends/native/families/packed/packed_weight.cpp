@@ -10,7 +10,7 @@ namespace packed {
 namespace {
 
 constexpr int kEighthsPerThread = 4;
-constexpr int64_t kMostPartialSums = int64_t{1} << 28;
+
 // The tensor cores cut off each sum where f32 would round it. In a longer run, that error would show even in f16.
 constexpr int kMostSummedPositions = 16384;
 
@@ -44,7 +44,7 @@ void visit_weight_splits(const Pipeline& pipeline, const Visit& visit) {
   int previous = 0;
   for (const int multiprocessors : {264, 132, 108}) {
     ResourceUse use = *start;
-    use.partial_sums = round_up(static_cast<int>(grid.layer.w_elements()) + (grid.layer.bias ? grid.layer.k : 0), 4);
+    use.partial_sums = partial_sums_of(grid.layer);
     const int in_one_wave = std::max(multiprocessors * warpgroups.resident / per_split, 1);
     use.splits = std::min(round_up(fewest_splits, in_one_wave), tiles.count());
     const bool too_many_sums = use.splits > 1 && int64_t{use.splits} * use.partial_sums > kMostPartialSums;
@@ -68,7 +68,7 @@ void visit_weight_splits(const Pipeline& pipeline, const Visit& visit) {
                  .open("Staging", "The sums on their way out.")
                  .numbers({{"kLanes", piece}, {"kPitch", pitch}})
                  .close();
-             return {"packed_grid", "packed_pipeline", "packed_producer", "packed_weight"};
+             return {"cells", "packed_grid", "packed_pipeline", "packed_producer", "packed_weight"};
            }});
   }
 }

@@ -29,7 +29,7 @@ __device__ __forceinline__ void pack_gradient(const Element* gradient, Cell* mat
 }
 
 extern "C" __global__ void __launch_bounds__(Packing::kThreads)
-    pack(const Element* source, const Element* gradient, void* workspace) {
+    pack(const Element* source, const Element* gradient, Element*, void* workspace, Element*, const Element*) {
   let_next_kernel_start();
   if (blockIdx.x < Packing::kMatrixBlocks) return pack_gradient(gradient, matrices_in(workspace), blockIdx.x);
   if constexpr (Source::kPacked) pack_planes(source, planes_in(workspace), blockIdx.x - Packing::kMatrixBlocks);
@@ -54,11 +54,6 @@ __device__ __forceinline__ void copy_gradient(Cell* matrix, const Element* gradi
                                             place.inside);
     }
   }
-}
-
-// Partial sums are in the filter's own order.
-__device__ __forceinline__ void store_weight(Element* result, int index, float sum) {
-  if (index < kWeights) write(result + index, rounded<1>(&sum));
 }
 
 // Where a warp's lanes find their part of 16 rows, in elements. Rows past the last entry repeat it, and are dropped.
@@ -147,7 +142,7 @@ __device__ __forceinline__ void store_bias(float sum, int group, int first_lane,
   sync_threads(1, kConsumerThreads);
   if (thread >= kLanes || first_lane + thread >= Result::kChannels) return;
   for (int part = 1; part < kBiasParts; ++part) sum += read<float>(parts + part * kLanes + thread);
-  store(kWeights + group * Result::kChannels + first_lane + thread, sum);
+  store(Sum::kFirstBias + group * Result::kChannels + first_lane + thread, sum);
 }
 
 // The sums pass through the ring's memory, Staging::kLanes columns at a time, so that they leave in the filter's order.
@@ -188,7 +183,8 @@ __device__ __forceinline__ void store_sums(const Sums (&sums)[kProducts], int co
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
-    convolve(const Element* source, const Element* gradient, void* workspace, Element* result, Element* bias) {
+    convolve(const Element* source, const Element* gradient, Element* filter, void* workspace, Element* bias,
+             const Element*) {
   const Point block = point_at<kGroups, kLaneBlocks, kChunks>(blockIdx.x);
   const int split = block.outer, group = block.depth, lane_block = block.row, chunk = block.col;
   const int consumer = start_pipeline();
@@ -227,13 +223,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
     ring.release();
     ring.advance();
   }
-  const auto store = [&](Index index, float sum) {
-    if constexpr (kSplits == 1) {
-      write(Sum::kBiases > 0 && index >= kWeights ? bias + (index - kWeights) : result + index, rounded<1>(&sum));
-    } else {
-      write(static_cast<float*>(workspace) + Index{split} * Sum::kQuads * 4 + index, sum);
-    }
-  };
+  const auto store = [&](int index, float sum) { Gradients{filter, workspace, bias}.store(split, index, sum); };
   store_sums(sums, consumer, group, chunk, lane_block * kLanes, store);
   if (makes_bias) store_bias(bias_sum, group, lane_block * kLanes, store);
 }

@@ -86,9 +86,41 @@ struct ToeplitzTile {
   }
 };
 
+// The copy in NCHW of the source, or of the result or dy, where that is in NHWC. toeplitz_planes.cuh makes it.
+struct Planes {
+  Planes(const Layer& layer, bool is_source) {
+    const bool is_x = is_source != layer.backward();
+    planar = layer.c == 1 || (is_x ? layer.x_planar : layer.y_planar);
+    const int64_t all = is_x ? layer.x_elements() : layer.y_elements();
+    pixels = static_cast<int>(all / layer.n / layer.c);
+    if (planar) return;
+    elements = (all + 7) / 8 * 8;
+    const bool is_read = is_source || layer.direction == CONVRIG_BWD_WEIGHT;
+    const auto [rows, cols] = is_read ? std::pair{pixels, layer.c} : std::pair{layer.c, pixels};
+    const int64_t warps =
+        int64_t{layer.n} * divide_up(rows, 8 * vector_for(8, {rows})) * divide_up(cols, 4 * vector_for(8, {cols}));
+    blocks = (warps * 32 + kPackingThreads - 1) / kPackingThreads;
+  }
+
+  void define(Constants& constants, std::string_view name, int64_t start) const {
+    constants.open(name, "Its layout, and where any copy in NCHW starts in the workspace.")
+        .flags({{"kPlanar", planar}})
+        .numbers({{"kPixels", pixels}, {"kBlocks", blocks}})
+        .numbers({{"kStart", start}})
+        .close();
+  }
+
+  bool planar = true;
+  int pixels = 1;
+  int64_t elements = 0, blocks = 0;
+};
+
 // Each of a channel's blocks takes a share of its tiles. `per_warp` is the template's own choice.
 void visit_toeplitz_shares(const ToeplitzTile& tile, const ResourceUse& one_tile, int per_warp, const Visit& visit) {
   const bool for_weights = tile.layer.direction == CONVRIG_BWD_WEIGHT;
+  const Planes source(tile.layer, true);
+  const Planes result(tile.layer, false);
+  if (source.blocks + result.blocks > INT_MAX / 8) return;
   for (const int share : shares_of(tile.count(), tile.layer.c)) {
     const int per_channel = divide_up(tile.count(), share);
     const int64_t weights = tile.layer.w_elements();
@@ -98,9 +130,12 @@ void visit_toeplitz_shares(const ToeplitzTile& tile, const ResourceUse& one_tile
     for (double* count : {&use.instructions, &use.wavefronts, &use.multiplies, &use.bytes, &use.lines}) *count *= share;
     use.instructions += for_weights ? 100.0 * per_warp * use.threads / 32 : tile.filter_rows() * 8 * tile.diagonals();
     use.round_trips = share + 1;
+    use.packing_blocks = static_cast<int>(source.blocks + (for_weights ? result.blocks : 0));
+    use.unpacking_blocks = for_weights ? 0 : static_cast<int>(result.blocks);
+    use.packed_bytes = 2 * static_cast<size_t>(source.elements + result.elements);
     if (for_weights) {
       use.splits = per_channel;
-      use.partial_sums = round_up(static_cast<int>(weights), 4);
+      use.partial_sums = partial_sums_of(tile.layer);
     }
     visit({{{{'n', tile.images},
              {'d', tile.depth.tile},
@@ -112,9 +147,13 @@ void visit_toeplitz_shares(const ToeplitzTile& tile, const ResourceUse& one_tile
            use,
            [&](Constants& constants) -> std::vector<std::string_view> {
              tile.define(constants);
-             constants.numbers(
-                 {{"kBlocksPerChannel", per_channel}, {for_weights ? "kRowsPerWarp" : "kSixteens", per_warp}});
-             return {"toeplitz_tile", for_weights ? "toeplitz_weight" : "toeplitz_data"};
+             constants.numbers({{"kPackingThreads", kPackingThreads},
+                                {"kBlocksPerChannel", per_channel},
+                                {for_weights ? "kRowsPerWarp" : "kSixteens", per_warp}});
+             const int64_t after_sums = use.splits > 1 ? int64_t{2} * use.splits * use.partial_sums : 0;
+             source.define(constants, "Source", after_sums);
+             result.define(constants, "Result", after_sums + source.elements);
+             return {"toeplitz_planes", "toeplitz_tile", for_weights ? "toeplitz_weight" : "toeplitz_data"};
            }});
   }
 }

@@ -46,7 +46,7 @@ __device__ __forceinline__ void store_lines(const Sums& sums, Element* staged, c
 #pragma unroll
   for (int i = 0; i < 2 * kResultBlocks; ++i) {
     write(staged + (lane / 4 + i % 2 * 8) * kResultPitch + i / 2 * 8 + lane % 4 * 2,
-          rounded<2>(sums[i / 2] + i % 2 * 2));
+          finished<2>(sums[i / 2] + i % 2 * 2));
   }
   __syncwarp();
   constexpr int kAcross = 8 * kResultBlocks / kResultVector;
@@ -54,22 +54,40 @@ __device__ __forceinline__ void store_lines(const Sums& sums, Element* staged, c
   for (Word i = lane; i < 16 * kAcross; i += 32) {
     const int along = i % kAcross * kResultVector;
     const Index offset = tile.offset<false>(first_line + i / kAcross, along);
-    if (offset >= 0)
-      output.store<kResultVector>(offset, read<Pack<kResultVector>>(staged + i / kAcross * kResultPitch + along),
-                                  tile.channel);
+    if (offset < 0) continue;
+    const auto pack = read<Pack<kResultVector>>(staged + i / kAcross * kResultPitch + along);
+    Result::kPlanar ? output.store<kResultVector>(offset, pack) : write(output.result + offset, pack);
   }
 }
 
+extern "C" __global__ void __launch_bounds__(kPackingThreads)
+    pack(const Element* source, const Element*, Element*, void* workspace, const Element*, const Element*) {
+  let_next_kernel_start();
+  make_planes<Source>(source, workspace, blockIdx.x);
+}
+
+extern "C" __global__ void __launch_bounds__(kPackingThreads)
+    unpack(const Element*, const Element*, Element* result, void* workspace, const Element*, const Element* residual) {
+  wait_for_previous_kernel();
+  transpose<kChannels, Result::kPixels>(planes_of<Result>(result, workspace), blockIdx.x,
+                                        [&](Index offset, const auto& pack) {
+                                          Output{result, residual}.store<sizeof pack / sizeof(Element)>(offset, pack);
+                                        });
+}
+
 extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
-    convolve(const Element* source, const Element* filter, Element* result, const Element* bias,
+    convolve(const Element* given, const Element* filter, Element* result, void* workspace, const Element* bias,
              const Element* residual) {
-  const Output output{result, bias, residual};
+  const Element* const source = planes_of<Source>(given, workspace);
+  const Output output{planes_of<Result>(result, workspace), residual};
   const int channel = blockIdx.x / kBlocksPerChannel;
   const int warp = threadIdx.x / 32;
   const int lane = threadIdx.x % 32;
   Element* const staging = shared_memory() + kSourceLines * kSourcePitch;
   Word* const bands = reinterpret_cast<Word*>(staging + kThreads / 2 * kResultPitch);
+  const Pack<1> start = biases_at<1>(bias, channel, true);
   load_bands(bands, filter + channel * kFilterRows * Cols::kTaps);
+  if constexpr (!Source::kPlanar) wait_for_previous_kernel();
 
   for (int index = blockIdx.x % kBlocksPerChannel; index < kTiles; index += kBlocksPerChannel) {
     const Tile tile(channel, index);
@@ -83,7 +101,11 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
       const Element* lines[kSixteens];
 #pragma unroll
       for (int i = 0; i < kSixteens; ++i) lines[i] = source_line(first + 16 * i + lane % 16) + lane / 16 * 8;
-      Sums sums[kSixteens] = {};
+      Sums sums[kSixteens];
+#pragma unroll
+      for (int i = 0; i < kSixteens * kResultBlocks * 4; ++i) {
+        sums[i / (kResultBlocks * 4)][i / 4 % kResultBlocks][i % 4] = Epilogue::kBias ? value_at(start, 0) : 0;
+      }
 #pragma unroll 3
       for (int row = 0; row < kFilterRows; ++row) {
         Word band[kDiagonals];

@@ -3,8 +3,6 @@
 // kDiagonals different ones: result block n takes the source blocks from n on. A thread block keeps one channel, and
 // its tile is some images, slices and rows, which together are the lines, of kResultBlocks blocks of 8 pixels each.
 
-using Index = long long;
-
 constexpr int kFilterRows = Depth::kTaps * Rows::kTaps;
 constexpr int kLines = kTileImages * Depth::kTile * Rows::kTile;
 constexpr int kSourceDepths = Depth::kTile + (Depth::kTaps - 1) * Depth::kDilation;

@@ -9,10 +9,6 @@ constexpr int kFilterSize = kFilterRows * Cols::kTaps;
 constexpr int kDistances = kDiagonals + 1;
 using Sums = float[kDistances][4];
 
-__device__ __forceinline__ void store_weight(Element* result, int index, float sum) {
-  if (index < kChannels * kFilterSize) write(result + index, rounded<1>(&sum));
-}
-
 __device__ __forceinline__ void multiply_lines(Sums& sums, const Element* line,
                                                const Word (&gradient)[kResultBlocks][2]) {
 #pragma unroll
@@ -41,15 +37,38 @@ __device__ __forceinline__ float diagonal_sum(const float* all, int row_warp, in
   return sum;
 }
 
-extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
-    convolve(const Element* source, const Element* gradient, void* result) {
+// Each of a warp's first four lanes holds the sums of two columns of dy.
+__device__ __forceinline__ float bias_sum(const float (&sums)[4]) {
+  float* const all = reinterpret_cast<float*>(shared_memory());
+  write(all + threadIdx.x, sums[0] + sums[1]);
+  __syncthreads();
+  float sum = 0;
+  for (int i = 0; i < 4 * kLineWarps; ++i) sum += read<float>(all + i / 4 * kRowWarps * 32 + i % 4);
+  return sum;
+}
+
+extern "C" __global__ void __launch_bounds__(kPackingThreads)
+    pack(const Element* x, const Element* y, Element*, void* workspace, Element*, const Element*) {
   let_next_kernel_start();
+  if (blockIdx.x < Source::kBlocks) return make_planes<Source>(x, workspace, blockIdx.x);
+  make_planes<Result>(y, workspace, blockIdx.x - Source::kBlocks);
+}
+
+extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
+    convolve(const Element* x, const Element* y, Element* filter, void* workspace, Element* bias, const Element*) {
+  if constexpr (!Source::kPlanar || !Result::kPlanar) wait_for_previous_kernel();
+  let_next_kernel_start();
+  const Element* const source = planes_of<Source>(x, workspace);
+  const Element* const gradient = planes_of<Result>(y, workspace);
+  const Gradients result{filter, workspace, bias};
   const int channel = blockIdx.x / kSplits;
   const int split = blockIdx.x % kSplits;
   const int warp = threadIdx.x / 32;
   const int lane = threadIdx.x % 32;
   Element* const gradient_lines = shared_memory() + kSourceLines * kSourcePitch;
   Sums sums[kRowsPerWarp] = {};
+  float bias_sums[4] = {};
+  constexpr Word kAllOnes[] = {kOnes, kOnes, kOnes, kOnes};
   for (int index = split; index < kTiles; index += kSplits) {
     const Tile tile(channel, index);
     load_source(source, tile);
@@ -63,6 +82,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
 #pragma unroll
       for (int block = 0; block < kResultBlocks; ++block) {
         load_blocks<2, true>(columns[block], gradient_lines + (first + lane % 16) * kResultPitch + 8 * block);
+        if (Sum::kBiases > 0 && warp % kRowWarps == 0) multiply<16>(bias_sums, kAllOnes, columns[block]);
       }
       const Element* line = source_line(first + lane / 16 * 8 + lane % 8) + lane / 8 % 2 * 8;
 #pragma unroll
@@ -86,13 +106,12 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
       const int row = j / Cols::kTaps * kRowsPerWarp + i;
       if (row >= kFilterRows) break;
       const int index = channel * kFilterSize + row * Cols::kTaps + j % Cols::kTaps;
-      const float sum = diagonal_sum(all, j / Cols::kTaps, j % Cols::kTaps);
-      if constexpr (kSplits == 1) {
-        store_weight(static_cast<Element*>(result), index, sum);
-      } else {
-        write(static_cast<float*>(result) + split * Sum::kQuads * 4 + index, sum);
-      }
+      result.store(split, index, diagonal_sum(all, j / Cols::kTaps, j % Cols::kTaps));
     }
     __syncthreads();
+  }
+  if constexpr (Sum::kBiases > 0) {
+    const float sum = bias_sum(bias_sums);
+    if (threadIdx.x == 0) result.store(split, Sum::kFirstBias + channel, sum);
   }
 }
