@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "backends/native/families/costs.h"
+
 namespace convrig::native {
 namespace {
 
@@ -13,7 +15,7 @@ bool has_planar_image(const Layer& layer) { return layer.x_planar || layer.y_pla
 
 // cuDNN reads these as they lie, and is close to the hardware's limit.
 bool is_left_to_cudnn(const Layer& layer) {
-  const bool wide = std::min(layer.c, layer.k) / layer.groups > (layer.taps() == 1 ? 96 : 32);
+  const bool wide = std::min(layer.c, layer.k) / layer.groups > (layer.taps() == 1 ? 96 : 64);
   const bool patches = layer.cols.taps > 1 && layer.cols.stride == layer.cols.taps;
   return layer.is_aligned() && wide && !patches && !has_planar_image(layer) && !has_small_groups(layer);
 }
@@ -66,12 +68,16 @@ void by_direction(const Layer& layer, const Visit& visit) {
 }
 
 constexpr Family kFamilies[] = {
-    {toeplitz_fit, [](const Layer&) -> std::string_view { return "toeplitz"; }, toeplitz_tilings},
-    {depthwise_fit, [](const Layer&) -> std::string_view { return "depthwise"; }, depthwise_tilings},
-    {scatter_fit, [](const Layer&) -> std::string_view { return "scatter"; }, scatter_tilings},
-    {matrix_fit, matrix_label, by_direction<matrix_data_tilings, matrix_weight_tilings>},
-    {packed_fit, [](const Layer&) -> std::string_view { return "packed"; },
-     by_direction<packed_data_tilings, packed_weight_tilings>, 2},
+    {"toeplitz", toeplitz_fit, toeplitz_tilings, {kToeplitzData, kToeplitzWeight}},
+    {"depthwise", depthwise_fit, depthwise_tilings, {kDepthwiseData, kDepthwiseWeight}},
+    {"scatter", scatter_fit, scatter_tilings, {kScatterData}},
+    {"matrix",
+     matrix_fit,
+     by_direction<matrix_data_tilings, matrix_weight_tilings>,
+     {kMatrixData, kMatrixWeight},
+     1,
+     matrix_label},
+    {"packed", packed_fit, by_direction<packed_data_tilings, packed_weight_tilings>, {kPackedData, kPackedWeight}, 2},
 };
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "backends/native/plans/tiling.h"
+#include "backends/native/plans/estimate.h"
 
 namespace convrig::native {
 
@@ -11,12 +11,19 @@ enum class Fit { none, last_resort, raced };
 
 /// Kernels made from one set of templates.
 struct Family {
+  std::string_view name;
   Fit (*fit)(const Layer&);
-  std::string_view (*label)(const Layer&);  ///< The start of its kernels' names.
+
   /// Visits every tiling that might fit some GPU, always in the same order.
   void (*tilings)(const Layer&, const Visit&);
+  /// For the forward pass and the data gradient, and for the filter's gradient.
+  std::array<Costs, 2> costs;
   /// How many times the usual number of kernels it sends to a race, where its estimate is less sure.
   size_t share_of_race = 1;
+  /// The start of its kernels' names, if that is not its own name.
+  std::string_view (*label)(const Layer&) = nullptr;
+
+  const Costs& costs_for(const Layer& layer) const { return costs[layer.direction == CONVRIG_BWD_WEIGHT ? 1 : 0]; }
 };
 
 std::span<const Family> families();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <variant>
+
 #include "backends/native/plans/tiling.h"
 
 namespace convrig::native {
@@ -11,19 +13,23 @@ struct Gpu {
   bool has_wgmma = true;
 };
 
-/// Cycles of one multiprocessor for each thing that a pipelined kernel does. They are not properties of the hardware:
-/// bench/native_costs.cpp fits them to measured times.
-struct PipelineCosts {
-  double launch = 1100, packing = 4560, packed_byte = 0.0458, summing = 5220, partial_byte = 0.0971;
-  double wgmma = 0.728, mma = 1.25, lone_consumer = 0.944, wavefront = 1.04, byte = 0.0105, line = 2.2,
-         device_byte = 0.0996;
-  double copy = 26.1, gather_batch = 1530, gather_load = 0.37, gathered_byte = 0.0433;
-  double instruction = 0.286, round_trip = 453, unhidden = 0.45;
+/// Cycles of one multiprocessor for each thing that a kernel does, where all warps of a block take the same steps.
+struct BlockCosts {
+  double launch, instruction, instruction_alone;  ///< The last is shared among the resident warps.
+  double wavefront, multiply, byte, line, cached_line, device_byte, round_trip;
+  double unhidden;  ///< The share of the shorter phases that a lone block adds to its longest.
+  double summing, partial_byte, code, block;
 };
 
-double pipelined_cycles(const ResourceUse& use, const Gpu& gpu, const PipelineCosts& costs = {});
+/// The same, where some warps fill a pipeline for the others.
+struct PipelineCosts {
+  double launch, packing, packed_byte, summing, partial_byte, wgmma, mma, lone_consumer, wavefront, byte, line;
+  double cached_line, device_byte, copy, gather_batch, gather_load, gathered_byte, instruction, round_trip, unhidden;
+};
+
+using Costs = std::variant<BlockCosts, PipelineCosts>;
 
 /// A guess at a kernel's time, in cycles. It only has to put the best tilings among the first few: they are raced.
-double estimated_cycles(const ResourceUse& use, const Gpu& gpu);
+double estimated_cycles(const ResourceUse& use, const Gpu& gpu, const Costs& costs);
 
 }  // namespace convrig::native

@@ -4,7 +4,6 @@
 #include <bit>
 #include <map>
 
-#include "backends/native/families/table.h"
 #include "backends/native/plans/templates.h"
 #include "backends/support.h"
 
@@ -26,7 +25,7 @@ void visit_tilings(const Layer& layer, const std::function<void(const Family&, c
 }
 
 std::string kernel_name(const Layer& layer, const Family& family, const Choices& choices) {
-  std::string name = std::string(family.label(layer)) + "_";
+  std::string name = std::string(family.label != nullptr ? family.label(layer) : family.name) + "_";
   for (const auto& [letter, value] : choices) {
     if (letter != '\0' && value != 1) name += letter + std::to_string(value);
   }
@@ -132,7 +131,7 @@ std::vector<KernelSource> kernels_for(const Layer& layer, const Gpu& gpu, size_t
   int ordinal = 0;
   visit_tilings(layer, [&](const Family& family, const Tiling& tiling) {
     if (tiling.use.resident(gpu.shared_bytes) > 0 && (gpu.has_wgmma || !tiling.use.wgmma))
-      ranked[&family].push_back({estimated_cycles(tiling.use, gpu), ordinal, tiling.choices});
+      ranked[&family].push_back({estimated_cycles(tiling.use, gpu, family.costs_for(layer)), ordinal, tiling.choices});
     ++ordinal;
   });
   if (ranked.empty()) throw backends::Failure(CONVRIG_UNSUPPORTED, why_no_kernel(layer));
@@ -158,10 +157,10 @@ std::optional<KernelSource> kernel_named(const Layer& layer, std::string_view na
   return found;
 }
 
-std::map<std::string, ResourceUse> resource_uses(const Layer& layer) {
-  std::map<std::string, ResourceUse> uses;
+std::map<std::string, FamilyUse> resource_uses(const Layer& layer) {
+  std::map<std::string, FamilyUse> uses;
   visit_tilings(layer, [&](const Family& family, const Tiling& tiling) {
-    uses.emplace(kernel_name(layer, family, tiling.choices), tiling.use);
+    uses.emplace(kernel_name(layer, family, tiling.choices), FamilyUse{&family, tiling.use});
   });
   return uses;
 }

@@ -3,7 +3,7 @@
 #include <map>
 #include <optional>
 
-#include "backends/native/plans/estimate.h"
+#include "backends/native/families/table.h"
 
 namespace convrig::native {
 
@@ -32,8 +32,13 @@ std::vector<KernelSource> kernels_for(const Layer& layer, const Gpu& gpu, size_t
 /// A kernel's text follows from the layer and the name alone, whatever GPU it was chosen for.
 std::optional<KernelSource> kernel_named(const Layer& layer, std::string_view name);
 
+struct FamilyUse {
+  const Family* family;
+  ResourceUse use;
+};
+
 /// Of every tiling, by its kernel's name.
-std::map<std::string, ResourceUse> resource_uses(const Layer& layer);
+std::map<std::string, FamilyUse> resource_uses(const Layer& layer);
 
 /// All of a kernel's device code. Tests put primitives of their own in place of the GPU's.
 std::string text_of(const KernelSource& kernel, std::string_view other_primitives = {});

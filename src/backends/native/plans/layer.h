@@ -39,6 +39,7 @@ struct Layer {
   int64_t y_elements() const { return int64_t{n} * k * depth.output * rows.output * cols.output; }
   int64_t source_elements() const { return backward() ? y_elements() : x_elements(); }
   int64_t result_elements() const { return backward() ? x_elements() : y_elements(); }
+  double image_bytes() const { return static_cast<double>(x_elements() + y_elements()) * element_bytes(); }
   int64_t w_elements() const { return int64_t{k} * (c / groups) * taps(); }
   /// Whether every offset into its tensors fits an int, even from a tile that reaches past their ends.
   bool has_int_offsets() const;

@@ -18,6 +18,7 @@ struct ResourceUse {
   double multiplies = 0;    ///< On the tensor cores, of 16 x 8 x 16.
   double bytes = 0;         ///< To and from the L2 cache.
   double lines = 0;         ///< Requests for those bytes, of up to 128 each.
+  double cached_lines = 0;  ///< Those requests that hold a line of the L1 cache while they are under way.
   double round_trips = 1;   ///< Waits for global memory, one after the other, that the block itself does not hide.
   double code = 0;          ///< Instructions in the kernel's text.
   int splits = 1;           ///< How many blocks add to each weight; a second kernel sums them.

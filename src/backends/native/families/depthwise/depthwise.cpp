@@ -130,9 +130,11 @@ struct DepthwiseBlock {
     use.wavefronts = passes * warps * patch.accesses() * wavefronts_per_access() + patches_per_thread * 4 * copies;
     use.bytes = patches_per_thread * bytes_per_batch();
     use.lines = use.bytes * lines_per_byte();
+    if (!staged || copied(source_plane()) < patch.widest_vector()) use.cached_lines = use.lines;
     const bool copies_wait = staged && copied(source_plane()) * layer.element_bytes() < 4;
     use.round_trips = patches_per_thread * (copies_wait ? 1 + copies / warps / 4 : 1);
     if (!patch.for_weights()) use.round_trips += layer.depth.taps - 1;
+    use.device_bytes = layer.image_bytes();
     use.code = patch.instructions();
     const int sums = patch.sums();
     use.wavefronts += warps * sums * (patch.for_weights() ? 2 : 0.5 * passes);

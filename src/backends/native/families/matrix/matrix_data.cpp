@@ -125,7 +125,7 @@ struct DataBlock {
     tiles.source.add_moves(use, steps());
     tiles.weights.add_moves(use, weight_loads);
     if (tiles.rearranges_filter()) use.instructions += 0.5 * weight_loads * tiles.weights.size;
-    tiles.stored.add_moves(use, tiles_per_block);
+    tiles.stored.add_moves(use, tiles_per_block, false);
 
     const double sixteens = tiles.source.slice_lanes / 16.0;
     const int source_loads = cells() * row_tiles();
@@ -136,6 +136,7 @@ struct DataBlock {
     use.multiplies = 1.0 * steps() * warps() * products() * row_tiles() * column_tiles() * sixteens;
     use.wavefronts += warps() * (steps() * sixteens * (4 * source_loads + 2 * weight_reads) + tiles_per_block * puts);
     use.instructions += warps() * (steps() * per_step + tiles_per_block * per_tile + 12 * row_tiles() + 40);
+    use.device_bytes = tiles.layer.image_bytes();
     use.code = per_step + per_tile + 300;
     const int waits = tiles.source.waits(use.threads);
     use.round_trips = steps() * std::max(1.0 * waits, 1.0 / stages) + weight_loads * tiles.weights.waits(use.threads);

@@ -61,6 +61,7 @@ struct WeightBlock {
     use.bytes += 4.0 * partial_sums() / channel_blocks();
     use.lines += 0.125 * partial_sums() / channel_blocks();
     use.instructions += 6.0 * warps() / along * sums();
+    use.device_bytes = walk.matrix.layer.image_bytes();
     use.code = 4 * per_round + sums() + 300;
     const int waits = source.waits(use.threads) + gradient.waits(use.threads);
     use.round_trips = std::max(tiles_per_block * std::max(1.0 * waits, 1.0 / stages), 1.0);

@@ -74,7 +74,7 @@ void Tile::choose_loader(int first_col, int cols_between) {
   }
 }
 
-void Tile::add_moves(ResourceUse& use, double times) const {
+void Tile::add_moves(ResourceUse& use, double times, bool is_loaded) const {
   const auto [run, aligned] = run_of(*this);
   const bool unfolded = form == Form::unfolded;
   const int channels =
@@ -82,7 +82,9 @@ void Tile::add_moves(ResourceUse& use, double times) const {
   const int cols = std::min(box.cols * (view.planar() || unfolded ? col_spacing : 1), view.width);
   const double bytes = 2.0 * box.images * std::min(box.rows, view.height) * cols * channels;
   use.bytes += times * bytes * (aligned ? 1 : (run + 24) / run);
-  use.lines += times * bytes / run * (aligned ? std::ceil(run / 128) : run / 128 + 0.8);
+  const double lines = times * bytes / run * (aligned ? std::ceil(run / 128) : run / 128 + 0.8);
+  use.lines += lines;
+  if (is_loaded && (passes_through_registers() || vector < 8)) use.cached_lines += lines;
 
   const double requests = loads_of(*this) / 32.0;
   const double stored = box.cells() * lanes() / 64.0;

@@ -53,7 +53,7 @@ struct Tile {
   void choose_loader(int first_col, int cols_between);
 
   /// Adds the cost of moving the tile `times` times, between the tensor and shared memory.
-  void add_moves(ResourceUse& use, double times) const;
+  void add_moves(ResourceUse& use, double times, bool is_loaded = true) const;
   /// How often a gather waits for its loads.
   int waits(int threads) const;
   void define(Constants& constants, std::string_view name, std::string_view comment, int at) const;

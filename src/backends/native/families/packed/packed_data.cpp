@@ -77,19 +77,24 @@ void visit_data_shares(const Pipeline& pipeline, const Staging& staging, int sta
 void visit_data_chunks(const Grid& grid, const Warpgroups& warpgroups, const Tiles& tiles, const Visit& visit) {
   // Enough products for a stage to be worth its barriers, and few enough to unroll.
   constexpr int kMostHalfProducts = 320;
+  constexpr int kMostStages = 8;
   const Staging staging(grid, warpgroups, tiles);
   const int staging_bytes = 2 * warpgroups.consumers * staging.elements * grid.layer.element_bytes();
   for (const int banded : bandings_of(grid)) {
     for (const int planes : {1, 2, 4, 6, 8, 12, 16}) {
       if (planes == 1 ? grid.planes() > 3 : round_up(grid.planes(), planes) > 1.1 * round_up(grid.planes(), 2))
         continue;
-      const Chunk chunk(grid, tiles, planes, banded, warpgroups.feed == Feed::gathered);
+      const Chunk chunk(grid, tiles, planes, banded, warpgroups.feed);
       if (int64_t{planes} * chunk.shifts * warpgroups.products > kMostHalfProducts) continue;
       Pipeline pipeline{grid, warpgroups, tiles, chunk, round_up(chunk.entries(), 2)};
-      pipeline.stages = pipeline.most_stages(staging_bytes);
-      // Then each stage keeps its filter.
-      if (pipeline.stages > std::max(chunk.count, 3)) pipeline.stages -= pipeline.stages % chunk.count;
-      if (pipeline.stages >= 2) visit_data_shares(pipeline, staging, staging_bytes, visit);
+      int previous = 0;
+      for (int stages : pipeline.stage_counts(staging_bytes, kMostStages)) {
+        // Then each stage keeps its filter.
+        if (stages > std::max(chunk.count, 3)) stages -= stages % chunk.count;
+        if (std::exchange(previous, stages) == stages) continue;
+        pipeline.stages = stages;
+        visit_data_shares(pipeline, staging, staging_bytes, visit);
+      }
     }
   }
 }

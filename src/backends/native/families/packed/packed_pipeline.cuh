@@ -5,7 +5,7 @@ constexpr int kConsumerThreads = kThreads - kProducerThreads;
 constexpr bool kThreadsCopy = !WARPGROUP_MMA || Result::kDirect || Source::kCopied;
 // In NHWC, dy is copied with each block of 8 x 8 transposed.
 constexpr bool kTransposedMatrix = Result::kDirect && !Result::kPlanar;
-constexpr int kMatrixCells = Chunk::kMatrixRows * kLanes;
+constexpr int kMatrixCells = Chunk::kMatrixRows * Chunk::kMatrixPitch;
 constexpr int kStageCells = kMatrixCells + Chunk::kPlanes * Chunk::kPlanePitch;
 constexpr int kBarrierCells = 8;
 // A thread that reads a stage itself says when it is done. Where only wgmma reads, one speaks for its warp.
@@ -66,7 +66,7 @@ __device__ __forceinline__ void multiply_rows(Sums (&sums)[kProducts], const Wor
 #pragma unroll
   for (int column = 0; column < kLanes / 8; ++column) {
     Word b[2];
-    const Cell* row = matrix + threadIdx.x / 8 % 2 * kLanes + column * 8 + threadIdx.x % 8;
+    const Cell* row = matrix + threadIdx.x / 8 % 2 * Chunk::kMatrixPitch + column * 8 + threadIdx.x % 8;
     load_blocks<2, kTransposedMatrix>(b, reinterpret_cast<const Element*>(row));
 #pragma unroll
     for (int product = 0; product < kProducts; ++product) multiply_cells(sums[product][column], rows[product], b);

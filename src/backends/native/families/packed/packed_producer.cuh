@@ -29,20 +29,19 @@ __device__ __forceinline__ void copy_planes(const Ring& ring, const Cell* planes
 #endif
 }
 
-// Where a cell already lies in the tensor. A warp copies eight positions of up to four planes.
+// Where a cell already lies in the tensor. Only eight neighbouring threads can share a request, so they take one pixel.
 __device__ __forceinline__ void copy_cells(Cell* to, const Element* source, int group, int plane, int position) {
   constexpr int kCells = kLinesOfPlane * Chunk::kSpan;
-  constexpr int kSideBySide = lesser(4, Chunk::kPlanes & -Chunk::kPlanes);
+  constexpr int kSideBySide = lesser(8, Chunk::kPlanes & -Chunk::kPlanes);
 #pragma unroll 1
-  for (Word i = threadIdx.x; i < divide_up(kCells, 8) * 8 * kSideBySide; i += kProducerThreads) {
-    const Point own = point_at<1, kSideBySide, 8>(i);
-    const Word cell = own.outer * 8 + own.col;
-    if (cell >= kCells) break;
+  for (Word i = threadIdx.x; i < kCells * kSideBySide; i += kProducerThreads) {
+    const Word cell = i / kSideBySide;
+    const int own = i % kSideBySide;
     const Point at = position_at(position + line_position(cell / Chunk::kSpan) + cell % Chunk::kSpan);
 #pragma unroll
     for (int next = 0; next < Chunk::kPlanes; next += kSideBySide) {
-      const Place place = source_place(group, at, source_lane((plane + own.row + next) * kCellLanes));
-      copy_async<16>(to + (own.row + next) * Chunk::kPlanePitch + cell, source + (place.inside ? place.offset : 0),
+      const Place place = source_place(group, at, source_lane((plane + own + next) * kCellLanes));
+      copy_async<16>(to + (own + next) * Chunk::kPlanePitch + cell, source + (place.inside ? place.offset : 0),
                      place.inside);
     }
   }

@@ -56,7 +56,8 @@ void visit_weight_splits(const Pipeline& pipeline, const Visit& visit) {
     use.bytes = share * copied + 4 * sums;
     pipeline.add_source(use, share);
     if (direct_matrix) {
-      use.copies += share * copied / 64 / (grid.result.planar ? vector : 8);
+      use.copies += share * copied / 64 / (grid.result.planar ? vector : 2) * (tiles.run < 64 ? 1.5 : 1);
+      if (grid.result.planar && vector < 8) use.cached_lines += share * copied / 128;
     }
     // Packing dy takes longer without vectors.
     use.instructions = sums / 6 + 0.3 * static_cast<double>(packed_cells) * grid.cell_lanes() / vector / use.blocks / 8;
@@ -70,6 +71,23 @@ void visit_weight_splits(const Pipeline& pipeline, const Visit& visit) {
                  .close();
              return {"cells", "packed_grid", "packed_pipeline", "packed_producer", "packed_weight"};
            }});
+  }
+}
+
+void visit_weight_stages(Pipeline pipeline, const Visit& visit) {
+  constexpr int kMostWeightStages = 4;
+  const Grid& grid = pipeline.grid;
+  // tf32 must be rounded on its way.
+  const bool can_copy =
+      grid.layer.element_bytes() == 2 && (grid.result.planar ? gradient_vector(grid, pipeline.tiles) > 1
+                                                             : grid.result.channels % 8 == 0 && !grid.layer.bias);
+  for (const bool direct : {false, true}) {
+    if (direct && !can_copy) break;
+    pipeline.direct_matrix = direct;
+    for (const int stages : pipeline.stage_counts(0, kMostWeightStages)) {
+      pipeline.stages = stages;
+      visit_weight_splits(pipeline, visit);
+    }
   }
 }
 
@@ -103,27 +121,20 @@ std::vector<Tiles> weight_tiles_of(const Grid& grid) {
 void packed_weight_tilings(const Layer& layer, const Visit& visit) {
   using namespace packed;
   constexpr int kRegistersPerProduct = 10;
-  constexpr int kMostWeightStages = 4;
+
   for (const Grid& grid : grids_of(layer)) {
     const std::vector<Tiles> all_tiles = weight_tiles_of(grid);
     visit_warpgroups(grid, kRegistersPerProduct, [&](const Warpgroups& warpgroups) {
       // Each channel of the bias needs a thread.
       if (layer.bias && warpgroups.lanes > 128 * warpgroups.consumers) return;
       for (const int banded : bandings_of(grid)) {
-        const auto planes = planes_filling(grid, warpgroups, Chunk(grid, all_tiles[0], 1, banded, false).shifts);
+        const auto planes =
+            planes_filling(grid, warpgroups, Chunk(grid, all_tiles[0], 1, banded, warpgroups.feed).shifts);
         if (!planes) continue;
         for (const Tiles& tiles : all_tiles) {
           if (tiles.rows > 1 && !suits_tiles_of_rows(grid, warpgroups)) continue;
-          const Chunk chunk(grid, tiles, *planes, banded, warpgroups.feed == Feed::gathered);
-          Pipeline pipeline{grid, warpgroups, tiles, chunk, tiles.size() / grid.cell_lanes()};
-          pipeline.stages = std::min(pipeline.most_stages(0), kMostWeightStages);
-          if (pipeline.stages < 2) continue;
-          visit_weight_splits(pipeline, visit);
-          // tf32 must be rounded on its way.
-          pipeline.direct_matrix =
-              layer.element_bytes() == 2 &&
-              (grid.result.planar ? gradient_vector(grid, tiles) > 1 : grid.result.channels % 8 == 0 && !layer.bias);
-          if (pipeline.direct_matrix) visit_weight_splits(pipeline, visit);
+          const Chunk chunk(grid, tiles, *planes, banded, warpgroups.feed);
+          visit_weight_stages({grid, warpgroups, tiles, chunk, tiles.size() / grid.cell_lanes()}, visit);
         }
       }
     });

@@ -43,10 +43,13 @@ __device__ __forceinline__ void copy_gradient(Cell* matrix, const Element* gradi
   constexpr int kSideBySide = Result::kPlanar ? 8 : lesser(32, kLanes & -kLanes);
 #pragma unroll 1
   for (Word i = threadIdx.x; i < Chunk::kMatrixRows * kSideBySide * kPieces; i += kProducerThreads) {
-    const Point own = point_at<1, kSideBySide, kPieces>(i);
-    const Point at = tile.at(own.outer * kCellLanes + (Result::kPlanar ? own.col * kVector : own.row % 8));
-    const int own_lane = first_lane + (Result::kPlanar ? own.row : own.row / 8 * 8);
-    Element* const to = reinterpret_cast<Element*>(matrix + own.outer * kLanes + own.row) + own.col * kVector;
+    // In NCHW neighbouring threads go along a row, so that they share a request.
+    const int row = Result::kPlanar ? i / kPieces % Chunk::kMatrixRows : i / kSideBySide;
+    const int cell = Result::kPlanar ? i / (kPieces * Chunk::kMatrixRows) : i % kSideBySide;
+    const int along = i % kPieces * kVector;
+    const Point at = tile.at(row * kCellLanes + (Result::kPlanar ? along : cell % 8));
+    const int own_lane = first_lane + (Result::kPlanar ? cell : cell / 8 * 8);
+    Element* const to = reinterpret_cast<Element*>(matrix + row * Chunk::kMatrixPitch + cell) + along;
 #pragma unroll
     for (int lane = 0; lane < kLanes; lane += kSideBySide) {
       const Place place = result_place(group, at, result_lane(own_lane + lane));
@@ -104,12 +107,13 @@ __device__ __forceinline__ void multiply_stage(Sums (&sums)[kProducts], const Ri
       asm volatile(WARPGROUP_PRODUCT
                    : WARPGROUP_SUMS(sums[product])
                    : "r"(rows[product][0]), "r"(rows[product][1]), "r"(rows[product][2]), "r"(rows[product][3]),
-                     "l"(matrix_descriptor(shared_address(ring.matrix()) / 16 + step * 2 * kLanes, kLanes)));
+                     "l"(matrix_descriptor(shared_address(ring.matrix()) / 16 + step * 2 * Chunk::kMatrixPitch,
+                                           Chunk::kMatrixPitch)));
     }
     commit_products();
     wait_for_products<1>();
 #else
-    multiply_rows(sums, rows, ring.matrix() + step * 2 * kLanes);
+    multiply_rows(sums, rows, ring.matrix() + step * 2 * Chunk::kMatrixPitch);
 #endif
   }
 #if WARPGROUP_MMA
@@ -125,8 +129,8 @@ __device__ __forceinline__ float column_sum(const Cell* matrix) {
   const Word thread = threadIdx.x - kProducerThreads;
   float sum = 0;
 #pragma unroll 4
-  for (Word i = thread; i < kMatrixCells && thread < kBiasParts * kLanes; i += kBiasParts * kLanes) {
-    const Cell cell = read<Cell>(matrix + i);
+  for (Word i = thread; i < Chunk::kMatrixRows * kLanes && thread < kBiasParts * kLanes; i += kBiasParts * kLanes) {
+    const Cell cell = read<Cell>(matrix + i / kLanes * Chunk::kMatrixPitch + thread % kLanes);
 #pragma unroll
     for (int j = 0; j < kCellLanes; j += 2) sum += value_at(cell, j) + value_at(cell, j + 1);
   }

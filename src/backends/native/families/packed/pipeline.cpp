@@ -8,7 +8,7 @@ namespace convrig::native::packed {
 namespace {
 
 constexpr int kBarrierBytes = 128;
-constexpr int kMostStages = 8;
+
 constexpr int kPlanesPerThread = 4;
 constexpr int kMostGatheredItems = 24;
 
@@ -79,9 +79,6 @@ int Warpgroups::consumer_registers(int producer) const {
   return std::min((launch_registers() * (consumers + producers) - producer * producers) / consumers / 8 * 8, 240);
 }
 
-// Without wgmma, an A100 has the most.
-int Warpgroups::shared_budget() const { return ((wgmma ? 228 : 164) << 10) / resident - 1024; }
-
 void visit_warpgroups(const Grid& grid, int registers_per_product,
                       const std::function<void(const Warpgroups&)>& visit) {
   const int result_lanes = grid.result.lanes;
@@ -109,7 +106,7 @@ bool suits_tiles_of_rows(const Grid& grid, const Warpgroups& warpgroups) {
                     : grid.alignment == 1;
 }
 
-Chunk::Chunk(const Grid& grid, const Tiles& tiles, int chunk_planes, int banded_axes, bool gathered)
+Chunk::Chunk(const Grid& grid, const Tiles& tiles, int chunk_planes, int banded_axes, Feed feed)
     : planes(chunk_planes),
       banded(banded_axes),
       depth_shifts(banded > 0 ? 1 : grid.depth.shifts),
@@ -121,13 +118,14 @@ Chunk::Chunk(const Grid& grid, const Tiles& tiles, int chunk_planes, int banded_
   lines = tiles.rows > 1 ? tiles.rows + row_reach : 1;
   span = tiles.run + grid.cols.reach() + (tiles.rows > 1 ? 0 : row_reach * grid.cols.pitch);
   // An odd span puts neighbouring lines in different banks, for the stores of a transposition.
-  const bool spreads_lines = gathered && source_pixels(grid, tiles) > 1;
+  const bool spreads_lines = feed == Feed::gathered && source_pixels(grid, tiles) > 1;
   if (spreads_lines) span |= 1;
   // Such a chunk fits nowhere, and its sizes must not overflow.
   constexpr int kTooManyCells = kMostSharedBytes / 16 + 1;
   plane_pitch = static_cast<int>(std::min<double>(1.0 * depth_shifts * lines * span, kTooManyCells));
-  // Neighbouring planes start in different halves of the banks, for the loads of tf32 rows.
-  if (!spreads_lines) plane_pitch = round_up(plane_pitch + 4, 8) - 4;
+  // Neighbouring planes start in different banks, for copies of one pixel's cells and for the loads of tf32 rows.
+  const int apart = feed == Feed::copied ? 8 / vector_for(8, {planes}) : 4;
+  if (!spreads_lines) plane_pitch = round_up(plane_pitch + apart, 2 * apart) - apart;
 }
 
 Gather::Gather(const Grid& grid, const Tiles& tiles, const Chunk& chunk, int threads)
@@ -150,10 +148,17 @@ std::vector<int> bandings_of(const Grid& grid) {
   return bandings;
 }
 
-int Pipeline::most_stages(int other_bytes) const {
-  const int64_t stage = 16 * (int64_t{matrix_rows} * warpgroups.lanes + int64_t{chunk.planes} * chunk.plane_pitch);
-  return static_cast<int>(
-      std::min<int64_t>((warpgroups.shared_budget() - kBarrierBytes - other_bytes) / stage, kMostStages));
+std::vector<int> Pipeline::stage_counts(int other_bytes, int most) const {
+  const int64_t stage = 16 * (int64_t{matrix_rows} * matrix_pitch() + int64_t{chunk.planes} * chunk.plane_pitch);
+  std::vector<int> counts;
+  // Without wgmma, an A100 has the most. A producer that gathers may do better if more is left to the L1 cache.
+  for (const int kibibytes : {warpgroups.wgmma ? 228 : 164, 164, 100}) {
+    const int room = (kibibytes << 10) / warpgroups.resident - 1024 - kBarrierBytes - other_bytes;
+    const int count = static_cast<int>(std::min<int64_t>(room / stage, most));
+    if (count >= 2 && (counts.empty() || count != counts.back())) counts.push_back(count);
+    if (warpgroups.feed != Feed::gathered) break;
+  }
+  return counts;
 }
 
 int Pipeline::positions() const {
@@ -168,7 +173,7 @@ void Pipeline::add_source(ResourceUse& use, double fills) const {
   use.bytes += bytes;
   use.wavefronts += bytes / 128;
   if (warpgroups.feed == Feed::packed) use.lines += fills * chunk.cells() / chunk.span;
-  if (warpgroups.feed == Feed::copied) use.copies += bytes / 512 * (chunk.planes % 4 == 0 ? 1 : 2);
+  if (warpgroups.feed == Feed::copied) use.copies += bytes / 512 * (0.5 + 2.0 / vector_for(8, {chunk.planes}));
   if (warpgroups.feed != Feed::gathered) return;
   const Gather how = gather();
   const double loads = 4.0 * warpgroups.producers * how.items * how.loads;
@@ -176,6 +181,7 @@ void Pipeline::add_source(ResourceUse& use, double fills) const {
   use.gather_batches = fills * divide_up(how.items, how.batch);
   use.gather_loads = fills * loads;
   use.gathered_bytes = bytes;
+  use.cached_lines = std::max(bytes / 128, fills * loads);
 }
 
 int64_t Pipeline::plane_blocks() const {
@@ -263,7 +269,8 @@ void Pipeline::define(Constants& constants, const ResourceUse& use, int result_v
       .numbers({{"kLines", chunk.lines},
                 {"kSpan", chunk.span},
                 {"kPlanePitch", chunk.plane_pitch},
-                {"kMatrixRows", matrix_rows}})
+                {"kMatrixRows", matrix_rows},
+                {"kMatrixPitch", matrix_pitch()}})
       .close()
       .open("Packing", "The first kernel. Its first blocks pack the matrices, and the rest the planes.")
       .numbers({{"kThreads", kPackingThreads},

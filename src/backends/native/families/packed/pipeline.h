@@ -28,7 +28,6 @@ struct Warpgroups {
   int launch_registers() const;
   /// What a consumer has once the producer is down to `producer` registers.
   int consumer_registers(int producer) const;
-  int shared_budget() const;
 };
 
 /// Visits the ways to spread the result's lanes and any rows over warpgroups. A thread needs `registers_per_product`
@@ -38,7 +37,7 @@ void visit_warpgroups(const Grid& grid, int registers_per_product, const std::fu
 /// What one stage holds of the source.
 struct Chunk {
   /// The shifts of the outermost `banded_axes` are taken one at a time.
-  Chunk(const Grid& grid, const Tiles& tiles, int chunk_planes, int banded_axes, bool gathered);
+  Chunk(const Grid& grid, const Tiles& tiles, int chunk_planes, int banded_axes, Feed feed);
 
   int entries() const { return planes * shifts; }
   int cells() const { return planes * depth_shifts * lines * span; }
@@ -67,9 +66,11 @@ struct Gather {
 /// What the kernels of all directions have in common.
 struct Pipeline {
   int lane_blocks() const { return divide_up(grid.result.lanes, warpgroups.lanes); }
-  int stage_bytes() const { return 16 * (matrix_rows * warpgroups.lanes + chunk.planes * chunk.plane_pitch); }
-  /// The most stages that fit beside `other_bytes`.
-  int most_stages(int other_bytes) const;
+  /// An odd pitch spreads the cells of one channel over the banks.
+  int matrix_pitch() const { return warpgroups.lanes + (direct_matrix && grid.result.planar ? 1 : 0); }
+  int stage_bytes() const { return 16 * (matrix_rows * matrix_pitch() + chunk.planes * chunk.plane_pitch); }
+  /// The numbers of stages, up to `most`, that are worth a try beside `other_bytes`.
+  std::vector<int> stage_counts(int other_bytes, int most) const;
   int padded_planes() const { return round_up(grid.planes(), chunk.planes); }
   /// Of a plane, with all that the last tile reads.
   int positions() const;

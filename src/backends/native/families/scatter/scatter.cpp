@@ -8,6 +8,7 @@ namespace convrig::native {
 namespace {
 
 constexpr int kMostScatteredSums = 64;
+constexpr int kMostScatterBytes = 163 << 10;
 
 // A tile's results along an axis, and the source pixels that they take.
 struct ScatterAxis {
@@ -72,6 +73,7 @@ struct ScatterBlock {
     const double windows = 1.0 * share * rows.tile * cols.tile / 32;
     const double products = 1.0 * share * slots() * pixels * whole.product_rows;
     const double bytes = steps * 512 * pixels;
+    const double lines = steps * (whole.planar ? 4 * loads * (1 + pixels * layer.element_bytes() / 16.0) : 4 * loads);
     return {
         .blocks = divide_up(count(), share),
         .threads = 32 * warps,
@@ -82,9 +84,11 @@ struct ScatterBlock {
         .wavefronts = bytes / 64 + steps * 8 * whole.row_tiles + products / 16 + weight_cells / 2.0,
         .multiplies = steps * 2 * pixels * whole.row_tiles,
         .bytes = bytes,
-        .lines = bytes / (whole.planar ? std::min(96, 8 * pixels * layer.element_bytes()) : 64),
+        .lines = lines,
+        .cached_lines = lines,
         .round_trips = 1.0 * share * (divide_up(slots(), 8 * warps) * all_chunks / static_cast<double>(batch) + 0.5) +
-                       weight_cells / (64.0 * warps)};
+                       weight_cells / (64.0 * warps),
+        .device_bytes = layer.image_bytes()};
   }
 
   std::vector<std::string_view> define(Constants& constants, int blocks) const {
@@ -115,8 +119,9 @@ void visit_scatter_blocks(const ScatterLayer& whole, const ScatterAxis& rows, co
     for (int batch = 1; batch * pixels <= 16; ++batch) {
       if (whole.chunks % batch != 0) continue;
       const ScatterBlock block{whole, rows, cols, pixels, warps, batch};
-      const int resident = block.use(1).resident(kMostSharedBytes);
-      if (resident == 0) continue;
+      // Blocks that take more shared memory leave the L1 cache no room for their loads.
+      const int resident = block.use(1).resident(kMostScatterBytes);
+      if (resident == 0 || resident != block.use(1).resident(kMostSharedBytes)) continue;
       const int share = divide_up(block.count(), Gpu{}.multiprocessors * resident);
       const ResourceUse use = block.use(share);
       visit({{{{'v', pixels},

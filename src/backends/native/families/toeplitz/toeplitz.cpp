@@ -130,6 +130,7 @@ void visit_toeplitz_shares(const ToeplitzTile& tile, const ResourceUse& one_tile
     for (double* count : {&use.instructions, &use.wavefronts, &use.multiplies, &use.bytes, &use.lines}) *count *= share;
     use.instructions += for_weights ? 100.0 * per_warp * use.threads / 32 : tile.filter_rows() * 8 * tile.diagonals();
     use.round_trips = share + 1;
+    use.device_bytes = tile.layer.image_bytes();
     use.packing_blocks = static_cast<int>(source.blocks + (for_weights ? result.blocks : 0));
     use.unpacking_blocks = for_weights ? 0 : static_cast<int>(result.blocks);
     use.packed_bytes = 2 * static_cast<size_t>(source.elements + result.elements);

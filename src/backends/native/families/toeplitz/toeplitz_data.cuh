@@ -60,6 +60,12 @@ __device__ __forceinline__ void store_lines(const Sums& sums, Element* staged, c
   }
 }
 
+__device__ __forceinline__ void store_planes(const Element* planes, const Output& output) {
+  transpose<kChannels, Result::kPixels>(planes, blockIdx.x, [&](Index offset, const auto& pack) {
+    output.store<sizeof pack / sizeof(Element)>(offset, pack);
+  });
+}
+
 extern "C" __global__ void __launch_bounds__(kPackingThreads)
     pack(const Element* source, const Element*, Element*, void* workspace, const Element*, const Element*) {
   let_next_kernel_start();
@@ -69,10 +75,7 @@ extern "C" __global__ void __launch_bounds__(kPackingThreads)
 extern "C" __global__ void __launch_bounds__(kPackingThreads)
     unpack(const Element*, const Element*, Element* result, void* workspace, const Element*, const Element* residual) {
   wait_for_previous_kernel();
-  transpose<kChannels, Result::kPixels>(planes_of<Result>(result, workspace), blockIdx.x,
-                                        [&](Index offset, const auto& pack) {
-                                          Output{result, residual}.store<sizeof pack / sizeof(Element)>(offset, pack);
-                                        });
+  store_planes(planes_of<Result>(result, workspace), {result, residual});
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
