@@ -60,12 +60,6 @@ __device__ __forceinline__ void store_lines(const Sums& sums, Element* staged, c
   }
 }
 
-__device__ __forceinline__ void store_planes(const Element* planes, const Output& output) {
-  transpose<kChannels, Result::kPixels>(planes, blockIdx.x, [&](Index offset, const auto& pack) {
-    output.store<sizeof pack / sizeof(Element)>(offset, pack);
-  });
-}
-
 extern "C" __global__ void __launch_bounds__(kPackingThreads)
     pack(const Element* source, const Element*, Element*, void* workspace, const Element*, const Element*) {
   let_next_kernel_start();
@@ -75,7 +69,11 @@ extern "C" __global__ void __launch_bounds__(kPackingThreads)
 extern "C" __global__ void __launch_bounds__(kPackingThreads)
     unpack(const Element*, const Element*, Element* result, void* workspace, const Element*, const Element* residual) {
   wait_for_previous_kernel();
-  store_planes(planes_of<Result>(result, workspace), {result, residual});
+  constexpr int kVector = vector_along(kChannels);
+  transpose<kChannels, Result::kPixels>(planes_of<Result>(result, workspace), blockIdx.x,
+                                        [&](Index offset, const Pack<kVector>& pack) {
+                                          Output{result, residual}.store<kVector>(offset, pack);
+                                        });
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerSm)

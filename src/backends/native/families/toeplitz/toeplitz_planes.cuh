@@ -5,10 +5,12 @@ __device__ __forceinline__ Pointer planes_of(Pointer tensor, void* workspace) {
   return Side::kPlanar ? tensor : static_cast<Element*>(workspace) + Side::kStart;
 }
 
+__device__ constexpr int vector_along(int size) { return lesser(8, size & -size); }
+
 // Each image is a matrix. A thread transposes up to 8 x 8 elements in registers, and a warp 8 x 4 such patches.
 template <int kRows, int kCols, typename Store>
 __device__ __forceinline__ void transpose(const Element* from, Word block, const Store& store) {
-  constexpr int kDown = lesser(8, kRows & -kRows), kAcross = lesser(8, kCols & -kCols);
+  constexpr int kDown = vector_along(kRows), kAcross = vector_along(kCols);
   constexpr int kWarpsDown = divide_up(kRows, 8 * kDown), kWarpsAcross = divide_up(kCols, 4 * kAcross);
   const Word warp = block * (kPackingThreads / 32) + threadIdx.x / 32;
   const int col = (warp % kWarpsAcross * 4 + threadIdx.x % 4) * kAcross;
@@ -32,6 +34,7 @@ template <typename Side>
 __device__ __forceinline__ void make_planes(const Element* tensor, void* workspace, Word block) {
   Element* const planes = static_cast<Element*>(workspace) + Side::kStart;
   if constexpr (!Side::kPlanar)
-    transpose<Side::kPixels, kChannels>(tensor, block,
-                                        [&](Index offset, const auto& pack) { write(planes + offset, pack); });
+    transpose<Side::kPixels, kChannels>(
+        tensor, block,
+        [&](Index offset, const Pack<vector_along(Side::kPixels)>& pack) { write(planes + offset, pack); });
 }

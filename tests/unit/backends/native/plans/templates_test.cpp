@@ -25,7 +25,8 @@ std::vector<Layer> sample_layers(convrig_direction direction) {
           layer(CONVRIG_F32, 48, 48, 48, strided, true),     layer(CONVRIG_F16, 128, 128, 32, strided, true),
           layer(CONVRIG_BF16, 58, 116, 1, one_tap, false),   layer(CONVRIG_BF16, 240, 80, 1, one_tap, true),
           layer(CONVRIG_BF16, 16, 16, 16, same, true, same), layer(CONVRIG_F16, 32, 32, 1, same, true, same),
-          layer(CONVRIG_TF32, 32, 32, 1, strided, true)};
+          layer(CONVRIG_TF32, 32, 32, 1, strided, true),     layer(CONVRIG_F16, 16, 16, 16, same, false, same),
+          layer(CONVRIG_BF16, 32, 3, 1, same, true)};
 }
 
 class NativeTemplates : public testing::TestWithParam<convrig_direction> {};
