@@ -123,7 +123,7 @@ void add_races(const std::string& path, std::map<std::string, Measured>& all) {
 template <typename Costs>
 void print_fit(const std::string& name, const Measured& measured, const Costs& present) {
   const Costs costs = fitted(measured.races, present);
-  fmt::print("inline constexpr {} k{}{{{:.3g}}};\n",
+  fmt::print("inline constexpr {} k{}{{{:.4g}}};\n",
              std::is_same_v<Costs, native::BlockCosts> ? "BlockCosts" : "PipelineCosts", name,
              fmt::join(std::bit_cast<Values<Costs>>(costs), ", "));
   const size_t raced = 3 * measured.family->share_of_race;

@@ -15,20 +15,25 @@ bool has_planar_image(const Layer& layer) { return layer.x_planar || layer.y_pla
 
 // cuDNN reads these as they lie, and is close to the hardware's limit.
 bool is_left_to_cudnn(const Layer& layer) {
-  const bool wide = std::min(layer.c, layer.k) / layer.groups > (layer.taps() == 1 ? 96 : 64);
+  const bool wide = std::min(layer.c, layer.k) / layer.groups > (layer.taps() == 1 ? 96 : 32);
   const bool patches = layer.cols.taps > 1 && layer.cols.stride == layer.cols.taps;
   return layer.is_aligned() && wide && !patches && !has_planar_image(layer) && !has_small_groups(layer);
 }
 
-Fit depthwise_fit(const Layer& layer) {
-  return layer.is_depthwise() && layer.x_planar == layer.y_planar ? Fit::raced : Fit::none;
-}
+// Registers serve small filters better, up to a larger size in NHWC, where the tensor cores need a transposed copy.
+constexpr int kMostTapsInNchw = 25;
+constexpr int kMostTapsInNhwc = 49;
 
 Fit toeplitz_fit(const Layer& layer) {
   const bool slides = layer.depth.stride == 1 && layer.rows.stride == 1 && layer.cols.stride == 1;
   if (!layer.is_depthwise() || layer.element_bytes() != 2 || !slides) return Fit::none;
-  // Registers serve small filters better, but cannot change the layout.
-  return layer.is_3d() || layer.taps() > 25 || layer.x_planar != layer.y_planar ? Fit::raced : Fit::none;
+  const bool pays = layer.taps() > (layer.x_planar ? kMostTapsInNchw : kMostTapsInNhwc);
+  return pays || layer.x_planar != layer.y_planar ? Fit::raced : Fit::none;
+}
+
+Fit depthwise_fit(const Layer& layer) {
+  if (!layer.is_depthwise() || layer.x_planar != layer.y_planar) return Fit::none;
+  return layer.rows.taps * layer.cols.taps > kMostTapsInNhwc ? Fit::last_resort : Fit::raced;
 }
 
 Fit scatter_fit(const Layer& layer) {
