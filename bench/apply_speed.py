@@ -1,7 +1,8 @@
 """Tunes programs, and prints each one's step under `convrig apply` beside PyTorch's default and benchmark modes.
 
 FILE is a Python file whose PROGRAMS maps a name to a function that returns (model, step), where step(model) takes
-one step on the GPU. Each mode runs in a process of its own, since PyTorch keeps the first plan that it chooses.
+one step on the GPU. Each mode runs in a process of its own, since PyTorch keeps the first plan that it chooses. The
+processes start side by side, and then use the GPU in turns.
 """
 
 import argparse
@@ -15,59 +16,90 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
-STEPS = 5
+MODES = ("default", "benchmark", "applied")
+ROUNDS = 5
+STEPS = 4
 
 
 def take_steps(file: str, name: str, mode: str, compiled: bool) -> None:
+    """Each line of standard input asks for a number of steps."""
     import torch
 
     torch.backends.cudnn.benchmark = mode == "benchmark"
     model, step = runpy.run_path(file)["PROGRAMS"][name]()
     run = torch.compile(model) if compiled else model
-
-    def milliseconds(steps: int) -> float:
+    # Compiling takes long, but PyTorch's own tuning must have the GPU to itself.
+    if mode == "capture" or (compiled and mode != "benchmark"):
+        step(run)
+    torch.cuda.synchronize()
+    torch.cuda.empty_cache()
+    print("{}", flush=True)
+    for steps in map(int, sys.stdin):
         start = time.perf_counter()
         for _ in range(steps):
             step(run)
         torch.cuda.synchronize()
-        return (time.perf_counter() - start) * 1e3 / steps
-
-    first = milliseconds(1)
-    if mode != "capture":
-        milliseconds(STEPS)
-        step_ms = statistics.median(milliseconds(STEPS) for _ in range(STEPS))
-        print(json.dumps({"first_ms": first, "step_ms": step_ms, "peak": torch.cuda.max_memory_allocated()}))
+        milliseconds = (time.perf_counter() - start) * 1e3 / steps
+        print(json.dumps({"ms": milliseconds, "peak": torch.cuda.max_memory_allocated()}), flush=True)
 
 
-def measure(name: str, arguments: argparse.Namespace) -> float:
-    plan = arguments.plans / f"{name}{'-compiled' * arguments.compile}.json"
-
-    def run(mode: str, *launcher: object) -> str:
+class Program:
+    def __init__(self, name: str, mode: str, arguments: argparse.Namespace) -> None:
+        self.title = f"{name}, in the mode {mode},"
+        self.plan: Path = arguments.plans / f"{name}{'-compiled' * arguments.compile}.json"
+        launcher = {"capture": ["tune", "-o", self.plan], "applied": ["apply", self.plan]}.get(mode)
         program = [sys.executable, __file__, arguments.file, name, "--mode", mode, *["--compile"] * arguments.compile]
-        done = subprocess.run([*map(str, launcher), *program], stdout=subprocess.PIPE, text=True)
-        # tune exits with 1 or 3 if some kernel was wrong or failed, and still writes the plan.
-        if done.returncode not in ((0, 1, 3) if mode == "capture" else (0,)):
-            sys.exit(f"{name} ended with {done.returncode} in the mode {mode}")
-        return done.stdout
+        command = [arguments.convrig, *launcher, "--", *program] if launcher else program
+        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
-    def timed(mode: str, *launcher: object) -> Any:
-        return json.loads(run(mode, *launcher).splitlines()[-1])
+    def answer(self) -> Any:
+        for line in self._process.stdout or ():
+            if line.startswith("{"):
+                return json.loads(line)
+        sys.exit(f"{self.title} ended with {self._process.wait()}")
 
+    def timed(self, steps: int) -> Any:
+        print(steps, file=self._process.stdin, flush=True)
+        return self.answer()
+
+    def finish(self, statuses: tuple[int, ...] = (0,)) -> str:
+        printed = self._process.communicate()[0]
+        if self._process.returncode not in statuses:
+            sys.exit(f"{self.title} ended with {self._process.returncode}")
+        return printed
+
+
+def tune(capture: Program) -> float:
     start = time.perf_counter()
-    plan.with_suffix(".txt").write_text(run("capture", arguments.convrig, "tune", "-o", plan, "--"))
-    tune_s = time.perf_counter() - start
-    routed = [entry for entry in json.loads(plan.read_text())["entries"] if "kernel" in entry]
-    expected_ms = sum(entry["count"] * (entry["torch_us"] - entry["time_us"]) for entry in routed) / 1e3
-    applied, default = timed("default", arguments.convrig, "apply", plan, "--"), timed("default")
-    benchmark = timed("benchmark")
-    gain: float = min(default["step_ms"], benchmark["step_ms"]) / applied["step_ms"]
+    # tune exits with 1 or 3 if some kernel was wrong or failed, and still writes the plan.
+    capture.plan.with_suffix(".txt").write_text(capture.finish((0, 1, 3)))
+    return time.perf_counter() - start
+
+
+def measure(name: str, programs: list[Program], tune_s: float) -> float:
+    firsts = [program.timed(1)["ms"] for program in programs]
+    rounds = [[program.timed(STEPS) for program in programs] for _ in range(ROUNDS + 1)][1:]
+    for program in programs:
+        program.finish()
+    default, benchmark, applied = (statistics.median(one["ms"] for one in own) for own in zip(*rounds, strict=True))
+    routed = [entry for entry in json.loads(programs[0].plan.read_text())["entries"] if "kernel" in entry]
+    expected = sum(entry["count"] * (entry["torch_us"] - entry["time_us"]) for entry in routed) / 1e3
+    gain: float = min(default, benchmark) / applied
     print(
-        f"| {name} | {default['step_ms']:.2f} | {benchmark['step_ms']:.2f} | {applied['step_ms']:.2f} | {gain:.2f}x "
-        f"| {expected_ms:.2f} | {default['step_ms'] - applied['step_ms']:.2f} | {tune_s:.0f} "
-        f"| {(applied['first_ms'] - default['first_ms']) / 1e3:.2f} | {applied['peak'] / default['peak']:.3f} |",
+        f"| {name} | {default:.2f} | {benchmark:.2f} | {applied:.2f} | {gain:.2f}x | {expected:.2f} "
+        f"| {default - applied:.2f} | {tune_s:.0f} | {(firsts[2] - firsts[0]) / 1e3:.2f} "
+        f"| {rounds[-1][2]['peak'] / rounds[-1][0]['peak']:.3f} |",
         flush=True,
     )
     return gain
+
+
+def started(modes: tuple[str, ...], arguments: argparse.Namespace) -> list[list[Program]]:
+    groups = [[Program(name, mode, arguments) for mode in modes] for name in arguments.names]
+    for group in groups:
+        for program in group:
+            program.answer()
+    return groups
 
 
 def main() -> None:
@@ -84,9 +116,10 @@ def main() -> None:
     arguments.plans.mkdir(parents=True, exist_ok=True)
     print(
         "| Program | Default, ms | Benchmark, ms | Applied, ms | Gain | Expected saving, ms | Saving, ms "
-        "| Capture and tune, s | Added to the first step, s | Peak memory ratio |\n" + "|---" * 10 + "|"
+        "| Tuning, s | Added to the first step, s | Peak memory ratio |\n" + "|---" * 10 + "|"
     )
-    gains = [measure(name, arguments) for name in arguments.names]
+    tunings = [tune(capture) for (capture,) in started(("capture",), arguments)]
+    gains = list(map(measure, arguments.names, started(MODES, arguments), tunings))
     print(f"Geometric mean: {statistics.geometric_mean(gains):.2f}x")
 
 

@@ -3,6 +3,8 @@
     python3 bench/native_speed.py suite.jsonl --cache cold
     python3 bench/native_speed.py mobilenet_v2 --training --batch-size 32 --dtype bf16 --layout nhwc
     python3 bench/native_speed.py modern.jsonl --peer torch
+    python3 bench/native_speed.py suite.jsonl --epilogue relu
+    python3 bench/native_speed.py modern.jsonl --channels-last
     python3 bench/native_speed.py --rows kept.jsonl
 
 Other arguments go to `convrig run`.
@@ -11,6 +13,7 @@ Other arguments go to `convrig run`.
 import argparse
 import collections
 import json
+import math
 import statistics
 import subprocess
 import sys
@@ -71,6 +74,40 @@ def summary(rows: list[Row], peer: str) -> str:
     return "\n".join([*lines, f"native kernels: {dict(native)}"])
 
 
+def best_times(convrig: str, problems: list[Row], backend: str) -> list[float | None]:
+    """In one run. A kernel that leaves its epilogue to a separate pass does not count."""
+    run = [convrig, "run", "-", "--fused", "--python", sys.executable, "--backend", backend, "--format", "jsonl"]
+    named = "".join(json.dumps(problem | {"name": str(i)}) + "\n" for i, problem in enumerate(problems))
+    times = collections.defaultdict(list)
+    for line in subprocess.run(run, input=named, stdout=subprocess.PIPE, text=True, check=False).stdout.splitlines():
+        row = json.loads(line)
+        if row.get("time_us") and not row.get("estimated") and "unfused" not in row["kernel"]:
+            times[int(row["name"])].append(row["time_us"])
+    return [min(times[i], default=None) for i in range(len(problems))]
+
+
+def epilogue_cost(convrig: str, problems: list[Row], activation: str) -> str:
+    bare = [problem for problem in problems if problem["dir"] == "fwd"]
+    pairs = [one for problem in bare for one in (problem, problem | {"bias": True, "activation": activation})]
+    times = best_times(convrig, pairs, "native")
+    ratios = [fused / plain for plain, fused in zip(times[::2], times[1::2], strict=True) if plain and fused]
+    spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
+    return (
+        f"with a bias and {activation}, on {len(ratios)} problems: {statistics.geometric_mean(ratios):.3f} ({spread})"
+    )
+
+
+def beside_channels_last(convrig: str, problems: list[Row]) -> str:
+    dense = [problem for problem in problems if class_of(problem).startswith("dense")]
+    ours = best_times(convrig, dense, "native")
+    theirs = best_times(convrig, [problem | {"layout": "nhwc"} for problem in dense], "cudnn")
+    lines = ["| Layer | Direction | Native, as given, us | cuDNN in NHWC, us |", "|---|---|---|---|"]
+    for problem, native, cudnn in zip(dense, ours, theirs, strict=True):
+        layer = f"{problem['n']} x {problem['c']} to {problem['k']}, {'x'.join(map(str, problem['input']))}"
+        lines.append(f"| {layer} | {problem['dir']} | {native or math.nan:.1f} | {cudnn or math.nan:.1f} |")
+    return "\n".join(lines)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False
@@ -78,7 +115,15 @@ def main() -> None:
     parser.add_argument("--convrig", default=str(Path(__file__).resolve().parents[1] / "build/bin/convrig"))
     parser.add_argument("--rows", type=Path, help="where to keep the rows; without a source, they are read from there")
     parser.add_argument("--peer", choices=["cudnn", "torch"], default="cudnn")
+    parser.add_argument("--epilogue", metavar="ACTIVATION", help="what a bias and this cost the native forward kernels")
+    parser.add_argument("--channels-last", action="store_true", help="each dense layer beside cuDNN's best in NHWC")
     options, arguments = parser.parse_known_args()
+    if options.epilogue or options.channels_last:
+        listed = subprocess.check_output([options.convrig, "convert", *arguments, "--to", "jsonl"], text=True)
+        problems = [json.loads(line) for line in listed.splitlines()]
+        if options.epilogue:
+            return print(epilogue_cost(options.convrig, problems, options.epilogue))
+        return print(beside_channels_last(options.convrig, problems))
     if arguments:
         run = [options.convrig, "run", *arguments, "--python", sys.executable, "--backend", f"{options.peer},native"]
         text = subprocess.run([*run, "--format", "jsonl"], stdout=subprocess.PIPE, text=True, check=False).stdout
