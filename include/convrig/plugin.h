@@ -130,6 +130,8 @@ typedef struct convrig_listing {
    * Both are copied. */
   void (*add)(struct convrig_listing* listing, const char* name, const char* ran_as, uint32_t flags);
   void* context; /* For the plug-in to set: handed to build, and at last to forget. */
+  /* Since 0.2; check struct_size. If not NULL, only the kernel of this name is wanted, and others need no listing. */
+  const char* wanted;
 } convrig_listing;
 
 typedef struct convrig_kernel {

@@ -134,10 +134,11 @@ Plugin::~Plugin() {
   if (backend_.close != nullptr) backend_.close(state_);
 }
 
-std::shared_ptr<const Plugin::Listing> Plugin::list(const Problem& problem, bool exhaustive) const {
+std::shared_ptr<const Plugin::Listing> Plugin::list(const Problem& problem, bool exhaustive, const char* wanted) const {
   if (problem.is_fused() && !takes_epilogues()) throw KernelFailure(Status::unsupported, "it takes no epilogue");
   auto listing = std::make_shared<Listing>(Listing{.problem = problem_for_plugin(problem)});
-  Collector collector{{sizeof(convrig_listing), exhaustive ? 1 : 0, Collector::take, nullptr}, &listing->offers};
+  Collector collector{{sizeof(convrig_listing), exhaustive ? 1 : 0, Collector::take, nullptr, wanted},
+                      &listing->offers};
   convrig_text why{};
   require_ok(backend_.list(state_, &listing->problem, &collector, &why), why);
   listing->context.reset(collector.context, [this](void* context) {
@@ -161,7 +162,7 @@ Plugin::Kernel Plugin::build(const std::shared_ptr<const Listing>& listing, size
 
 Plugin::Kernel Plugin::build_named(const Problem& problem, const std::string& name) const {
   for (const bool exhaustive : {false, true}) {
-    const std::shared_ptr<const Listing> listing = list(problem, exhaustive);
+    const std::shared_ptr<const Listing> listing = list(problem, exhaustive, name.c_str());
     const auto offer = std::ranges::find(listing->offers, name, &Offer::name);
     if (offer != listing->offers.end()) return build(listing, static_cast<size_t>(offer - listing->offers.begin()));
   }

@@ -63,7 +63,7 @@ class Plugin {
   bool uses_openmp() const { return uses_openmp_; }
 
   /// The problem must be lowered.
-  std::shared_ptr<const Listing> list(const Problem& problem, bool exhaustive) const;
+  std::shared_ptr<const Listing> list(const Problem& problem, bool exhaustive, const char* wanted = nullptr) const;
   Kernel build(const std::shared_ptr<const Listing>& listing, size_t position) const;
   /// The kernel that a listing once offered under this name.
   Kernel build_named(const Problem& problem, const std::string& name) const;

@@ -27,7 +27,7 @@ def run_emulated(problems, *flags, multiprocessors=132, status=0):
 def test_every_family_is_exact_in_every_direction_and_layout(seed, multiprocessors):
     found = run_emulated(family_problems(KINDS, seed, 1200), "--kernel", "default", multiprocessors=multiprocessors)
     assert_all_exact(found, KINDS)
-    assert len({one["kernel"].split("_")[0] for one in found}) == 5
+    assert {one["kernel"].split("_")[0] for one in found} >= {"stem", "depthwise", "grouped", "unaligned", "pointwise"}
 
 
 def test_thin_patch_dense_3d_and_tf32_layers_are_exact():
@@ -36,12 +36,28 @@ def test_thin_patch_dense_3d_and_tf32_layers_are_exact():
     assert sum(one["kernel"].startswith("packed_") for one in found) >= 20
 
 
-def test_depthwise_layers_in_3d_are_exact_on_the_tensor_cores():
+@pytest.mark.parametrize("layouts", [{"layout": "nchw"}, {"layout": "nhwc"}, {"layout": "nhwc", "out_layout": "nchw"}])
+def test_depthwise_layers_in_3d_are_exact_on_the_tensor_cores(layouts):
     sizes = {"input": [3, 5, 77], "filter": [2, 3, 11], "dilation": [1, 2, 1], "pad_begin": [1, 2, 9]}
-    layer = record(dtype="f16", layout="nchw", c=3, k=3, groups=3, **sizes)
+    layer = record(dtype="f16", c=3, k=3, groups=3, **layouts, **sizes)
     found = run_emulated([layer], "--training", "--kernel", "default", multiprocessors=6)
     assert_all_exact(found, 3)
     assert all(one["kernel"].startswith("toeplitz_") for one in found)
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        record(dtype="bf16", c=40, k=3, input=[3, 12, 42]),  # Its rows start anywhere in a vector.
+        record(dtype="f16", layout="nhwc", c=24, k=4, input=[11, 37], dilation=[2, 1]),
+        record(dtype="tf32", c=20, k=1, input=[300], filter=[7]),
+        record(dir="bwd_data", dtype="f16", c=3, k=32, input=[15, 80], filter=[4, 4], stride=[2, 2], pad_end=[2, 1]),
+    ],
+)
+def test_a_result_of_few_channels_is_scattered(layer):
+    found = run_emulated([layer], "--kernel", "default", multiprocessors=1)
+    assert_all_exact(found, 1)
+    assert found[0]["kernel"].startswith("scatter_")
 
 
 def test_every_family_applies_an_epilogue_itself():
@@ -52,7 +68,12 @@ def test_every_family_applies_an_epilogue_itself():
         record(c=3, k=3, groups=3, input=[2, 3, 9], activation="leaky_relu", slope=0.25, **tail),
         record(c=5, k=6, layout="nhwc", stride=[2, 2], transposed=True, output_pad=[1, 0], residual=True, **tail),
         record(c=8, k=12, input=[2, 3, 8], residual=True, activation="relu", **tail),
+        record(c=16, k=2, input=[6, 8], residual=True, activation="silu", **tail),
+        record(c=3, k=3, groups=3, layout="nhwc", input=[70], filter=[51], residual=True, activation="relu", **tail),
         record(dir="bwd_weight", c=8, k=12, input=[3, 9, 8], **tail),
+        record(dir="bwd_weight", c=6, k=9, groups=3, input=[20, 20], **tail),
+        record(dir="bwd_weight", c=3, k=3, groups=3, input=[40, 9], filter=[7, 7], **tail),
+        record(dir="bwd_weight", c=4, k=4, groups=4, input=[5, 9, 8], stride=[2, 1, 2], **tail),
     ]
     found = run_emulated(layers, "--fused", "--kernel", "default")
     assert_all_exact(found, len(layers))
@@ -86,7 +107,6 @@ def test_the_rest_is_declined_with_a_reason_and_never_converted():
     declined = {
         "left to cuDNN": record(dtype="bf16", layout="nhwc", c=128, k=128, filter=[1, 1]),
         "bf16 and f16": record(dtype="i8", c=8, k=8, groups=8),
-        "in 3D": record(dtype="f32", c=3, k=3, groups=3, input=[4, 4, 4]),
         "depthwise layers alone": record(dtype="f32", c=3),
         "NHWC and NCHW": DEPTHWISE | {"layout": "gnhwc"},
         "4096 pixels": record(dtype="bf16", input=[8], stride=[4096], pad_end=[2**30]),
@@ -147,11 +167,19 @@ def test_kernel_files_compile_without_warnings_and_link_together(tmp_path):
         "-",
         "-o",
         tmp_path,
-        stdin=jsonl(DEPTHWISE, stem, stem | {"dir": "bwd_data"}, stem | {"dtype": "tf32", "dir": "fwd"}),
+        "--fused",
+        stdin=jsonl(
+            DEPTHWISE | {"bias": True, "residual": True, "activation": "silu"},
+            stem | {"bias": True},
+            stem | {"dir": "bwd_data"},
+            stem | {"dtype": "tf32", "dir": "fwd"},
+            DEPTHWISE | {"dtype": "f16", "input": [9, 9], "filter": [9, 9]},
+        ),
     )
     files = sorted(tmp_path.glob("*.cu"))
     flags = ["-std=c++17", "-arch=sm_80", "-shared", "-Xcompiler", "-fPIC", "-Werror=all-warnings"]
     subprocess.run(["nvcc", *flags, *files, "-o", tmp_path / "all.so"], check=True)
     library = ctypes.CDLL(tmp_path / "all.so")
     assert all(hasattr(library, file.stem) for file in files)
-    assert [library[f"{file.stem}_workspace"]() > 0 for file in files] == [False, True, False, True]
+    assert [library[f"{file.stem}_workspace"]() > 0 for file in files] == [False, True, False, True, True]
+    assert "void* y, const void* bias, const void* residual, void* workspace" in files[2].read_text()

@@ -35,7 +35,7 @@ def test_they_run_beside_cudnn_except_for_default_kernels():
 @pytest.mark.parametrize("tool", ["memcheck", "racecheck"])
 def test_compute_sanitizer_finds_nothing(tool, tmp_path):
     watch = ["--tool", tool, "--target-processes", "all", "--log-file", tmp_path / "%p.log"]
-    for kernel in ("pack", "convolve", "add_partial_sums"):
+    for kernel in ("pack", "convolve", "unpack", "add_partial_sums"):
         watch += ["--kernel-name", f"kne={kernel}"]
     run = [PROGRAM, "run", "-", *PYTHON, "--backend", "native", "--kernel", "default", "--format", "jsonl"]
     done = subprocess.run(

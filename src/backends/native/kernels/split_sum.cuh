@@ -7,7 +7,7 @@ __device__ constexpr int place_of_sum(Word index) {
   constexpr int kRoom = greater(Sum::kRoom, 1);
   const Word channel = index % kRoom, tap = index / kRoom % Sum::kTaps, output = index / (kRoom * Sum::kTaps);
   const Word inner = Sum::kPlanar ? channel * Sum::kTaps + tap : tap * Sum::kInputs + channel;
-  return channel < Sum::kInputs ? output * Sum::kTaps * Sum::kInputs + inner : -1;
+  return channel < Sum::kInputs ? static_cast<int>(output * Sum::kTaps * Sum::kInputs + inner) : -1;
 }
 
 extern "C" __global__ void __launch_bounds__(Sum::kThreads)

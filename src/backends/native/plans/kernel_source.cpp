@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <charconv>
 #include <map>
 
 #include "backends/native/plans/templates.h"
@@ -24,12 +25,29 @@ void visit_tilings(const Layer& layer, const std::function<void(const Family&, c
   }
 }
 
+std::string prefix_of(const Layer& layer, const Family& family) {
+  return std::string(family.label != nullptr ? family.label(layer) : family.name) + "_";
+}
+
 std::string kernel_name(const Layer& layer, const Family& family, const Choices& choices) {
-  std::string name = std::string(family.label != nullptr ? family.label(layer) : family.name) + "_";
+  std::string name = prefix_of(layer, family);
   for (const auto& [letter, value] : choices) {
     if (letter != '\0' && value != 1) name += letter + std::to_string(value);
   }
   return name;
+}
+
+// As kernel_name spells them, but without making a string for each of many thousand tilings.
+bool spells(std::string_view text, const Choices& choices) {
+  for (const auto& [letter, value] : choices) {
+    if (letter == '\0' || value == 1) continue;
+    if (!text.starts_with(letter)) return false;
+    int spelt = 0;
+    const char* const end = std::from_chars(text.data() + 1, text.data() + text.size(), spelt).ptr;
+    if (spelt != value) return false;
+    text.remove_prefix(static_cast<size_t>(end - text.data()));
+  }
+  return text.empty();
 }
 
 // Few quads a block where there are few in all, so that the splits of each are read side by side.
@@ -151,9 +169,14 @@ std::vector<KernelSource> kernels_for(const Layer& layer, const Gpu& gpu, size_t
 
 std::optional<KernelSource> kernel_named(const Layer& layer, std::string_view name) {
   std::optional<KernelSource> found;
-  visit_tilings(layer, [&](const Family& family, const Tiling& tiling) {
-    if (!found && kernel_name(layer, family, tiling.choices) == name) found = source_of(layer, family, tiling);
-  });
+  for (const Family& family : families()) {
+    const std::string prefix = prefix_of(layer, family);
+    if (found || !name.starts_with(prefix) || family.fit(layer) == Fit::none) continue;
+    family.tilings(layer, [&](const Tiling& tiling) {
+      if (!found && spells(name.substr(prefix.size()), tiling.choices) && tiling.use.resident(kMostSharedBytes) > 0)
+        found = source_of(layer, family, tiling);
+    });
+  }
   return found;
 }
 

@@ -12,7 +12,13 @@ using KernelSources = std::vector<KernelSource>;
 }  // namespace
 
 void list_kernels(const convrig_problem& problem, const Gpu& gpu, convrig_listing& listing) {
-  KernelSources kernels = kernels_for(layer_of(problem), gpu, listing.exhaustive != 0 ? kRacedIfExhaustive : kRaced);
+  const Layer layer = layer_of(problem);
+  KernelSources kernels;
+  if (listing.wanted == nullptr) {
+    kernels = kernels_for(layer, gpu, listing.exhaustive != 0 ? kRacedIfExhaustive : kRaced);
+  } else if (std::optional<KernelSource> kernel = kernel_named(layer, listing.wanted)) {
+    kernels.push_back(*std::move(kernel));
+  }
   for (const KernelSource& kernel : kernels) listing.add(&listing, kernel.name.c_str(), nullptr, 0);
   listing.context = new KernelSources(std::move(kernels));
 }
