@@ -148,7 +148,8 @@ extern "C" size_t {name}_workspace() {{ return {workspace}; }}
 extern "C" cudaError_t {name}(
     {parameters}void* workspace, cudaStream_t stream);
 
-#pragma nv_diag_suppress 177, 186  // One shape leaves parts of the template unused.
+// One shape leaves parts of the template unused, and negative origins pass through unsigned sums.
+#pragma nv_diag_suppress 68, 177, 186
 
 namespace {{
 
