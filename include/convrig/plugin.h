@@ -119,7 +119,16 @@ typedef struct convrig_opened {
 
 enum {
   /* Tried only if no other kernel applies, even after converting the problem: a slow reference. */
-  CONVRIG_LAST_RESORT = 1
+  CONVRIG_LAST_RESORT = 1,
+  /* Its library documents that it may lose a NaN or an infinity, or carry one into another image. Where it does, its
+   * row gets a note instead of the verdict `wrong`, and `convrig tune` does not use it. */
+  CONVRIG_LOOSE_NANS = 2,
+  /* The same for values near the ends of the dtype's range, as with a Winograd transform that is stored in f16. */
+  CONVRIG_NARROW_RANGE = 4,
+  /* Building it compiles code, so it is never built for a slice of the problem as well. */
+  CONVRIG_SLOW_BUILD = 8,
+  /* It is written for older instructions than the default is, so it cannot win if it is clearly behind on a slice. */
+  CONVRIG_OLDER_ISA = 16
 };
 
 typedef struct convrig_listing {

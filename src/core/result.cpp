@@ -36,6 +36,8 @@ void add_fields(Record& record, const Result& result, const Problem* problem) {
   record.add_if_known("workspace", result.workspace);
   record.add("default", result.is_default);
   record.add("best", result.is_best);
+  if (result.timing && result.timing->estimated) record.add("estimated", true);
+  record.add_unless_empty("notes", result.notes);
 }
 
 }  // namespace
@@ -100,6 +102,7 @@ Result result_from_record(const Record& record) {
   result.verdict = parse_named<Verdict>(record.text("verdict"), "verdict");
   result.max_error = record.real("max_error");
   result.coverage = record.text("coverage");
+  result.notes = record.text("notes");
   result.digest = record.text("digest");
   if (const auto time_us = record.real("time_us")) {
     result.timing = {*time_us,
@@ -108,7 +111,8 @@ Result result_from_record(const Record& record) {
                      record.integer("samples").value_or(0),
                      record.flag("raced_out").value_or(false),
                      record.flag("disturbed").value_or(false),
-                     record.real("yardstick_us")};
+                     record.real("yardstick_us"),
+                     record.flag("estimated").value_or(false)};
   }
   result.floor_us = record.real("floor_us");
   result.workspace = record.integer("workspace");

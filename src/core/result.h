@@ -33,6 +33,8 @@ struct Timing {
   bool disturbed = false;
   /// The median time of a fixed loop that ran beside the samples. It shows how fast the processors were just then.
   std::optional<double> yardstick_us;
+  /// The kernel could not win, so it ran only on a slice of the problem, and the time is scaled up from there.
+  bool estimated = false;
 };
 
 /// The back end of convrig's own kernels, which no library's user gets unasked.
@@ -51,8 +53,10 @@ struct Result {
   std::string message;
   Verdict verdict = Verdict::unchecked;
   std::optional<double> max_error;
-  /// Set where the check was partial: how much of the output or of the sums it covered.
+  /// Set where the check was partial: what it left out.
   std::string coverage;
+  /// What the probes saw that does not make the kernel wrong.
+  std::string notes;
   /// A hash of the output on dense integers: equal wherever the same problem gave the same values.
   std::string digest;
   std::optional<Timing> timing;
@@ -62,8 +66,10 @@ struct Result {
   bool is_best = false;
 
   bool is_library_default() const { return is_default && backend != kNativeBackend; }
-  /// It ran, was timed, and was not found wrong.
-  bool may_be_best() const { return status == Status::ok && timing && verdict != Verdict::wrong; }
+  /// It ran and was not found wrong.
+  bool is_in_play() const { return status == Status::ok && verdict != Verdict::wrong; }
+  /// That, and its time was measured.
+  bool may_be_best() const { return is_in_play() && timing && !timing->estimated; }
 };
 
 /// One problem of a workload, with the results of every back end that tried it.
@@ -99,7 +105,7 @@ Result result_from_record(const Record& record);
 inline constexpr auto kResultKeys = std::to_array<std::string_view>(
     {"backend",      "device",   "library", "cache",    "kernel",    "ran_as",  "status",  "message",   "verdict",
      "max_error",    "coverage", "digest",  "time_us",  "q1_us",     "q3_us",   "samples", "raced_out", "disturbed",
-     "yardstick_us", "tflops",   "gbps",    "floor_us", "workspace", "default", "best"});
+     "yardstick_us", "tflops",   "gbps",    "floor_us", "workspace", "default", "best",    "estimated", "notes"});
 
 /// What a table of rows is grouped by, as in a store's view.
 inline constexpr auto kGroupingKeys = std::to_array<std::string_view>({"problem", "shape"});

@@ -1,5 +1,6 @@
 // A sound kernel that misbehaves as $MOODY asks, which a test sets only after the kernel was verified.
 
+#include <cerrno>
 #include <cstdlib>
 #include <fstream>
 #include <iostream>
@@ -41,7 +42,9 @@ convrig_status launch(void*, void*, const convrig_problem* p, const convrig_buff
   const faults::Job job{*p, *buffers, is("wrong") ? faults::Fault::flips_filter : faults::Fault::good};
   for (int64_t i = 0; i < faults::result_of(*p).elements; ++i) faults::compute(job, i);
   auto* y = static_cast<float*>(buffers->y);
-  for (int64_t i = 0; i < p->y.elements && p->direction == CONVRIG_FWD && is("hiding_nans"); ++i) {
+  // Only inside PyTorch, where the probes cannot see it.
+  const bool hides_nans = is("hiding_nans") && std::string_view(program_invocation_short_name) != "convrig";
+  for (int64_t i = 0; i < p->y.elements && p->direction == CONVRIG_FWD && hides_nans; ++i) {
     if (std::isnan(y[i])) y[i] = 0;
   }
   return CONVRIG_OK;

@@ -46,15 +46,15 @@ bool is_clearly_less(const std::vector<double>& a, const std::vector<double>& b)
 std::vector<plan::KernelChoice> candidates_of(const Outcome& outcome, const std::vector<Setup>& setups,
                                               const std::vector<std::string>& plugins) {
   std::vector<Result> exact = outcome.results;
-  std::erase_if(exact, [](const Result& result) { return !result.may_be_best() || result.verdict != Verdict::exact; });
-  // A back end's best was also checked after its timing.
-  std::ranges::stable_sort(exact, {},
-                           [](const Result& result) { return std::pair(!result.is_best, result.timing->time_us); });
+  // Only a back end's best is sure to have had every probe, and a check after its timing.
+  std::erase_if(exact, [](const Result& result) {
+    return !result.is_best || !result.may_be_best() || result.verdict != Verdict::exact;
+  });
+  std::ranges::stable_sort(exact, {}, [](const Result& result) { return result.timing->time_us; });
   std::vector<plan::KernelChoice> candidates;
   for (const Result& result : exact) {
     const auto setup = std::ranges::find(setups, result.backend, &Setup::backend);
     if (setup == setups.end() || !setup->details.contains("module")) continue;
-    if (std::ranges::count(candidates, result.backend, &plan::KernelChoice::backend) > 0) continue;
     std::optional<plan::KernelChoice> choice = choice_of(outcome.entry.problem, result);
     if (!choice) continue;
     if (const std::string& path = setup->details.at("module"); std::ranges::count(plugins, path) > 0) {

@@ -6,7 +6,7 @@
 // Which kernels may take PyTorch's place, and when one should.
 namespace convrig::api::tuning {
 
-/// Each back end's fastest kernel among those that were exact, fastest first. `plugins` are the user's own files.
+/// Each back end's best kernel, if it is exact, fastest first. `plugins` are the user's own files.
 std::vector<plan::KernelChoice> candidates_of(const Outcome& outcome, const std::vector<Setup>& setups,
                                               const std::vector<std::string>& plugins);
 

@@ -1,6 +1,7 @@
 #include "backends/cudnn/configurations.h"
 
 #include <algorithm>
+#include <cstdio>
 #include <map>
 #include <set>
 
@@ -34,6 +35,21 @@ bool is_compiled_at_run_time(const Descriptor& engine) {
   return std::find(notes.begin(), notes.end(), CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION) != notes.end();
 }
 
+uint32_t flags_of(const Descriptor& engine) {
+  const auto notes = engine.values<cudnnBackendNumericalNote_t>(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE,
+                                                                CUDNN_TYPE_NUMERICAL_NOTE, kMostNotes);
+  const auto has = [&](cudnnBackendNumericalNote_t note) { return std::ranges::count(notes, note) > 0; };
+  // CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP, which the headers have only from 9.1.
+  constexpr auto kStrictNans = static_cast<cudnnBackendNumericalNote_t>(9);
+  const bool transforms = has(CUDNN_NUMERICAL_NOTE_FFT) || has(CUDNN_NUMERICAL_NOTE_WINOGRAD) ||
+                          has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_4x4) || has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_6x6) ||
+                          has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13);
+  uint32_t flags = is_compiled_at_run_time(engine) ? uint32_t{CONVRIG_SLOW_BUILD} : 0;
+  if (transforms || !has(kStrictNans)) flags |= CONVRIG_LOOSE_NANS;
+  if (transforms || has(CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION)) flags |= CONVRIG_NARROW_RANGE;
+  return flags;
+}
+
 cudnnBackendKnobType_t knob_type(const Descriptor& knob, cudnnBackendAttributeName_t name) {
   return knob.values<cudnnBackendKnobType_t>(name, CUDNN_TYPE_KNOB_TYPE, 1).at(0);
 }
@@ -57,20 +73,28 @@ std::vector<Descriptor> suggested(const Descriptor& graph, cudnnBackendHeurMode_
       .descriptors(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, 0);
 }
 
+Descriptor engine_at(const Descriptor& graph, int64_t index) {
+  return Descriptor(CUDNN_BACKEND_ENGINE_DESCRIPTOR)
+      .set(CUDNN_ATTR_ENGINE_OPERATION_GRAPH, {graph})
+      .set(CUDNN_ATTR_ENGINE_GLOBAL_INDEX, CUDNN_TYPE_INT64, index)
+      .finalize();
+}
+
+Descriptor knob_choice(cudnnBackendKnobType_t type, int64_t value) {
+  return Descriptor(CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR)
+      .set(CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE, CUDNN_TYPE_KNOB_TYPE, type)
+      .set(CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE, CUDNN_TYPE_INT64, value)
+      .finalize();
+}
+
 // An engine that no heuristic names, with each knob at its lowest value.
 Descriptor plain_configuration(const Descriptor& graph, int64_t index) {
-  const Descriptor engine = Descriptor(CUDNN_BACKEND_ENGINE_DESCRIPTOR)
-                                .set(CUDNN_ATTR_ENGINE_OPERATION_GRAPH, {graph})
-                                .set(CUDNN_ATTR_ENGINE_GLOBAL_INDEX, CUDNN_TYPE_INT64, index)
-                                .finalize();
+  const Descriptor engine = engine_at(graph, index);
   std::vector<Descriptor> choices;
   for (const Descriptor& knob :
        engine.descriptors(CUDNN_ATTR_ENGINE_KNOB_INFO, CUDNN_BACKEND_KNOB_INFO_DESCRIPTOR, kMostKnobs)) {
     choices.push_back(
-        Descriptor(CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR)
-            .set(CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE, CUDNN_TYPE_KNOB_TYPE, knob_type(knob, CUDNN_ATTR_KNOB_INFO_TYPE))
-            .set(CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE, CUDNN_TYPE_INT64, knob.integer(CUDNN_ATTR_KNOB_INFO_MINIMUM_VALUE))
-            .finalize());
+        knob_choice(knob_type(knob, CUDNN_ATTR_KNOB_INFO_TYPE), knob.integer(CUDNN_ATTR_KNOB_INFO_MINIMUM_VALUE)));
   }
   Descriptor configuration(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR);
   configuration.set(CUDNN_ATTR_ENGINECFG_ENGINE, {engine});
@@ -102,7 +126,7 @@ std::vector<Configuration> offered_for(const Descriptor& graph, convrig_dtype dt
     if (!computes_in_full(engine, dtype)) return;
     std::string name = name_of(index, configuration);
     if (std::none_of(all.begin(), all.end(), [&](const Configuration& other) { return other.name == name; })) {
-      all.push_back({std::move(name), configuration});
+      all.push_back({std::move(name), configuration, false, flags_of(engine)});
     }
   };
 
@@ -166,6 +190,28 @@ std::vector<Configuration> offered_for_integers(const convrig_problem& problem, 
 std::vector<Configuration> configurations_of(const convrig_problem& problem, cudnnHandle_t handle, bool exhaustive) {
   if (problem.dtype == CONVRIG_I8) return offered_for_integers(problem, handle, exhaustive);
   return offered_for(accepted_graph(problem, {}, handle), problem.dtype, exhaustive);
+}
+
+std::optional<Configuration> configuration_named(const convrig_problem& problem, cudnnHandle_t handle,
+                                                 const char* name) {
+  int number = 0;
+  long long value = 0;
+  int length = 0;
+  if (problem.dtype == CONVRIG_I8 || std::sscanf(name, "eng%6d%n", &number, &length) != 1) return std::nullopt;
+  try {
+    const Descriptor engine = engine_at(accepted_graph(problem, {}, handle), number);
+    std::vector<Descriptor> choices;
+    const char* rest = name + length;
+    for (; std::sscanf(rest, "_k%6d=%18lld%n", &number, &value, &length) == 2; rest += length)
+      choices.push_back(knob_choice(static_cast<cudnnBackendKnobType_t>(number), value));
+    if (*rest != '\0' || !computes_in_full(engine, problem.dtype)) return std::nullopt;
+    Descriptor configuration(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR);
+    configuration.set(CUDNN_ATTR_ENGINECFG_ENGINE, {engine});
+    if (!choices.empty()) configuration.set(CUDNN_ATTR_ENGINECFG_KNOB_CHOICES, choices);
+    return Configuration{name, configuration.finalize(), false, flags_of(engine)};
+  } catch (const Failure&) {
+    return std::nullopt;
+  }
 }
 
 }  // namespace convrig::backends::cudnn

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -71,10 +72,13 @@ void close(void* state) {
 
 convrig_status list(void* state, const convrig_problem* problem, convrig_listing* listing, convrig_text* why) {
   return guarded(why, [&] {
-    Configurations all =
-        configurations_of(*problem, static_cast<State*>(state)->handles.of_this_thread(), listing->exhaustive != 0);
+    cudnnHandle_t handle = static_cast<State*>(state)->handles.of_this_thread();
+    Configurations all = configurations_of(*problem, handle, listing->exhaustive != 0);
+    if (listing->wanted != nullptr && std::ranges::count(all, listing->wanted, &Configuration::name) == 0) {
+      if (auto named = configuration_named(*problem, handle, listing->wanted)) all.push_back(*std::move(named));
+    }
     for (const Configuration& one : all) {
-      listing->add(listing, one.name.c_str(), one.writes_floats_for_integers ? "f32 output" : nullptr, 0);
+      listing->add(listing, one.name.c_str(), one.writes_floats_for_integers ? "f32 output" : nullptr, one.flags);
     }
     listing->context = new Configurations(std::move(all));
   });

@@ -25,6 +25,20 @@ convrig_status translated(convrig_text* why, const Work& work) {
   });
 }
 
+// The width in bits of the vectors that an implementation's name tells of; 0 for one that adapts, such as a GEMM.
+int vector_bits(const std::string& name) {
+  const auto has = [&](const char* part) { return name.find(part) != std::string::npos; };
+  return has(":avx512") || has(":avx10") ? 512 : has(":avx") ? 256 : has(":sse") ? 128 : 0;
+}
+
+uint32_t flags_of(const Implementation& one, const Implementation& first) {
+  // oneDNN's manual promises nothing for a NaN in an input, and its fused ReLU does turn one into 0.
+  uint32_t flags = CONVRIG_LOOSE_NANS;
+  if (one.is_reference) flags |= CONVRIG_LAST_RESORT;
+  if (vector_bits(one.name) != 0 && vector_bits(one.name) < vector_bits(first.name)) flags |= CONVRIG_OLDER_ISA;
+  return flags;
+}
+
 convrig_status open(const convrig_device* /*device*/, convrig_opened* opened, convrig_text* why) {
   return translated(why, [&] {
     // Each kernel is built once, so a cache would only make memory grow.
@@ -43,7 +57,7 @@ convrig_status list(void* state, const convrig_problem* problem, convrig_listing
     if (all.empty()) throw Failure(CONVRIG_UNSUPPORTED, "oneDNN has no implementation for it on this CPU");
     for (const Implementation& one : all) {
       listing->add(listing, one.name.c_str(), one.ran_as.empty() ? nullptr : one.ran_as.c_str(),
-                   one.is_reference ? uint32_t{CONVRIG_LAST_RESORT} : 0);
+                   flags_of(one, all.front()));
     }
     listing->context = new Implementations(std::move(all));
   });

@@ -7,11 +7,11 @@
 
 namespace convrig::check {
 
-Arena::Arena(DeviceOps& ops) : ops_(ops) {
+Arena::Arena(DeviceOps& ops, bool spare) : ops_(ops) {
   // Where a GPU's tensors lie moves short kernels' times by some percent. Blocks that are taken before any library's
   // memory, and seldom have to grow, lie alike from run to run.
   const int64_t wanted = ops.allowance().first_block_bytes;
-  if (wanted == 0) return;
+  if (wanted == 0 || spare) return;
   const int64_t bytes = std::min(wanted, ops.free_bytes() / 32);
   for (Block* block : {&main_, &scratch_}) *block = {ops.allocate(bytes), bytes};
 }

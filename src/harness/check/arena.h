@@ -10,7 +10,8 @@ namespace convrig::check {
 /// GPU and first touches are slow on a CPU.
 class Arena {
  public:
-  explicit Arena(DeviceOps& ops);
+  /// One that is only a `spare` takes no memory until it is used.
+  explicit Arena(DeviceOps& ops, bool spare = false);
 
   DeviceOps& ops() const { return ops_; }
   /// How many bytes the two blocks could have together.

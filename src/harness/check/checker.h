@@ -1,14 +1,8 @@
 #pragma once
 
-#include "harness/check/test_buffers.h"
+#include "harness/check/candidate.h"
 
 namespace convrig::check {
-
-/// A kernel under test, and the result whose status, message, verdict, max_error, coverage and digest the checker sets.
-struct Candidate {
-  const Kernel* kernel;
-  Result* result;
-};
 
 /// Reserves the candidates' scratch buffers, and marks those that don't fit. Call it once, before anything below.
 void admit(TestBuffers& buffers, std::span<const Candidate> candidates);
@@ -20,9 +14,9 @@ void verify(TestBuffers& buffers, std::span<const Candidate> candidates, bool ex
 /// Without judging: runs each candidate once on real data.
 void run_unchecked(TestBuffers& buffers, std::span<const Candidate> candidates);
 
-/// Judges the winner again on real data, as `run` launches it; and one that is not exact, on sparse rounds for much
+/// Judges a kernel again on real data, as `run` launches it; and a winner that is not exact, on sparse rounds for much
 /// longer than the others. It can only worsen the verdict.
 void verify_again(TestBuffers& buffers, const Candidate& candidate, const std::function<void()>& run,
-                  bool exhaustive = false);
+                  bool exhaustive = false, bool is_winner = true);
 
 }  // namespace convrig::check

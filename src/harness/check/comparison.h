@@ -13,7 +13,7 @@ struct Tally {
   uint64_t unwritten = 0;  ///< Misses that still hold the poison.
   uint64_t probed = 0;     ///< Rule::probe: outputs large enough to tell by.
   uint64_t digest = 0;     ///< Rule::rounded and Rule::written: of the values and their places.
-  double excess = 0;       ///< The largest. For Rule::rounded it is not divided by anything.
+  double excess = 0;       ///< The largest. For Rule::rounded and Rule::within, one term is worth 1.
 
   CONVRIG_ANYWHERE void add(const Tally& part) {
     misses += part.misses;
@@ -29,12 +29,13 @@ enum class Rule : int32_t {
   rounded,  ///< It is not the expected sum, rounded once.
   near,     ///< It is 0.5 or more from the expected sum, where one term is worth 1.
   excess,   ///< Its error beyond one correct rounding, over the root of its squared terms, is above the limit.
-  probe,    ///< It lacks just what TF32 drops from values of size kProbeSize.
+  probe,    ///< It lacks just what a narrower type drops from an operand of size kProbeSize.
+  within,   ///< Its error beyond one correct rounding, where one term is worth 1, is above the limit.
   written,  ///< It is poison, or not finite. This needs no reference.
 };
 
-/// Too fine for TF32's 10 bits, and well within f32's.
-inline constexpr float kProbeSize = 1 + 0x1p-12F;
+/// Too fine for the 10 bits of TF32 and f16, however they round, and well within f32's.
+inline constexpr float kProbeSize = 1 + 0x1p-14F;
 
 /// A result against what is expected of it, element by element.
 struct Comparison {
@@ -44,6 +45,9 @@ struct Comparison {
   Rule rule = Rule::written;
   uint8_t poison = 0;
   double limit = 0;
+  /// These two are for Rule::within. The inputs have been scaled by this since the sums were made.
+  double scale = 1;
+  bool spares_nonfinite = false;
 };
 
 template <typename Type>
@@ -79,10 +83,17 @@ CONVRIG_ANYWHERE Tally judge(const Comparison& comparison, typename Type::Bits b
     tally.excess = excess_of<Type>(value, sum, squares, slack);
     miss = tally.excess > comparison.limit;
   } else if constexpr (kRule == Rule::probe) {
-    // Both operands cut lose 2^-11 of the sum, and one 2^-12. Imprecise kernels err both ways, and by other amounts.
+    // Imprecise kernels err both ways, and by other amounts.
     const double lost = (sum - value) / sum;
     tally.probed = fabs(sum) > 0.5 * unit ? 1 : 0;
-    miss = tally.probed != 0 && lost > 0.9 * 0x1p-12 && lost < 1.1 * 0x1p-11;
+    miss = tally.probed != 0 && lost > 0.9 * 0x1p-14 && lost < 1.1 * 0x1p-14;
+  } else if constexpr (kRule == Rule::within) {
+    // In doubles, since the square of a unit may not fit a float.
+    const double beyond = error_beyond_rounding<Type>(value, sum * comparison.scale, 1) - slack;
+    const double in_terms = beyond * (1 / fabs(unit * comparison.scale));
+    const double of_nonfinite = comparison.spares_nonfinite ? 0 : HUGE_VAL;
+    tally.excess = in_terms <= 0 ? 0 : in_terms < HUGE_VAL ? in_terms : of_nonfinite;
+    miss = tally.excess > comparison.limit;
   } else {
     // An i32 of all ones is -1, which a sum may well be.
     miss = (poisoned && value != -1) || !(fabs(value) < HUGE_VAL);
@@ -114,6 +125,8 @@ auto with_rule(Rule rule, Use use) {
       return use(RuleConstant<Rule::excess>{});
     case Rule::probe:
       return use(RuleConstant<Rule::probe>{});
+    case Rule::within:
+      return use(RuleConstant<Rule::within>{});
     case Rule::written:
       break;
   }

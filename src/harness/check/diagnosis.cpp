@@ -66,11 +66,20 @@ class MissMap {
       shared.push_back(fmt::format("{}={}{}", coordinate.name, coordinate.lowest, kind));
     }
     std::string pattern = shared.empty() ? "" : ", all at " + join(shared, " and ");
-    if (all_on_border_ && !within_one_border && misses_ > 1 && 2 * misses_ < checked) pattern += ", all on the borders";
+    if (all_on_border_ && !within_one_border && !may_be_on_borders_by_chance()) pattern += ", all on the borders";
     return fmt::format("{} of {} elements{}; {}", misses_, checked, pattern, join(examples_, "; "));
   }
 
  private:
+  // Eight of a 3x3 filter's nine taps are on its borders.
+  bool may_be_on_borders_by_chance() const {
+    double inside = 1;
+    for (const Dimension d : {kDepth, kHeight, kWidth}) {
+      if (result_.size[d] > 1) inside *= 1 - 2 / static_cast<double>(result_.size[d]);
+    }
+    return misses_ < 2 || inside < 0.25 || std::pow(1 - inside, static_cast<double>(misses_)) > 0.01;
+  }
+
   // The tensor is dense, so each stride is a multiple of all smaller ones.
   int64_t index(int64_t offset, Dimension d) const { return offset / result_.stride[d] % result_.size[d]; }
   int64_t size_along(const Coordinate& c) const {
@@ -121,7 +130,8 @@ std::string diagnose(DeviceOps& ops, const Problem& problem, const Tensor& resul
       const auto sum = sums.empty() ? std::nullopt : std::optional(sums[i]);
       if (is_miss(comparison, values.data(), offset, sum.value_or(0), squares.empty() ? 0 : squares[i],
                   slack.empty() ? 0 : slack[i])) {
-        map.add(offset, load_value(values.data(), result.element, offset), sum);
+        map.add(offset, load_value(values.data(), result.element, offset),
+                sum ? std::optional(*sum * comparison.scale) : sum);
       }
     }
   }

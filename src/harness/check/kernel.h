@@ -20,11 +20,17 @@ struct Kernel {
   /// a run, and to watch for one that hangs; it should return only once the device has finished.
   std::function<void(const std::function<void()>& launch)> watch;
 
+  /// The microseconds that the latest call of `watch` measured. Without it, the host's clock times a launch.
+  std::function<double()> latest_us;
+
   /// The scratch buffers in which the kernel is given converted inputs, and the part of `launch` that fills them.
   std::vector<size_t> input_copies;
   std::function<void(const Operands& operands, std::span<void* const> scratch)> copy_inputs;
   /// An f32 kernel that stands in for an i8 one. It never promised to be exact.
   bool sums_integers_as_floats = false;
+  /// What its library documents of it: CONVRIG_LOOSE_NANS and CONVRIG_NARROW_RANGE.
+  bool loose_nans = false;
+  bool narrow_range = false;
 };
 
 }  // namespace convrig::check

@@ -1,6 +1,7 @@
 #include "harness/check/test_buffers.h"
 
 #include <algorithm>
+#include <thread>
 
 #include "harness/check/diagnosis.h"
 
@@ -21,6 +22,9 @@ constexpr uint8_t kSparsePoison = 0xF7;
 // In one pass the guard zones differ from the poison, so that a kernel which copies poison into them is seen.
 constexpr uint8_t kRealGuard = 0x7A;
 constexpr std::string_view kUnwritten = "unwritten output, or one made from unwritten memory: ";
+
+// Plug-ins are promised this alignment.
+constexpr int64_t kMoveBytes = 256;
 
 // Hands out aligned offsets in a block, with a guard zone before and after each buffer.
 class Layouter {
@@ -107,7 +111,7 @@ int64_t TestBuffers::place(char* block) {
   device_rows_ = static_cast<int64_t*>(next(8 * std::ssize(plan_.rows)));
   device_terms_ = static_cast<int64_t*>(next(8 * kSparseTerms));
   auto* offsets = plan_.rows.empty() ? nullptr : static_cast<int64_t*>(next(8 * outputs));
-  for (Tensor& tensor : operands_) tensor.data = tensor.elements() > 0 ? next(tensor.bytes()) : nullptr;
+  for (Tensor& tensor : operands_) tensor.data = tensor.elements() > 0 ? next(tensor.bytes() + kMoveBytes) : nullptr;
   of_integers_.expected = {static_cast<double*>(next(8 * outputs)), nullptr, offsets, outputs};
   of_reals_.expected = {static_cast<double*>(next(8 * outputs)), static_cast<float*>(next(4 * outputs)), offsets,
                         outputs};
@@ -159,22 +163,41 @@ std::vector<void*> TestBuffers::scratch_of(const Kernel& kernel) const {
 
 void TestBuffers::set_integers() {
   data_ = Data::integers;
+  variant_ = {};
+  sign_ = 1;
   poison_ = kIntegerPoison;
   restore();
 }
 
 void TestBuffers::set_reals() {
   data_ = Data::reals;
+  variant_ = {};
   sign_ = 1;
   poison_ = kRealPoison;
   restore();
 }
 
-void TestBuffers::set_sparse(const std::vector<int64_t>& terms, float size) {
-  if (data_ != Data::sparse || size != sparse_size_) {
+void TestBuffers::set_variant(const Variant& variant) {
+  data_ = Data::variant;
+  variant_ = variant;
+  sign_ = 1;
+  poison_ = kRealPoison;
+  restore();
+}
+
+void TestBuffers::move_tensors() {
+  is_moved_ = !is_moved_;
+  for (Tensor& tensor : operands_) {
+    if (tensor.data != nullptr) tensor.data = static_cast<char*>(tensor.data) + (is_moved_ ? kMoveBytes : -kMoveBytes);
+  }
+}
+
+void TestBuffers::set_sparse(const std::vector<int64_t>& terms, std::optional<Role> fine) {
+  if (data_ != Data::sparse || fine != fine_) {
     data_ = Data::sparse;
+    variant_ = {};
     poison_ = kSparsePoison;
-    sparse_size_ = size;
+    fine_ = fine;
     live_terms_ = terms;
     return restore();
   }
@@ -197,14 +220,18 @@ void TestBuffers::restore() {
 void TestBuffers::set_live_terms(const std::vector<int64_t>& terms) {
   live_terms_ = terms;
   ops().upload(device_terms_, terms.data(), 8 * std::ssize(terms));
-  ops().fill_terms({b_by_term(problem_.dir, operands_), device_terms_, std::ssize(terms)},
-                   {.seed = scramble(0xB), .size = sparse_size_, .scale = scale_of_b()});
+  ops().fill_terms(
+      {b_by_term(problem_.dir, operands_), device_terms_, std::ssize(terms)},
+      {.seed = scramble(0xB), .size = fine_ == b_role(problem_.dir) ? kProbeSize : 1, .scale = scale_of_b()});
 }
 
 void TestBuffers::fill_inputs() {
   using Kind = Pattern::Kind;
   const Kind of_reals = problem_.dtype == Dtype::i8 ? Kind::bytes : Kind::reals;
-  const Kind kind = data_ == Data::integers ? Kind::integers : data_ == Data::reals ? of_reals : Kind::signs;
+  const Kind kind = data_ == Data::reals ? of_reals : data_ == Data::sparse ? Kind::signs : Kind::integers;
+  const auto seeds = static_cast<uint32_t>(data_ == Data::variant ? Data::integers : data_);
+  const Zeros zeros = variant_.zeros;
+  const bool has_patches = zeros == Zeros::last_patches || zeros == Zeros::first_patches;
   for (const Role role : {a_role(problem_.dir), b_role(problem_.dir)}) {
     const Tensor& tensor = operands_[role];
     set_guards(tensor.data, tensor.bytes(), guard_byte());
@@ -212,24 +239,43 @@ void TestBuffers::fill_inputs() {
     if (is_b && data_ == Data::sparse) {
       ops().set_bytes(tensor.data, tensor.bytes(), 0);
       set_live_terms(live_terms_);
+    } else if (zeros == (is_b ? Zeros::all_of_b : Zeros::all_of_a)) {
+      ops().set_bytes(tensor.data, tensor.bytes(), 0);
     } else {
-      const uint32_t seed = scramble(1 + static_cast<uint32_t>(role) + kConvolved * static_cast<uint32_t>(data_));
-      ops().fill(tensor, {kind, seed, sparse_size_, is_b ? keep_ : Pattern::kKeepAll, is_b ? scale_of_b() : 1});
+      const uint32_t keep = is_b ? keep_ : Pattern::kKeepAll;
+      ops().fill(tensor,
+                 {kind, scramble(1 + static_cast<uint32_t>(role) + kConvolved * seeds), fine_ == role ? kProbeSize : 1,
+                  has_patches ? keep - keep / 4 : keep, is_b ? scale_of_b() : variant_.scale_of_a});
+      if (has_patches) clear_patches(ops(), tensor, zeros);
     }
   }
   if (has_output_epilogue()) fill_epilogue();
 }
 
+bool TestBuffers::is_reference_at_hand() {
+  const Reference& made = reference();
+  if (made.checksums.empty()) return false;
+  if (data_ == Data::reals) return true;
+  return made.zeros == variant_.zeros && (data_ == Data::variant || (data_ == Data::integers && made.scale == 1));
+}
+
 // Takes the inputs as they now are: their reference and their checksums.
 void TestBuffers::seal() {
   if (!with_reference_) return;
-  if (data_ != Data::reals || of_reals_.checksums.empty()) compute_reference();
+  if (!is_reference_at_hand()) compute_reference();
+  for (size_t i = 0; i < variant_.nonfinite_at.size(); ++i) {
+    const bool flips = i % 2 == 1 && std::isinf(variant_.nonfinite);
+    poke(variant_.nonfinite_in, variant_.nonfinite_at[i], flips ? -variant_.nonfinite : variant_.nonfinite);
+  }
   checksums_ = ops().inspect({.inputs = inspection_of({}).inputs}).checksums;
   if (problem_.is_fused()) epilogue_checksums_ = ops().inspect(epilogue_inspection()).checksums;
 }
 
 void TestBuffers::compute_reference() {
-  const Expected& target = reference().expected;
+  Expected& target = reference().expected;
+  target.unit = std::abs(scale_of_sums());
+  reference().scale = scale_of_sums();
+  reference().zeros = data_ == Data::sparse || problem_.is_fused() ? std::nullopt : std::optional(variant_.zeros);
   if (!plan_.rows.empty()) ops().upload(device_rows_, plan_.rows.data(), 8 * std::ssize(plan_.rows));
   ops().set_bytes(target.sums, 8 * target.count, 0);
   if (target.squares != nullptr) ops().set_bytes(target.squares, 4 * target.count, 0);
@@ -265,6 +311,7 @@ std::vector<uint64_t> TestBuffers::checksums_of(const Expected& expected) const 
 // Nothing near a kernel that trespassed can be trusted, and the next one must not be blamed for it.
 void TestBuffers::start_afresh() {
   of_reals_.checksums.clear();
+  of_integers_.checksums.clear();
   restore();
 }
 
@@ -357,13 +404,83 @@ std::string_view TestBuffers::source_of_minus_ones(const Kernel& kernel, const s
   return ops().inspect({.comparisons = {all}}).tallies.front().digest == digest ? "wrong values: " : kUnwritten;
 }
 
+void TestBuffers::poke(Role role, int64_t offset, float value) const {
+  const Tensor& tensor = operands_[role];
+  const int64_t bytes = size_of(tensor.element);
+  uint32_t bits = 0;
+  store_value(&bits, tensor.element, 0, value);
+  // A GPU's own NaN, whose low bits carry into the sign if it is rounded carelessly.
+  if (std::isnan(value)) bits = bytes == 2 ? 0x7FFFU : 0x7FFFFFFFU;
+  ops().upload(static_cast<char*>(tensor.data) + offset * bytes, &bits, bytes);
+}
+
+float TestBuffers::peek(Role role, int64_t offset) const {
+  const Tensor& tensor = operands_[role];
+  uint32_t bits = 0;
+  ops().download(&bits, static_cast<char*>(tensor.data) + offset * size_of(tensor.element), size_of(tensor.element));
+  return load_value(&bits, tensor.element, 0);
+}
+
+void TestBuffers::spoil(int64_t first, int64_t count) const {
+  const int64_t bytes = size_of(result().element);
+  ops().set_bytes(static_cast<char*>(result().data) + first * bytes, count * bytes, poison_);
+}
+
+bool TestBuffers::is_spoilt() const {
+  const Span all{static_cast<const char*>(result().data), result().bytes()};
+  return !ops().inspect({.guards = {all}, .guard_byte = poison_}).guard_damaged.front();
+}
+
+int64_t TestBuffers::count_nonfinite(const std::vector<int64_t>& offsets) {
+  if (offsets.empty()) return 0;
+  ops().upload(device_terms_, offsets.data(), 8 * std::ssize(offsets));
+  const Comparison listed{result().data,
+                          result().element,
+                          {.offsets = device_terms_, .count = std::ssize(offsets)},
+                          Rule::written,
+                          poison_};
+  return static_cast<int64_t>(ops().inspect({.comparisons = {listed}}).tallies.front().misses);
+}
+
+int64_t TestBuffers::count_nonfinite(const Tensor& tensor, int64_t first, int64_t count) const {
+  const char* start = static_cast<const char*>(tensor.data) + first * size_of(tensor.element);
+  const Comparison stretch{start, tensor.element, {.count = count}, Rule::written, poison_};
+  return static_cast<int64_t>(ops().inspect({.comparisons = {stretch}}).tallies.front().misses);
+}
+
+void TestBuffers::wait_for_writers() const {
+  constexpr int kMostWaits = 40;
+  const Inspection all{.inputs = {{static_cast<const char*>(result().data), result().bytes()}}};
+  std::vector<uint64_t> seen;
+  for (int waits = 0; waits < kMostWaits; ++waits) {
+    ops().settle();
+    const std::vector<uint64_t> now = ops().inspect(all).checksums;
+    if (std::exchange(seen, now) == now) return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  }
+}
+
+bool TestBuffers::is_still_written(const Comparison& comparison, const Tally& seen) const {
+  // A thread of the kernel's may not even have begun.
+  const bool is_untouched = std::cmp_equal(seen.unwritten, comparison.expected.count);
+  ops().settle();
+  std::this_thread::sleep_for(std::chrono::milliseconds(is_untouched ? 100 : seen.unwritten > 0 ? 20 : 1));
+  const Tally later = ops().inspect({.comparisons = {comparison}}).tallies.front();
+  if (later.misses == seen.misses && later.excess == seen.excess && later.digest == seen.digest) return false;
+  wait_for_writers();
+  return true;
+}
+
 CheckResult TestBuffers::examine(const Kernel& kernel, const std::function<void()>& run, Rule rule, double limit) {
   const Tensor& result = operands_[result_role(problem_.dir)];
   CheckResult checked{.comparison = {result.data, result.element, reference().expected, rule, poison_, limit}};
+  const bool has_nonfinite = !variant_.nonfinite_at.empty();
+  checked.comparison.scale = scale_of_sums() / reference().scale;
+  checked.comparison.spares_nonfinite = has_nonfinite;
   Inspection inspection = inspection_of(kernel);
   inspection.comparisons.push_back(checked.comparison);
   // What a sample leaves out must at least have been written.
-  if (!plan_.rows.empty()) {
+  if (!plan_.rows.empty() && !has_nonfinite) {
     inspection.comparisons.push_back(
         {result.data, result.element, {.count = result.elements()}, Rule::written, poison_});
   }
@@ -383,6 +500,12 @@ CheckResult TestBuffers::examine(const Kernel& kernel, const std::function<void(
       checked.memory_fault = "write far outside its buffers: it changed convrig's reference";
   }
   checked.tally = findings.tallies.front();
+  // An imprecise kernel misses under the other rules all the time, and waiting for each would take long.
+  const bool is_amiss = checked.tally.unwritten > 0 || checked.tally.excess > limit;
+  if (is_amiss && is_still_written(checked.comparison, checked.tally)) {
+    checked.memory_fault = kUnfinishedWork;
+    checked.was_unfinished = true;
+  }
   checked.tally.digest = findings.tallies.back().digest;
   if (checked.memory_fault.empty() && problem_.is_fused()) examine_epilogue(checked);
   if (!checked.memory_fault.empty()) {

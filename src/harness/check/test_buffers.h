@@ -5,13 +5,18 @@
 #include "harness/check/arena.h"
 #include "harness/check/kernel.h"
 #include "harness/check/reference_plan.h"
+#include "harness/check/variant.h"
 
 namespace convrig::check {
+
+inline constexpr std::string_view kUnfinishedWork =
+    "unfinished work: it returned while a thread or a stream of its own was still writing the result";
 
 /// What one run of a kernel left behind.
 struct CheckResult {
   /// Set if it wrote where it must not, or left an output unwritten. The kind comes first, then a colon.
   std::string memory_fault;
+  bool was_unfinished = false;  ///< That fault is that the result was still being written.
   Comparison comparison;
   Tally tally;                   ///< Of the result and the bias's gradient together.
   std::string of_bias_gradient;  ///< Where that misses, if it is the worse of the two.
@@ -31,6 +36,7 @@ class TestBuffers {
   const Problem& problem() const { return problem_; }
   const Operands& operands() const { return operands_; }
   const Tensor& result() const { return operands_[result_role(problem_.dir)]; }
+  const Variant& variant() const { return variant_; }
   DeviceOps& ops() const { return arena_.ops(); }
   /// The length of the longest sum.
   int64_t terms() const;
@@ -47,8 +53,12 @@ class TestBuffers {
   /// Each of these puts one kind of data in the inputs, and chooses a new poison.
   void set_integers();
   void set_reals();
-  /// Plus or minus `size` in a, and in b's listed terms; 0 in the rest of b.
-  void set_sparse(const std::vector<int64_t>& terms, float size);
+  /// For Rule::within. A variant that only scales the last one needs no new reference, unless there is an epilogue.
+  void set_variant(const Variant& variant);
+  /// Signs in a and in b's listed terms, and 0 in the rest of b. Those of the input `fine` have the size kProbeSize.
+  void set_sparse(const std::vector<int64_t>& terms, std::optional<Role> fine = std::nullopt);
+  /// Moves all tensors to their other addresses, or back. Set the data afterwards.
+  void move_tensors();
   /// Whether an activation flattens the negative outputs, so that data must be tried with both signs.
   bool hides_negatives() const { return problem_.epilogue.activation != Activation::none; }
   /// Changes the sign of every sum on integer or sparse data, with its bias and its residual.
@@ -57,14 +67,29 @@ class TestBuffers {
   /// Poisons the result and the scratch buffers, calls `run`, and looks at what happened. `run` is to launch the
   /// kernel on operands() and scratch_of().
   CheckResult examine(const Kernel& kernel, const std::function<void()>& run, Rule rule, double limit = 0);
+  /// How many of these outputs are NaN or infinite: at most kSparseTerms offsets, or a stretch of a tensor.
+  int64_t count_nonfinite(const std::vector<int64_t>& offsets);
+  int64_t count_nonfinite(const Tensor& tensor, int64_t first, int64_t count) const;
+  /// Writes one element of an input, behind the back of the reference and of the checksums.
+  void poke(Role role, int64_t offset, float value) const;
+  float peek(Role role, int64_t offset) const;
+  /// Poisons a stretch of the result.
+  void spoil(int64_t first, int64_t count) const;
+  /// Whether the whole result holds the poison.
+  bool is_spoilt() const;
+  /// Returns once the result has stopped changing, so that the next kernel is not blamed for what is written late.
+  void wait_for_writers() const;
   /// Puts the data back, after kernels have run without being examined.
   void restore();
 
  private:
-  enum class Data { integers, reals, sparse };
+  enum class Data { integers, reals, sparse, variant };
   struct Reference {
     Expected expected;
     std::vector<uint64_t> checksums;  ///< Empty until it has been computed.
+    /// If it is of dense integers with no epilogue, which zeros they had. Their sums were scaled by `scale`.
+    std::optional<Zeros> zeros;
+    double scale = 1;
   };
 
   /// Lays the buffers out from `block`, and returns the bytes that they take. With a null block it only measures.
@@ -72,6 +97,9 @@ class TestBuffers {
   void fill_inputs();
   void set_live_terms(const std::vector<int64_t>& terms);
   void seal();
+  bool is_reference_at_hand();
+  double scale_of_sums() const { return double{variant_.scale_of_a} * scale_of_b(); }
+  bool is_still_written(const Comparison& comparison, const Tally& seen) const;
   void compute_reference();
   std::vector<uint64_t> checksums_of(const Expected& expected) const;
   void start_afresh();
@@ -113,7 +141,9 @@ class TestBuffers {
 
   Data data_ = Data::reals;
   std::vector<int64_t> live_terms_;
-  float sparse_size_ = 1;
+  std::optional<Role> fine_;
+  Variant variant_;
+  bool is_moved_ = false;
   float sign_ = 1;
   uint8_t poison_ = 0;
   std::vector<uint64_t> checksums_;

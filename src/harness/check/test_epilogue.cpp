@@ -21,39 +21,37 @@ std::vector<Role> epilogue_roles_in(const Operands& operands) {
 // Most activations show a sum only within a few units of 0, and a power of two brings it there without rounding.
 float TestBuffers::scale_of_b() const {
   const Activation activation = problem_.epilogue.activation;
-  if (activation == Activation::none || activation == Activation::relu || activation == Activation::leaky_relu)
-    return sign_;
+  if (variant_.is_extreme || activation == Activation::none || activation == Activation::relu ||
+      activation == Activation::leaky_relu)
+    return sign_ * variant_.scale_of_b;
   // The probe for TF32 needs a stretch where the activation changes nothing.
   constexpr float kPastTheCurve = 32;
-  if (data_ == Data::sparse && sparse_size_ != 1 && activation != Activation::relu6) return sign_ * kPastTheCurve;
+  if (data_ == Data::sparse && fine_ && activation != Activation::relu6) return sign_ * kPastTheCurve;
   // Sums of integers stay below 6, and sums of reals reach past it.
   constexpr float kWidening = 16;
   constexpr float kLeastForF16 = 0x1p-10F;
   const int64_t length = data_ == Data::sparse ? std::min(terms(), kSparseTerms) : terms();
   const float scale = std::max(kLeastForF16, 1 / power_of_two_below(3 * std::sqrt(static_cast<double>(length))));
-  return sign_ * scale * (data_ == Data::reals ? kWidening : 1);
+  return sign_ * variant_.scale_of_b * scale * (data_ == Data::reals ? kWidening : 1);
 }
 
 void TestBuffers::fill_epilogue() {
   // Nearly as large as the sums, so that neither hides a fault in the other. The probe for TF32 wants the sums alone.
   float size = power_of_two_below(std::sqrt(static_cast<double>(terms())) / 2);
-  if (data_ == Data::sparse) size = sparse_size_ == 1 ? 1 : 0;
+  if (data_ == Data::sparse) size = fine_ ? 0 : 1;
   for (const Role role : epilogue_roles_in(operands_)) {
     const Tensor& tensor = operands_[role];
     set_guards(tensor.data, tensor.bytes(), guard_byte());
     ops().fill(tensor, {.kind = data_ == Data::reals ? Pattern::Kind::reals : Pattern::Kind::integers,
                         .seed = scramble(0xE0 + static_cast<uint32_t>(role) + kRoles * static_cast<uint32_t>(data_)),
-                        .scale = size * scale_of_b()});
+                        .scale = size * static_cast<float>(scale_of_sums())});
   }
 }
 
 void TestBuffers::compute_epilogue_reference() {
-  if (has_output_epilogue()) {
-    Expected& expected = reference().expected;
-    expected.unit = std::abs(scale_of_b());
-    return ops().expect_epilogue(epilogue_of(problem_, operands_), expected);
-  }
-  const Expected& target = data_ == Data::reals ? bias_gradient_of_reals_ : bias_gradient_of_integers_;
+  if (has_output_epilogue()) return ops().expect_epilogue(epilogue_of(problem_, operands_), reference().expected);
+  Expected& target = data_ == Data::reals ? bias_gradient_of_reals_ : bias_gradient_of_integers_;
+  target.unit = std::abs(problem_.epilogue.on_input ? variant_.scale_of_a : variant_.scale_of_b);
   ops().set_bytes(target.sums, 8 * target.count, 0);
   if (target.squares != nullptr) ops().set_bytes(target.squares, 4 * target.count, 0);
   uint64_t one = 0;
@@ -81,7 +79,9 @@ Inspection TestBuffers::epilogue_inspection() const {
 void TestBuffers::examine_epilogue(CheckResult& checked) const {
   Inspection inspection = epilogue_inspection();
   Comparison gradient = checked.comparison;
-  if (makes_bias_gradient(problem_) && gradient.rule != Rule::probe) {
+  // The sums of an input that is scaled to the top of f16's range overflow, and rightly so.
+  const bool overflows = problem_.dtype == Dtype::f16 && variant_.is_extreme && bias_gradient_of_integers_.unit > 1;
+  if (makes_bias_gradient(problem_) && gradient.rule != Rule::probe && !overflows) {
     gradient.result = operands_[kBias].data;
     gradient.expected = data_ == Data::reals ? bias_gradient_of_reals_ : bias_gradient_of_integers_;
     // x is never sparse, so its sums may need rounding.

@@ -1,4 +1,5 @@
 #include <omp.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <chrono>
@@ -98,6 +99,18 @@ std::vector<int64_t> cache_sizes() {
   }
 }
 
+double empty_call_us() {
+  constexpr int kCalls = 1000;
+  void (*volatile const nothing)() = [] {};
+  double least_us = HUGE_VAL;
+  for (int i = 0; i < 5; ++i) {
+    least_us = std::min(least_us, microseconds_of([&] {
+                          for (int call = 0; call < kCalls; ++call) nothing();
+                        }));
+  }
+  return least_us / kCalls;
+}
+
 class Cpu final : public Device {
  public:
   std::string name() const override { return host_cpu_name(); }
@@ -138,9 +151,12 @@ class Cpu final : public Device {
             .most_final_samples = 15,
             .final_us = 15'000,
             .long_call_us = 500,
-            .least_share_of_first = 0,
+            .least_share_of_first = 0.6,
             .most_share_of_first = 1.2,
-            .patience_us = 100'000};
+            .patience_us = 100'000,
+            .least_sliced_flops = 2e7,
+            .least_sliced_bytes = 4e6,
+            .least_screened_us = 10'000};
   }
 
   Roofline measure_roofline() override {
@@ -163,6 +179,7 @@ class Cpu final : public Device {
     for (const int64_t size : caches_) roofline.caches.push_back({size, read_gbps(size / 4)});
     roofline.memory_gbps = read_gbps(flush_bytes());
     flush_memory_.reset();
+    roofline.launch_us = empty_call_us();
     return roofline;
   }
 
@@ -173,7 +190,8 @@ class Cpu final : public Device {
     constexpr double kHarmlessShare = 0.02;
     run_queue_.start();
     const double time_us = microseconds_of(work);
-    conditions_ = {.disturbed = run_queue_.longest_wait_us() > kHarmlessShare * time_us};
+    const double waited_us = run_queue_.longest_wait_us();
+    conditions_ = {.disturbed = waited_us > kHarmlessShare * time_us, .waited_us = waited_us};
     return time_us;
   }
 
@@ -209,6 +227,23 @@ class Cpu final : public Device {
 
 }  // namespace
 
-std::unique_ptr<Device> open_cpu() { return std::make_unique<Cpu>(); }
+std::unique_ptr<Device> open_cpu() {
+  // oneDNN divides its work among as many threads as OpenMP promises, and leaves out the share of any that is missing.
+  omp_set_dynamic(0);
+  omp_set_max_active_levels(std::max(1, omp_get_max_active_levels()));
+  omp_set_num_threads(std::min(omp_get_max_threads(), omp_get_thread_limit()));
+  return std::make_unique<Cpu>();
+}
+
+void unpin_this_thread() {
+  cpu_set_t cores;
+  CPU_ZERO(&cores);
+  for (int place = 0; place < omp_get_num_places(); ++place) {
+    std::vector<int> ids(static_cast<size_t>(omp_get_place_num_procs(place)));
+    omp_get_place_proc_ids(place, ids.data());
+    for (const int id : ids) CPU_SET(static_cast<size_t>(id), &cores);
+  }
+  if (CPU_COUNT(&cores) > 0) ::sched_setaffinity(0, sizeof cores, &cores);
+}
 
 }  // namespace convrig::devices

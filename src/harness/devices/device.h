@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <functional>
 #include <map>
 #include <memory>
@@ -38,6 +39,7 @@ struct Timed {
 /// What else went on while a time was taken.
 struct Conditions {
   bool disturbed = false;              ///< The time includes waiting for a processor that another program had.
+  double waited_us = 0;                ///< The longest that any thread waited so.
   std::optional<double> yardstick_us;  ///< How long a fixed loop took straight afterwards.
 };
 
@@ -58,6 +60,12 @@ struct SamplingPolicy {
   double most_share_of_first = 0;
   /// How long one kernel's disturbed samples are taken again.
   double patience_us = 0;
+
+  /// A problem gets slices if it has this much arithmetic, or this many bytes.
+  double least_sliced_flops = HUGE_VAL;
+  double least_sliced_bytes = HUGE_VAL;
+  /// A library's kernels are all timed on the slices first, unless the roofline is quicker than this.
+  double least_screened_us = 0;
 };
 
 /// Owns the memory, the reference and the clock, so that no back end marks its own work.
@@ -89,6 +97,8 @@ class Device {
 /// Throws an Error that says why the device cannot be used.
 std::unique_ptr<Device> open_device(DeviceId id);
 std::unique_ptr<Device> open_cpu();
+/// OpenMP pins the main thread with its others, and each thread that a kernel starts would inherit that one core.
+void unpin_this_thread();
 
 /// Whether the machine has an NVIDIA GPU, usable or not. It loads nothing.
 bool nvidia_gpu_present();

@@ -13,7 +13,7 @@ namespace convrig::devices {
 namespace {
 
 // Raise it when the method of measuring changes.
-constexpr int kRooflineVersion = 2;
+constexpr int kRooflineVersion = 3;
 
 // Other work on the machine lowers what is measured, so it is measured again this often and the highest is kept.
 constexpr std::chrono::hours kTrustedFor{1};
@@ -35,13 +35,15 @@ Record record_of(const Roofline& roofline, const std::string& identity) {
     record.add(fmt::format("cache{}_gbps", i), roofline.caches[i].gbps);
   }
   record.add("memory_gbps", roofline.memory_gbps);
+  record.add("launch_us", roofline.launch_us);
   return record;
 }
 
 std::optional<Roofline> stored_roofline(const std::filesystem::path& path, const std::string& identity) {
   try {
     const Record record = record_from_json(small_file_text(path));
-    Roofline roofline{.memory_gbps = record.real("memory_gbps").value_or(0)};
+    Roofline roofline{.memory_gbps = record.real("memory_gbps").value_or(0),
+                      .launch_us = record.real("launch_us").value_or(0)};
     for (size_t i = 0; i < roofline.tflops.size(); ++i) {
       roofline.tflops[i] = record.real(fmt::format("{}_tflops", kNames<Dtype>[i])).value_or(0);
     }
@@ -72,6 +74,7 @@ void raise_to(const Roofline& earlier, Roofline& roofline) {
     }
   }
   roofline.memory_gbps = std::max(roofline.memory_gbps, earlier.memory_gbps);
+  if (earlier.launch_us > 0) roofline.launch_us = std::min(roofline.launch_us, earlier.launch_us);
 }
 
 // The share of an axis's products that have an input, not padding, as a factor.
@@ -123,7 +126,7 @@ double floor_us(const Problem& problem, const Roofline& roofline, bool cold) {
   });
   const double gbps = cold || holder == roofline.caches.end() ? roofline.memory_gbps : holder->gbps;
   const double peak = roofline.tflops[static_cast<size_t>(problem.dtype)];
-  return std::max(peak > 0 ? operations / peak / 1e6 : 0, moved / gbps / 1e3);
+  return std::max({peak > 0 ? operations / peak / 1e6 : 0, moved / gbps / 1e3, roofline.launch_us});
 }
 
 }  // namespace convrig::devices

@@ -1,6 +1,7 @@
 #include "harness/timing/race.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "support/statistics.h"
@@ -33,6 +34,12 @@ struct SampleSet {
     return least;
   }
 
+  bool is_borne_out() const {
+    constexpr double kAgreement = 0.05;
+    const auto& rough_us = candidate->rough_us;
+    return candidate->first_sample || (rough_us && std::abs(best() / *rough_us - 1) < kAgreement);
+  }
+
   Timing timing() const {
     const auto undisturbed =
         std::count_if(samples.begin(), samples.end(), [](const Sample& s) { return !s.disturbed; });
@@ -45,6 +52,8 @@ struct SampleSet {
       times.push_back(sample.time_us);
       if (sample.yardstick_us) yardsticks.push_back(*sample.yardstick_us);
     }
+    // The median of two is moved by either, and noise only ever adds time.
+    if (!measured_afresh && times.size() == 2) times = {std::min(times[0], times[1])};
     Timing timing = summarise(times);
     timing.raced_out = !measured_afresh;
     timing.disturbed = disturbed;
@@ -73,6 +82,10 @@ std::vector<SampleSet*> eliminate(std::vector<SampleSet*> sets, double time_us, 
     for (SampleSet* set : sets) {
       if (set->turns <= round) set->take_turn(SamplingPhase::racing, patience_us);
     }
+    // Any one sample may be a bad one. A whole pass lies between the two, so that one stall does not spoil both.
+    for (SampleSet* set : sets) {
+      if (round == 0 && !set->is_borne_out()) set->take_turn(SamplingPhase::racing, patience_us);
+    }
     std::erase_if(sets, [](const SampleSet* set) { return set->failed; });
     double leader = std::numeric_limits<double>::infinity();
     for (const SampleSet* set : sets) leader = std::min(leader, set->best());
@@ -92,6 +105,18 @@ void measure_afresh(const std::vector<SampleSet*>& sets, const StoppingCriterion
       }
     }
   }
+}
+
+// A default whose time is too long makes every gain look larger. So one that was disturbed, or is far slower than it
+// was in the race, is measured once more, and the better measurement stands.
+void measure_again_if_slowed(SampleSet& set, double best_in_race_us, const StoppingCriterion& criterion) {
+  constexpr double kFarSlower = 1.3;
+  if (set.failed) return;
+  const Timing first = set.timing();
+  if (!first.disturbed && first.time_us <= kFarSlower * best_in_race_us) return;
+  SampleSet second = set;
+  measure_afresh({&second}, criterion);
+  if (second.failed || second.timing().time_us < first.time_us) set = std::move(second);
 }
 
 SampleSet* fastest_of(const std::vector<SampleSet*>& sets) {
@@ -124,7 +149,12 @@ void race(std::span<Candidate> candidates, const StoppingCriterion& criterion) {
   std::vector<SampleSet*> finalists;
   std::copy_if(all.begin(), all.end(), std::back_inserter(finalists),
                [&](const SampleSet* set) { return set == winner || set->candidate->always_final; });
+  std::vector<double> bests_us(sets.size());
+  std::ranges::transform(sets, bests_us.begin(), &SampleSet::best);
   measure_afresh(finalists, criterion);
+  for (size_t i = 0; i < sets.size() && sets.size() > 1; ++i) {
+    if (sets[i].candidate->always_final) measure_again_if_slowed(sets[i], bests_us[i], criterion);
+  }
   for (SampleSet* leader = fastest_of(all); leader != nullptr && !leader->measured_afresh; leader = fastest_of(all)) {
     measure_afresh({leader}, criterion);
   }

@@ -22,10 +22,12 @@ struct Sample {
 struct Candidate {
   /// Nothing if the kernel failed.
   std::function<std::optional<Sample>(SamplingPhase)> sample;
-  /// A time that was already taken and counts as a sample, if there is one.
+  /// A time that was already taken and that an earlier one bore out, if there is one.
   std::optional<double> first_sample;
   /// Measured in the final phase even if it cannot win: the library's default.
   bool always_final = false;
+  /// A time that was taken in another way. It is no sample, but it can bear one out.
+  std::optional<double> rough_us;
 
   /// The race's answer. Nothing if the kernel failed.
   std::optional<Timing> timing;

@@ -1,71 +1,169 @@
 #include "harness/trial/trial.h"
 
+#include <algorithm>
+#include <set>
+
 #include "harness/check/checker.h"
+#include "harness/trial/screening.h"
+#include "harness/trial/scrutiny.h"
 
 namespace convrig::trial {
 namespace {
 
-check::Candidate for_checker(const Candidate& candidate) { return {&candidate.kernel->launcher(), candidate.result}; }
-
-bool is_out(const Candidate& candidate) {
-  return candidate.result->status != Status::ok || candidate.result->verdict == Verdict::wrong;
+std::vector<check::Candidate> for_checker(const Race& candidates) {
+  std::vector<check::Candidate> all(candidates.size());
+  std::ranges::transform(candidates, all.begin(), &Candidate::for_checker);
+  return all;
 }
 
-// Returns the winner, if any is left.
-const Candidate* race_once(const devices::SamplingPolicy& policy, const check::TestBuffers& buffers, const Race& race) {
-  std::vector<timing::Candidate> timed;
-  for (const Candidate& candidate : race) {
-    const auto sample = [&](timing::SamplingPhase phase) {
-      std::optional<timing::Sample> taken;
-      noting_failure(*candidate.result, [&] { taken = candidate.kernel->sample(buffers, phase); });
-      return taken;
-    };
-    timed.push_back({sample, candidate.kernel->first_sample_us(), candidate.result->is_default});
-  }
-  timing::race(timed, {policy.least_final_samples, policy.most_final_samples, policy.final_us, policy.patience_us});
+// One back end's kernels, on their way through a trial.
+struct Heat {
+  Race running;  // Those that run in full.
+  Race waiting;
+  std::vector<Hopeless> hopeless;
+  std::optional<Candidate> winner;
+  bool is_decided = false;
+};
 
-  const Candidate* winner = nullptr;
-  for (size_t i = 0; i < race.size(); ++i) {
-    const auto& timing = race[i].result->timing = timed[i].timing;
-    if (timing && (winner == nullptr || timing->time_us < winner->result->timing->time_us)) winner = &race[i];
+class Trial {
+ public:
+  Trial(const TrialContext& context, const Problem& problem, std::span<const Race> races)
+      : context_(context), problem_(problem), buffers_(context.arena, problem, context.verify) {
+    for (const Race& race : races) all_.insert(all_.end(), race.begin(), race.end());
+    check::admit(buffers_, for_checker(all_));
+    for (const Race& race : races) {
+      Heat& heat = heats_.emplace_back();
+      for (const Candidate& one : race) {
+        if (one.result->is_in_play())
+          (may_be_hopeless(context, problem, one) ? heat.waiting : heat.running).push_back(one);
+      }
+    }
   }
-  return winner;
-}
 
-// A winner that goes wrong only after many runs, or only when replayed, gives way to the next.
-void find_winner(const TrialContext& context, check::TestBuffers& buffers, Race race) {
-  for (;;) {
-    std::erase_if(race, is_out);
-    if (context.exact_only)
-      std::erase_if(race, [](const Candidate& one) { return one.result->verdict != Verdict::exact; });
-    const Candidate* winner = race_once(context.policy, buffers, race);
-    if (winner == nullptr || !context.verify) return;
-    check::verify_again(
-        buffers, for_checker(*winner), [&] { winner->kernel->replay(buffers); }, context.exhaustive);
-    if (!is_out(*winner)) return;
-    winner->result->timing.reset();
+  void run() {
+    check_in_full(of_all_heats(&Heat::running));
+    for (Heat& heat : heats_) {
+      heat.hopeless = find_hopeless(context_, problem_, heat.waiting, heat.running);
+      for (const Hopeless& one : heat.hopeless)
+        std::erase_if(heat.waiting, [&](const Candidate& other) { return other.result == one.candidate.result; });
+    }
+    // A winner that fails a later check gives way to the next.
+    while (!std::ranges::all_of(heats_, &Heat::is_decided)) {
+      check_in_full(of_all_heats(&Heat::waiting));
+      for (Heat& heat : heats_) std::ranges::copy(std::exchange(heat.waiting, {}), std::back_inserter(heat.running));
+      for (Heat& heat : heats_) {
+        if (!heat.is_decided) race(heat);
+      }
+      if (context_.verify) scrutinise();
+      for (Heat& heat : heats_) decide(heat);
+    }
+    finish();
   }
-}
+
+ private:
+  Race of_all_heats(Race Heat::*part) const {
+    Race all;
+    for (const Heat& heat : heats_) all.insert(all.end(), (heat.*part).begin(), (heat.*part).end());
+    return all;
+  }
+
+  bool may_win(const Candidate& candidate) const {
+    return candidate.result->is_in_play() && (!context_.tuning || candidate.result->verdict == Verdict::exact);
+  }
+
+  void check_in_full(const Race& candidates) {
+    if (candidates.empty()) return;
+    has_real_data_ = true;
+    if (!context_.verify) return check::run_unchecked(buffers_, for_checker(candidates));
+    check::verify(buffers_, for_checker(candidates), context_.exhaustive);
+    run_early_probe(context_, buffers_, candidates);
+  }
+
+  void race(Heat& heat) {
+    if (!std::exchange(has_real_data_, true)) buffers_.set_reals();
+    Race field = heat.running;
+    std::erase_if(field, [&](const Candidate& candidate) { return !may_win(candidate); });
+    std::vector<timing::Candidate> timed;
+    for (const Candidate& candidate : field) {
+      const auto sample = [&](timing::SamplingPhase phase) {
+        std::optional<timing::Sample> taken;
+        noting_failure(*candidate.result, [&] { taken = candidate.kernel->sample(buffers_, phase); });
+        return taken;
+      };
+      timed.push_back({sample, candidate.kernel->first_sample_us(), candidate.result->is_default,
+                       candidate.kernel->quickest_launch_us()});
+    }
+    const devices::SamplingPolicy& policy = context_.policy;
+    timing::race(timed, {policy.least_final_samples, policy.most_final_samples, policy.final_us, policy.patience_us});
+
+    heat.winner.reset();
+    for (size_t i = 0; i < field.size(); ++i) {
+      const auto& timing = field[i].result->timing = timed[i].timing;
+      if (timing && (!heat.winner || timing->time_us < heat.winner->result->timing->time_us)) heat.winner = field[i];
+    }
+  }
+
+  // After the timing, so that what sets in only after many calls has set in.
+  void scrutinise() {
+    Race chosen;
+    for (const Heat& heat : heats_) {
+      for (const Candidate& candidate : heat.running) {
+        const bool wins = !heat.is_decided && heat.winner && heat.winner->result == candidate.result;
+        const bool is_new = !probed_.contains(candidate.result);
+        if (!may_win(candidate) || !(wins || (is_new && is_always_probed(context_, candidate)))) continue;
+        check::verify_again(
+            buffers_, candidate.for_checker(), [&] { candidate.kernel->replay(buffers_); }, context_.exhaustive, wins);
+        if (!may_win(candidate)) continue;
+        if (is_new) chosen.push_back(candidate);
+        probed_.insert(candidate.result);
+      }
+    }
+    run_probes(context_, buffers_, chosen);
+    has_real_data_ = false;
+  }
+
+  // A kernel was hopeless beside one that may since have turned out wrong.
+  void decide(Heat& heat) const {
+    if (heat.is_decided) return;
+    if (heat.winner && !may_win(*heat.winner)) return;
+    double best_us = heat.winner ? heat.winner->result->timing->time_us : HUGE_VAL;
+    for (const Hopeless& one : heat.hopeless) best_us = std::min(best_us, one.estimate_us);
+    std::erase_if(heat.hopeless, [&](const Hopeless& one) {
+      if (one.least_us <= best_us) heat.waiting.push_back(one.candidate);
+      return one.least_us <= best_us;
+    });
+    heat.is_decided = heat.waiting.empty();
+  }
+
+  void finish() {
+    for (const Heat& heat : heats_) {
+      for (const Candidate& candidate : heat.running) {
+        Result& result = *candidate.result;
+        if (context_.verify && result.is_in_play() && !probed_.contains(&result)) note_unprobed(result);
+      }
+      for (const Hopeless& hopeless : heat.hopeless) conclude(context_, problem_, hopeless);
+    }
+    for (const Candidate& candidate : all_) {
+      Result& result = *candidate.result;
+      if (!may_win(candidate)) result.timing.reset();
+      if (result.timing && context_.roofline != nullptr)
+        result.floor_us = devices::floor_us(problem_, *context_.roofline, result.cache == CacheMode::cold);
+    }
+  }
+
+  const TrialContext& context_;
+  const Problem& problem_;
+  check::TestBuffers buffers_;
+  Race all_;
+  std::vector<Heat> heats_;
+  std::set<const Result*> probed_;
+  bool has_real_data_ = false;
+};
 
 }  // namespace
 
 void run_trial(const TrialContext& context, const Problem& problem, std::span<const Race> races) {
-  check::TestBuffers buffers(context.arena, problem, context.verify);
-  std::vector<check::Candidate> candidates;
-  for (const Race& race : races) {
-    for (const Candidate& candidate : race) candidates.push_back(for_checker(candidate));
-  }
-  check::admit(buffers, candidates);
-  if (context.verify) {
-    check::verify(buffers, candidates, context.exhaustive);
-  } else {
-    check::run_unchecked(buffers, candidates);
-  }
-  for (const Race& race : races) find_winner(context, buffers, race);
-  for (const auto& [kernel, result] : candidates) {
-    if (result->timing && context.roofline != nullptr)
-      result->floor_us = devices::floor_us(problem, *context.roofline, result->cache == CacheMode::cold);
-  }
+  Trial(context, problem, races).run();
 }
 
 }  // namespace convrig::trial

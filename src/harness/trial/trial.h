@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/check/test_buffers.h"
+#include "harness/check/candidate.h"
 #include "harness/devices/device.h"
 #include "harness/timing/race.h"
 
@@ -19,25 +19,40 @@ class Kernel {
   virtual void replay(const check::TestBuffers& buffers) { sample(buffers, timing::SamplingPhase::final); }
   /// The time of a checked launch, if that is as good as a sample.
   virtual std::optional<double> first_sample_us() const { return std::nullopt; }
+  /// The time of its quickest launch so far, if launches are timed.
+  virtual std::optional<double> quickest_launch_us() const { return std::nullopt; }
+  /// How much of its latest launch's time may have been spent waiting for a processor.
+  virtual double latest_wait_us() const { return 0; }
+  /// The same kernel, built for one of the context's slices. Null if there is none.
+  virtual Kernel* on_slice(size_t /*slice*/) { return nullptr; }
 };
 
 /// A kernel, with the result that a trial fills in.
 struct Candidate {
   Kernel* kernel;
   Result* result;
+  /// It is a user's, and no library's. So it gets every probe in all its forms, whether it wins or not.
+  bool is_users = false;
+  bool has_older_isa = false;  ///< CONVRIG_OLDER_ISA
+
+  check::Candidate for_checker() const { return {&kernel->launcher(), result}; }
 };
 
 /// Candidates that compete. The fastest is measured in full, and checked again afterwards.
 using Race = std::vector<Candidate>;
 
-/// What stays the same from one trial to the next.
+/// What a trial has to work with.
 struct TrialContext {
   check::Arena& arena;
   devices::SamplingPolicy policy;
   const devices::Roofline* roofline;  ///< Null if the device's is not known.
   bool verify;
   bool exhaustive;
-  bool exact_only = false;  ///< A kernel that is only close gets no time either.
+  /// The winner is for a plan. So a kernel gets no time if it is only close, or loose as its library allows.
+  bool tuning = false;
+  /// From slices_of, with memory for them. Without any, every kernel runs in full.
+  std::vector<Problem> slices;
+  check::Arena* slice_arena = nullptr;
 };
 
 /// Checks the candidates on a lowered problem, and times those that pass: a wrong kernel never gets a time.

@@ -19,7 +19,9 @@ const Result* Lineup::baseline(const Outcome& outcome) const {
   for (const std::string& backend : backends) {
     const Result* result = outcome.default_of(backend);
     if (result == nullptr || !result->is_library_default() || backend == kObservedBackend) continue;
-    if (!has_library || !is_plugin(backend)) return result->may_be_best() ? result : nullptr;
+    if (has_library && is_plugin(backend)) continue;
+    // Time that it spent waiting for a processor would count as another kernel's gain.
+    return result->may_be_best() && (!result->timing->disturbed || result == outcome.best()) ? result : nullptr;
   }
   return nullptr;
 }

@@ -112,8 +112,9 @@ std::map<const Result*, std::string> reasons_to_ban(const Outcome& outcome, cons
   for (const Result* plan : plans) {
     if (reasons.contains(plan) || !plan->timing) continue;
     if (judge_shift(*fastest->timing, *plan->timing, *options.slow_factor - 1) != Shift::slower) break;
-    reasons[plan] = fmt::format("slow: {}, where {} takes {}", format_time(plan->timing->time_us), fastest->kernel,
-                                format_time(fastest->timing->time_us));
+    reasons[plan] =
+        fmt::format("slow: {}{}, where {} takes {}", plan->timing->estimated ? "an estimated " : "",
+                    format_time(plan->timing->time_us), fastest->kernel, format_time(fastest->timing->time_us));
   }
   return reasons;
 }

@@ -241,10 +241,12 @@ std::string remarks_on(const Result& result) {
   std::vector<std::string> remarks;
   if (result.is_best) remarks.emplace_back("best");
   if (result.is_default) remarks.emplace_back("default");
-  if (result.timing && result.timing->raced_out) remarks.emplace_back("raced out");
+  if (result.timing && result.timing->raced_out)
+    remarks.emplace_back(result.timing->estimated ? "time estimated" : "raced out");
   if (result.timing && result.timing->disturbed) remarks.emplace_back("timed on a busy CPU");
   if (!result.ran_as.empty()) remarks.push_back("ran as " + result.ran_as);
-  if (!result.coverage.empty()) remarks.push_back("checked: " + result.coverage);
+  if (!result.coverage.empty()) remarks.push_back("coverage: " + result.coverage);
+  if (!result.notes.empty()) remarks.push_back(result.notes);
   if (!result.message.empty()) remarks.push_back(result.message);
   return join(remarks, "; ");
 }

@@ -67,7 +67,7 @@ struct Collector : convrig_listing {
     const auto is_taken = [&](const Plugin::Offer& offer) { return offer.name == unique; };
     if (unique.empty() || std::any_of(offers.begin(), offers.end(), is_taken))
       unique += fmt::format("#{}", offers.size() + 1);
-    offers.push_back({unique, ran_as != nullptr ? ran_as : "", (flags & CONVRIG_LAST_RESORT) != 0});
+    offers.push_back({unique, ran_as != nullptr ? ran_as : "", flags});
   }
 };
 

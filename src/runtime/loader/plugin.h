@@ -33,7 +33,9 @@ class Plugin {
   struct Offer {
     std::string name;
     std::string ran_as;
-    bool last_resort = false;
+    uint32_t flags = 0;
+
+    bool has(uint32_t flag) const { return (flags & flag) != 0; }
   };
 
   /// The kernels that the plug-in offers for one problem.

@@ -245,3 +245,10 @@ def test_a_real_trace_against_itself_with_longer_kernels(tmp_path):
     (tmp_path / "b.json").write_text(json.dumps(content))
     text = flowing(convrig("compare", trace, tmp_path / "b.json").stdout)
     assert "+0.000 us lies in convolutions and +1.00 ms outside" in text
+
+
+def test_an_estimated_time_is_never_judged(tmp_path):
+    before = saved(tmp_path / "a.jsonl", row())
+    after = saved(tmp_path / "b.jsonl", row(), other(time_us=1.0, estimated=True))
+    [compared] = rows(convrig("compare", before, after, "--by", "best", "--format", "jsonl").stdout)
+    assert (compared["change"], compared["b_kernel"]) == ("same", "first")

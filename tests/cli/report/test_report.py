@@ -214,3 +214,12 @@ def test_results_as_jq_leaves_them():
 def test_the_table_says_when_times_include_waiting_for_a_busy_cpu():
     table = convrig("report", "-", "--format", "table", stdin=jsonl(row(disturbed=True))).stdout
     assert "1 problem timed on a busy CPU" in table
+
+
+def test_a_disturbed_default_gives_no_gain():
+    def table(**changes):
+        results = jsonl(row(time_us=700.0, best=False, **changes), other(time_us=100.0))
+        return convrig("report", "-", "--format", "table", stdin=results).stdout
+
+    assert "7.00x" in table()
+    assert "7.00x" not in table(disturbed=True)

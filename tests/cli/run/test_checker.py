@@ -64,7 +64,8 @@ def test_an_independent_kernel_is_exact_on_problems_of_every_kind():
     assert [(row["verdict"], row.get("ran_as")) for row in found] == [("exact", None)] * 150
 
 
-def test_the_adapter_fills_in_what_a_back_end_lacks():
+def test_the_adapter_fills_in_what_a_back_end_lacks(monkeypatch):
+    monkeypatch.setenv("CONVRIG_PROBES", "off")
     problems = cases.varied_problems(150)
     flags = ["--plugin", BUILD / "test-plugins" / "narrow.so", "--backend", "narrow", "--format", "jsonl"]
     found = rows(convrig("run", "-", *flags, stdin=jsonl(*problems)).stdout)

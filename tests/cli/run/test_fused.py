@@ -50,7 +50,8 @@ def test_faults_in_the_gradient_of_the_bias_are_caught(transposed):
         assert ("the bias's gradient" in row.get("message", "")) == (row["kernel"] in faulty)
 
 
-def test_one_rounding_and_several_are_both_exact():
+def test_one_rounding_and_several_are_both_exact(monkeypatch):
+    monkeypatch.setenv("CONVRIG_PROBES", "off")
     found = run(varied_problems(40), *FAULTY, "--kernel", "rounds_*")
     assert len(found) == 80
     assert verdicts(found) == {"exact"}

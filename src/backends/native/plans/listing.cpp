@@ -19,7 +19,7 @@ void list_kernels(const convrig_problem& problem, const Gpu& gpu, convrig_listin
   } else if (std::optional<KernelSource> kernel = kernel_named(layer, listing.wanted)) {
     kernels.push_back(*std::move(kernel));
   }
-  for (const KernelSource& kernel : kernels) listing.add(&listing, kernel.name.c_str(), nullptr, 0);
+  for (const KernelSource& kernel : kernels) listing.add(&listing, kernel.name.c_str(), nullptr, CONVRIG_SLOW_BUILD);
   listing.context = new KernelSources(std::move(kernels));
 }
 

@@ -20,6 +20,8 @@ class HostOps : public DeviceOps {
   void expect_epilogue(const EpiloguePass& pass, const Expected& expected) override;
   void apply_epilogue(const EpiloguePass& pass) override;
   void sum_channels(const Tensor& from, const Tensor& sums, void* scratch) override;
+  /// Waits briefly for any thread that is at work and is not OpenMP's, whose own may just be spinning.
+  void settle() override;
   Findings inspect(const Inspection& inspection) override;
 };
 

@@ -84,7 +84,9 @@ class Gpu final : public Device {
             .final_us = 5'000,
             .long_call_us = 500,
             .least_share_of_first = 0.97,
-            .most_share_of_first = 1.03};
+            .most_share_of_first = 1.03,
+            .least_sliced_flops = 4e9,
+            .least_sliced_bytes = 2e7};
   }
 
   Roofline measure_roofline() override {
@@ -100,6 +102,9 @@ class Gpu final : public Device {
     roofline.memory_gbps = read_gbps(flush_bytes(), 1);
     roofline.caches = {
         {properties_.l2CacheSize, std::max(read_gbps(properties_.l2CacheSize / 4, 64), roofline.memory_gbps)}};
+    const Sampler empty = timer_.sampler(
+        {.launch = [this] { queue_nothing(stream_.get()); }, .may_capture = true, .estimate_us = 1, .sample_us = 32});
+    roofline.launch_us = std::min({empty(), empty(), empty()});
     return roofline;
   }
 

@@ -39,6 +39,8 @@ void queue_comparison(const check::Comparison& comparison, check::Tally* tally, 
 /// Reads the bytes `passes` times through the L2 cache, and writes nothing.
 void queue_read(const void* data, int64_t bytes, int passes, cudaStream_t stream);
 void queue_nothing(cudaStream_t stream);
+/// Holds the stream for about a quarter of a millisecond.
+void queue_pause(cudaStream_t stream);
 /// Holds the stream until `open` is not 0. If that takes too long, it gives up and sets `timed_out`.
 void queue_gate(const volatile int* open, volatile int* timed_out, cudaStream_t stream);
 

@@ -86,6 +86,13 @@ void GpuOps::sum_channels(const Tensor& from, const Tensor& sums, void* scratch)
   require(cudaGetLastError());
 }
 
+void GpuOps::stall() {
+  queue_pause(stream_);
+  require(cudaGetLastError());
+}
+
+void GpuOps::settle() { require(cudaDeviceSynchronize()); }
+
 check::Findings GpuOps::inspect(const check::Inspection& inspection) {
   if (inspection.guards.size() > Zones::kMostGuards || inspection.inputs.size() > Zones::kMostInputs ||
       inspection.comparisons.size() > std::extent_v<decltype(InspectionResult::tallies)>) {

@@ -22,6 +22,8 @@ class GpuOps final : public check::DeviceOps {
   void expect_epilogue(const check::EpiloguePass& pass, const check::Expected& expected) override;
   void apply_epilogue(const check::EpiloguePass& pass) override;
   void sum_channels(const Tensor& from, const Tensor& sums, void* scratch) override;
+  void stall() override;
+  void settle() override;
   check::Findings inspect(const check::Inspection& inspection) override;
 
  private:

@@ -23,6 +23,13 @@ __global__ void __launch_bounds__(kThreads) read_all(const uint4* words, int64_t
 
 __global__ void nothing() {}
 
+__global__ void spin() {
+  constexpr long long kCycles = 500'000;
+  const long long start = clock64();
+  while (clock64() - start < kCycles) {
+  }
+}
+
 __global__ void gate(const volatile int* open, volatile int* timed_out) {
   constexpr long long kPatienceCycles = 100'000'000;  // About 50 ms.
   const long long start = clock64();
@@ -39,6 +46,8 @@ void queue_read(const void* data, int64_t bytes, int passes, cudaStream_t stream
 }
 
 void queue_nothing(cudaStream_t stream) { nothing<<<1, 1, 0, stream>>>(); }
+
+void queue_pause(cudaStream_t stream) { spin<<<1, 1, 0, stream>>>(); }
 
 void queue_gate(const volatile int* open, volatile int* timed_out, cudaStream_t stream) {
   gate<<<1, 1, 0, stream>>>(open, timed_out);

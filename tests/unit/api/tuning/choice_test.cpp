@@ -47,6 +47,10 @@ TEST(Candidates, AreEachBackEndsFastestExactKernelWithItsConversion) {
        timed("a", "odd@nhwc", 5, Verdict::exact), timed("b", "wrong", 1, Verdict::wrong),
        timed("b", "wide@f32+nhwc", 3, Verdict::exact, "f32 nhwc"), timed("torch", "default", 2, Verdict::exact)}};
   outcome.entry.problem.dtype = Dtype::bf16;
+  outcome.results.front().timing.reset();
+  outcome.results.push_back(timed("a", "guessed", 0.5, Verdict::exact));
+  outcome.results.back().timing->estimated = true;
+  mark_best(outcome.results);
   const std::vector<convrig::Setup> setups{{.backend = "a", .details = {{"module", "a.so"}}},
                                            {.backend = "b", .details = {{"module", "b.so"}}},
                                            {.backend = "torch"}};

@@ -170,6 +170,8 @@ TEST(Roofline, TakesTheLongerOfArithmeticAndTheLevelThatHoldsTheData) {
   // Of a padded 3x3 filter's 9 x 16 products on 4x4 pixels, 100 have an input.
   const Problem deep = square_problem(64, 512, 512, {.input = 4, .filter = 3, .pad_begin = 1, .pad_end = 1});
   EXPECT_DOUBLE_EQ(devices::floor_us(deep, roofline, false), 2.0 * 64 * 512 * 512 * 100 / 1e6);
+  roofline.launch_us = 1.5;
+  EXPECT_EQ(devices::floor_us(small, roofline, false), 1.5);
 }
 
 }  // namespace

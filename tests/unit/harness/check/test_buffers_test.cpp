@@ -130,6 +130,15 @@ TEST(Blame, ImprecisionWithinTheLimitIsNoWrongIndex) {
   }
 }
 
+TEST(Blame, ImprecisionBeyondTheLimitIsCalledThat) {
+  for (const double excess : {0.27, 0.45}) {
+    const Trial trial(sum_of_channels(Dtype::bf16, 60), Dtype::bf16,
+                      {{.excess = excess}, {.excess = excess, .dropped_channel = 34}});
+    EXPECT_THAT(trial.results[0].message, StartsWith("too imprecise"));
+    EXPECT_THAT(trial.results[1].message, StartsWith("wrong values"));
+  }
+}
+
 TEST(Blame, AWrongScaleIsNoImprecision) {
   const Trial trial(sum_of_channels(Dtype::bf16, 1000), Dtype::bf16, {{.factor = 1.0625}, {.factor = 0.9375}});
   EXPECT_THAT(trial.results[0].message, StartsWith("wrong values: 1.06"));

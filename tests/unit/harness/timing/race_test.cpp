@@ -67,6 +67,33 @@ TEST(Race, WhenPatienceRunsOutTheTimeIsWhatWasSeenAndIsMarked) {
   EXPECT_EQ(timing.samples, 5 + kCriterion.least_samples - 1);
 }
 
+TEST(Race, OneBadSampleDoesNotRaceOutTheBest) {
+  // The longer calls end the race after its first round.
+  for (const double time_us : {10.0, 5'000.0}) {
+    for (const double slowdown : {1.4, 100.0}) {
+      for (const int bad : {1, 2}) {
+        std::vector candidates{steady(1.1 * time_us, 1.1 * time_us), Candidate{[=, taken = 0](SamplingPhase) mutable {
+                                 return Sample{++taken == bad ? slowdown * time_us : time_us};
+                               }}};
+        race(candidates, kCriterion);
+        EXPECT_EQ(candidates[1].timing->time_us, time_us);
+        EXPECT_FALSE(candidates[1].timing->raced_out);
+      }
+    }
+  }
+}
+
+TEST(Race, ADefaultThatWasSlowedIsMeasuredAgain) {
+  std::vector candidates{Candidate{[finals = 0](SamplingPhase phase) mutable {
+                           const bool is_slowed = phase == SamplingPhase::final && ++finals <= kCriterion.least_samples;
+                           return Sample{is_slowed ? 900.0 : 300.0};
+                         }},
+                         steady(200, 200)};
+  candidates[0].always_final = true;
+  race(candidates, kCriterion);
+  EXPECT_EQ(candidates[0].timing->time_us, 300);
+}
+
 TEST(Race, AKernelThatFailsHasNoTime) {
   std::vector candidates{Candidate{[](SamplingPhase phase) {
                            return phase == SamplingPhase::racing ? std::optional(Sample{1}) : std::nullopt;

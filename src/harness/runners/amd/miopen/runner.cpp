@@ -12,7 +12,8 @@ namespace convrig::runners::amd {
 namespace {
 
 constexpr std::string_view kThroughFiles =
-    "checked through files, which show no stray write, no changed input, and no unwritten output that should be 0";
+    "checked through files, which show no stray write, no changed input, and no unwritten output that should be 0; "
+    "no probes";
 // Find times only a few calls, so a solver that it puts this close behind the default may really be ahead.
 constexpr double kContendingRatio = 1.25;
 
@@ -178,7 +179,7 @@ class MiopenRunner final : public DriverRunner {
     for (const check::Candidate& candidate : candidates) {
       Result& result = *candidate.result;
       if (result.status != Status::ok) result.timing.reset();
-      if (is_right(result)) result.coverage += fmt::format("{}{}", result.coverage.empty() ? "" : "; ", kThroughFiles);
+      if (is_right(result)) check::add_remark(result.coverage, std::string(kThroughFiles));
     }
   }
 

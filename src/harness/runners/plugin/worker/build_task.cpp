@@ -30,11 +30,12 @@ bool would_be_chosen(const Candidate& candidate) {
 }  // namespace
 
 BuildTask::BuildTask(const loader::Plugin& plugin, Job job, const Problem& problem, const runners::Settings& settings,
-                     WatchdogTable& watchdog)
+                     WatchdogTable& watchdog, std::vector<Problem> slices)
     : plugin_(plugin),
       job_(std::move(job)),
       settings_(settings),
       watchdog_(watchdog),
+      slices_(std::move(slices)),
       tiers_(trial::tiers_of(problem, {plugin.takes_conversions(), plugin.takes_epilogues()})) {
   // Tuning asks for the bare problem too, and times its own pass over the bias.
   if (settings.tuning && problem.is_fused()) {
@@ -71,10 +72,12 @@ void BuildTask::release(std::shared_ptr<BuildTask> task) {
     for (Candidate& candidate : self->candidates_) {
       const WatchdogTable::Scope scope(self->watchdog_, {self->job_.id, backend, candidate.result.kernel});
       candidate.kernel.reset();
+      candidate.on_slices.clear();
     }
     const WatchdogTable::Scope scope(self->watchdog_, {self->job_.id, backend, ""});
     self->candidates_.clear();
     self->last_resorts_.clear();
+    self->slice_listings_.clear();
   };
   pool != nullptr ? pool->submit(job, std::move(work)) : work();
 }
@@ -106,9 +109,9 @@ void BuildTask::list(const trial::Conversion& conversion) {
     result.kernel = name_in(conversion, offer.name);
     result.ran_as =
         conversion.label + (conversion.label.empty() || offer.ran_as.empty() ? "" : ", then ") + offer.ran_as;
-    if (first_offered_.empty() && !offer.last_resort) first_offered_ = result.kernel;
+    if (first_offered_.empty() && !offer.has(CONVRIG_LAST_RESORT)) first_offered_ = result.kernel;
     if (!is_wanted(result.kernel)) continue;
-    (offer.last_resort ? last_resorts_ : candidates_)
+    (offer.has(CONVRIG_LAST_RESORT) ? last_resorts_ : candidates_)
         .push_back({&plugin_, conversion, listing, position, std::move(result)});
   }
 }
@@ -153,6 +156,9 @@ void BuildTask::build_from(size_t first) {
   for (size_t i = first; i < end; ++i) {
     pool.submit(job, [this, i] {
       build(candidates_[i]);
+      // Here it keeps no device waiting. The first is most likely the default, which is not screened.
+      for (size_t slice = 0; slice < (i == 0 ? std::min<size_t>(slices_.size(), 1) : slices_.size()); ++slice)
+        on_slice(candidates_[i], slice);
       if (--unbuilt_ == 0) try_next_tier();
     });
   }
@@ -167,6 +173,44 @@ void BuildTask::build(Candidate& candidate) {
     const WatchdogTable::Scope scope(watchdog_, {job_.id, result.backend, result.kernel});
     candidate.kernel = plugin_.build(candidate.listing, candidate.position);
   });
+}
+
+Candidate* BuildTask::on_slice(Candidate& candidate, size_t slice) {
+  if (!candidate.kernel || candidate.offer().has(CONVRIG_SLOW_BUILD)) return nullptr;
+  candidate.on_slices.resize(slices_.size());
+  std::unique_ptr<Candidate>& part = candidate.on_slices[slice];
+  if (!part) {
+    part = std::make_unique<Candidate>(Candidate{.plugin = &plugin_, .result = candidate.result});
+    noting_failure(part->result, [&] { build_for_slice(candidate, slice, *part); });
+  }
+  return part->kernel ? part.get() : nullptr;
+}
+
+void BuildTask::build_for_slice(const Candidate& whole, size_t slice, Candidate& part) {
+  const std::string& label = whole.conversion.label;
+  bool has_conversion = false;
+  for (const auto& tier : trial::tiers_of(slices_[slice], {plugin_.takes_conversions(), plugin_.takes_epilogues()})) {
+    const auto same = std::ranges::find(tier, label, &trial::Conversion::label);
+    if (same != tier.end() && !std::exchange(has_conversion, true)) part.conversion = *same;
+  }
+  if (!has_conversion) return;
+  const KernelId kernel{job_.id, whole.result.backend, whole.result.kernel};
+  {
+    const std::lock_guard lock(slice_mutex_);
+    const auto [entry, is_new] = slice_listings_.try_emplace({slice, label});
+    const WatchdogTable::Scope scope(watchdog_, kernel);
+    if (is_new) entry->second = plugin_.list(part.conversion.problem, false);
+    part.listing = entry->second;
+  }
+  const std::string& name = whole.offer().name;
+  const auto is_listed = [&] {
+    const std::vector<loader::Plugin::Offer>& offers = part.listing->offers;
+    part.position = static_cast<size_t>(std::ranges::find(offers, name, &loader::Plugin::Offer::name) - offers.begin());
+    return part.position < offers.size();
+  };
+  const WatchdogTable::Scope scope(watchdog_, kernel);
+  if (!part.listing || !is_listed()) part.listing = plugin_.list(part.conversion.problem, false, name.c_str());
+  if (is_listed()) part.kernel = plugin_.build(part.listing, part.position);
 }
 
 void BuildTask::conclude() {

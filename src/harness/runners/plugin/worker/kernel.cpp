@@ -7,16 +7,27 @@
 
 namespace convrig::runners::plugin {
 
-PluginKernel::PluginKernel(devices::Device& device, const Problem& problem, Candidate& candidate, Guard guard)
-    : device_(device), plugin_(*candidate.plugin), cache_(candidate.result.cache), guard_(std::move(guard)) {
+PluginKernel::PluginKernel(devices::Device& device, const Problem& problem, Candidate& candidate, Guard guard,
+                           Slicer slicer)
+    : device_(device),
+      plugin_(*candidate.plugin),
+      cache_(candidate.result.cache),
+      guard_(std::move(guard)),
+      slicer_(std::move(slicer)) {
   const auto launch = [&candidate](const Operands& operands, void* workspace) {
     candidate.plugin->launch(*candidate.kernel, operands, workspace);
   };
   launcher_ = trial::adapted(problem, candidate.conversion, launch, candidate.kernel->workspace, device.ops());
   launcher_.watch = [this](const std::function<void()>& once) {
-    checked_runs_us_.push_back(guarded([&] { return device_.run_once(once); }));
-    if (checked_runs_us_.size() == 2) second_run_disturbed_ = device_.conditions().disturbed;
+    latest_us_ = guarded([&] { return device_.run_once(once); });
+    quickest_launch_us_ = std::min(quickest_launch_us_.value_or(latest_us_), latest_us_);
+    if (checked_runs_us_.size() == 2) return;
+    checked_runs_us_.push_back(latest_us_);
+    second_run_disturbed_ = device_.conditions().disturbed;
   };
+  launcher_.latest_us = [this] { return latest_us_; };
+  launcher_.loose_nans = candidate.offer().has(CONVRIG_LOOSE_NANS);
+  launcher_.narrow_range = candidate.offer().has(CONVRIG_NARROW_RANGE);
   candidate.result.workspace = std::accumulate(launcher_.scratch.begin(), launcher_.scratch.end(), int64_t{0});
 }
 

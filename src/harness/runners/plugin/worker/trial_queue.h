@@ -9,6 +9,7 @@ namespace convrig::runners::plugin {
 /// A job, from its announcement to its trial.
 struct Pending {
   Problem problem;  ///< Lowered.
+  std::vector<Problem> slices;
   std::vector<const loader::Plugin*> plugins;
   std::vector<std::unique_ptr<BuildTask>> build_tasks;
   std::optional<KernelFailure> obstacle;  ///< Why no back end can try it.

@@ -10,6 +10,7 @@
 #include "harness/check/test_buffers.h"
 #include "harness/runners/plugin/worker/kernel.h"
 #include "harness/runners/plugin/worker/trial_queue.h"
+#include "harness/trial/slices.h"
 #include "support/host.h"
 #include "support/paths.h"
 #include "support/process/channel.h"
@@ -20,6 +21,8 @@ namespace {
 
 // More threads than this only wait for one another in the driver.
 constexpr int kMostBuilders = 32;
+
+bool is_users(const std::string& path) { return path != module_path(std::filesystem::path(path).stem().string()); }
 
 class Worker {
  public:
@@ -40,7 +43,10 @@ class Worker {
     device.add_text("type", "device");
     device.add("count", int64_t{device_->count()});
     send(device);
-    for (const PluginFile& file : settings_.plugins) load_plugin(file);
+    for (const PluginFile& file : settings_.plugins) {
+      if (is_users(file.path)) devices::unpin_this_thread();
+      load_plugin(file);
+    }
     send(message_of_type("ready"));
   }
 
@@ -78,7 +84,7 @@ class Worker {
       const WatchdogTable::Scope scope(watchdog_, {0, path, ""});
       if (!std::filesystem::exists(path)) {
         const std::string name = std::filesystem::path(path).stem();
-        if (path != module_path(name)) throw Error("the plug-in {} does not exist", path);
+        if (is_users(path)) throw Error("the plug-in {} does not exist", path);
         throw Error("this convrig was built without {0}; install {0}'s headers and build it again", name);
       }
       const loader::Target target{settings_.device.kind == devices::Kind::cpu ? CONVRIG_CPU : CONVRIG_CUDA,
@@ -97,6 +103,10 @@ class Worker {
     Pending& pending = queue_.add(job.id);
     try {
       pending.problem = lowered(job.problem);
+      // What the user named, or asked for exhaustively, runs in full.
+      const runners::Settings& run = settings_.run;
+      if (!run.exhaustive && (run.kernel == "all" || run.kernel == "default"))
+        pending.slices = trial::slices_of(pending.problem, device_->policy());
       check::TestBuffers::require_room(pending.problem, arena_.capacity(), arena_.ops().allowance().guard_bytes);
     } catch (const Refusal& refusal) {
       pending.obstacle.emplace(Status::unsupported, refusal.what());
@@ -108,7 +118,7 @@ class Worker {
       pending.plugins.push_back(&plugin);
       if (pending.obstacle) continue;
       pending.build_tasks.push_back(
-          std::make_unique<BuildTask>(plugin, job, pending.problem, settings_.run, watchdog_));
+          std::make_unique<BuildTask>(plugin, job, pending.problem, settings_.run, watchdog_, pending.slices));
       pending.build_tasks.back()->start(pool_);
     }
   }
@@ -117,6 +127,7 @@ class Worker {
     if (pending.obstacle) return for_each_plugin(pending, *pending.obstacle);
     std::vector<const Result*> all;
     std::deque<PluginKernel> kernels;
+    std::map<const Candidate*, PluginKernel> on_slices;
     std::vector<trial::Race> races;
     Record::Texts names;
     for (const auto& task : pending.build_tasks) {
@@ -126,7 +137,14 @@ class Worker {
         all.push_back(&result);
         if (!candidate.kernel) continue;
         const auto guard = std::bind_front(&Worker::guard, this, KernelId{id, result.backend, result.kernel});
-        races.back().push_back({&kernels.emplace_back(*device_, pending.problem, candidate, guard), &result});
+        const auto slicer = [&, guard, &builder = *task](size_t slice) -> trial::Kernel* {
+          Candidate* part = builder.on_slice(candidate, slice);
+          if (part == nullptr) return nullptr;
+          return &on_slices.try_emplace(part, *device_, pending.slices[slice], *part, guard).first->second;
+        };
+        races.back().push_back({&kernels.emplace_back(*device_, pending.problem, candidate, guard, slicer), &result,
+                                is_users(candidate.plugin->setup().details.at("module")),
+                                candidate.offer().has(CONVRIG_OLDER_ISA)});
         names.insert(names.end(), {result.backend, result.kernel});
       }
     }
@@ -140,8 +158,14 @@ class Worker {
         std::any_of(pending.plugins.begin(), pending.plugins.end(), std::mem_fn(&loader::Plugin::uses_openmp)));
     if (!roofline_) roofline_ = devices::roofline_of(*device_);
     try {
-      const trial::TrialContext context{
-          arena_, device_->policy(), &*roofline_, settings_.run.verify, settings_.run.exhaustive, settings_.run.tuning};
+      const trial::TrialContext context{arena_,
+                                        device_->policy(),
+                                        &*roofline_,
+                                        settings_.run.verify,
+                                        settings_.run.exhaustive,
+                                        settings_.run.tuning,
+                                        pending.slices,
+                                        &slice_arena_};
       if (!kernels.empty()) trial::run_trial(context, pending.problem, races);
     } catch (const check::OutOfMemory& shortage) {
       return for_each_plugin(pending, {Status::out_of_memory, shortage.what()});
@@ -183,6 +207,7 @@ class Worker {
   WatchdogTable watchdog_{process::Descriptor(kWatchdogDescriptor)};
   std::unique_ptr<devices::Device> device_;
   check::Arena arena_;
+  check::Arena slice_arena_{device_->ops(), true};
   BuildPool pool_;
   std::deque<loader::Plugin> plugins_;
   std::optional<devices::Roofline> roofline_;

@@ -1,0 +1,93 @@
+#include "harness/trial/scrutiny.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "harness/trial/on_slice.h"
+#include "harness/trial/slices.h"
+
+namespace convrig::trial {
+namespace {
+
+enum class Effort { usual, brief, off };
+
+Effort effort_asked_for() {
+  const char* asked = std::getenv("CONVRIG_PROBES");
+  const std::string_view text = asked != nullptr ? asked : "";
+  return text == "off" ? Effort::off : text == "brief" ? Effort::brief : Effort::usual;
+}
+
+bool is_distrusted(const Candidate& candidate) { return candidate.is_users && effort_asked_for() == Effort::usual; }
+
+check::Subject subject_of(const TrialContext& context, const Candidate& candidate) {
+  check::Subject subject{candidate.for_checker()};
+  subject.is_strict = subject.is_thorough = context.tuning;
+  if (is_distrusted(candidate)) {
+    subject.is_thorough = subject.reports_repeats = true;
+    subject.repeat_seconds = context.exhaustive || context.tuning ? 60 : 10;
+  } else if (effort_asked_for() == Effort::usual) {
+    subject.is_thorough = context.exhaustive || context.tuning;
+    subject.repeat_seconds = subject.is_thorough ? 0.03 : 0.001;
+  }
+  return subject;
+}
+
+// What runs in a user's program is probed as it will run.
+bool is_probed_on_slice(const TrialContext& context, const Candidate& candidate) {
+  constexpr double kLongForLibraryUs = 500;
+  constexpr double kLongForUserUs = 100'000;
+  return !context.slices.empty() && !context.tuning &&
+         candidate.kernel->quickest_launch_us() > (is_distrusted(candidate) ? kLongForUserUs : kLongForLibraryUs);
+}
+
+}  // namespace
+
+bool is_always_probed(const TrialContext& context, const Candidate& candidate) {
+  return is_distrusted(candidate) || context.exhaustive || (candidate.result->is_default && !context.tuning);
+}
+
+void run_probes(const TrialContext& context, check::TestBuffers& buffers, const Race& candidates) {
+  if (effort_asked_for() == Effort::off && !context.tuning) {
+    for (const Candidate& candidate : candidates) note_unprobed(*candidate.result);
+    return;
+  }
+  const auto probe_all = [&](check::TestBuffers& on, const Race& all) {
+    std::vector<check::Subject> subjects;
+    for (const Candidate& candidate : all) subjects.push_back(subject_of(context, candidate));
+    check::probe(on, subjects);
+  };
+  Race in_full = candidates;
+  Race slow = candidates;
+  std::erase_if(slow, [&](const Candidate& candidate) { return !is_probed_on_slice(context, candidate); });
+  if (OnSlice slice(context, 0, slow, true); !slice.pairs().empty()) {
+    Race parts;
+    for (const OnSlice::Pair& pair : slice.pairs()) parts.push_back(pair.part);
+    probe_all(slice.buffers(), parts);
+    for (const OnSlice::Pair& pair : slice.pairs()) {
+      if (!pair.part.result->is_in_play()) continue;
+      Result& result = *pair.whole.result;
+      result.coverage = pair.part.result->coverage;
+      result.notes = pair.part.result->notes;
+      check::add_remark(result.notes, "probed on " + describe_slice(context.slices[0], buffers.problem()));
+      std::erase_if(in_full, [&](const Candidate& candidate) { return candidate.result == &result; });
+    }
+  }
+  probe_all(buffers, in_full);
+}
+
+void run_early_probe(const TrialContext& context, check::TestBuffers& buffers, const Race& candidates) {
+  std::vector<check::Subject> subjects;
+  for (const Candidate& candidate : candidates) {
+    // Only a short kernel's late work can have escaped the checks.
+    constexpr double kShortUs = 10'000;
+    if (is_distrusted(candidate) && candidate.kernel->quickest_launch_us().value_or(kShortUs) < kShortUs)
+      subjects.push_back(subject_of(context, candidate));
+  }
+  if (subjects.empty() || candidates.size() < 2) return;
+  check::probe_for_unfinished_work(buffers, subjects);
+  buffers.set_reals();
+}
+
+void note_unprobed(Result& result) { check::add_remark(result.coverage, "no probes"); }
+
+}  // namespace convrig::trial
