@@ -14,6 +14,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -117,7 +118,7 @@ def write_repeats(name: str, path: Path, megabytes: float) -> Path:
     """The tests' sample again and again, with a batch size that takes 10,000 values."""
     sample = sorted((SAMPLES / name).iterdir())[0].read_text()
     head, tail = "", ""
-    if name in ("csv", "shape-csv", "ck-dataset"):
+    if name in ("csv", "shape-csv", "ck-dataset", "tracelens"):
         head, sample = sample[: sample.index("\n") + 1], sample[sample.index("\n") + 1 :]
     elif name in ("ck-json", "replay-ir", "torch-trace"):
         start, end = sample.index("[") + 1, sample.rindex("]")
@@ -144,6 +145,29 @@ onnx.save(h.make_model(h.make_graph(nodes, "g", inputs, [])), {str(path)!r}, for
     return path
 
 
+def write_workbook(path: Path, megabytes: float) -> Path:
+    """The tests' sample, with its last row again and again. The size is that of its XML."""
+    with zipfile.ZipFile(SAMPLES / "xlsx" / "stored.xlsx") as sample, zipfile.ZipFile(path, "w") as book:
+        for name in sample.namelist():
+            text = sample.read(name).decode()
+            row = text[text.rfind("<row") : text.rfind("</sheetData>")]
+            book.writestr(name, text.replace(row, row * int(megabytes * 1e6 / len(row))) if row else text)
+    return path
+
+
+def write_profile(path: Path, megabytes: float) -> Path:
+    """The tests' sample, with its last event again and again, and its model beside it."""
+    script = f"""
+import onnx, onnx.helper as h
+inputs = [h.make_tensor_value_info("x", 1, None), h.make_tensor_value_info("w", 1, [6, 4, 3, 3])]
+node = h.make_node("Conv", ["x", "w"], ["y"], name="stem", pads=[1, 1, 1, 1])
+onnx.save(h.make_model(h.make_graph([node], "g", inputs, [])), {str(path.with_suffix(".onnx"))!r})
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+    event = (SAMPLES / "ort-profile" / "run.json").read_text().splitlines()[-2]
+    return fill(path, megabytes, iter(lambda: event + ",\n", None), "[\n", event + "]\n")
+
+
 def beside_peer(title: str, path: Path, peer_name: str, peer: Command, peer_repeats: int) -> None:
     ours, theirs = best_of(3, [PROGRAM, "convert", path]), best_of(peer_repeats, peer)
     print(
@@ -157,6 +181,7 @@ def beside_peer(title: str, path: Path, peer_name: str, peer: Command, peer_repe
 
 def growth(path: Path) -> None:
     writers: dict[str, Callable[[Path, float], Path]] = {"onnx": write_model, "torch-trace (profiler)": write_trace}
+    writers |= {"xlsx": write_workbook, "ort-profile": write_profile}
     for folder in sorted(SAMPLES.iterdir()):
         writers.setdefault(folder.name, lambda path, size, name=folder.name: write_repeats(name, path, size))  # type: ignore[misc]
     for name, write in writers.items():

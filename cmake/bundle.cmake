@@ -40,7 +40,7 @@ foreach(library IN LISTS libraries)
   endif()
   copy_licence_of(${name})
 endforeach()
-foreach(compiled_in libcli11-dev rapidjson-dev libjs-chart.js)
+foreach(compiled_in libcli11-dev libminizip-dev rapidjson-dev libjs-chart.js)
   copy_licence_of(${compiled_in})
 endforeach()
 

@@ -22,13 +22,18 @@ bool path_exists(const std::string& source) {
 }
 
 // A file or folder of the same name comes first.
-bool names_model(const std::string& source) { return !path_exists(source) && zoo::find_model(source) != nullptr; }
+bool names_model(const std::string& source) {
+  if (path_exists(source)) return false;
+  return zoo::find_model(source) != nullptr ||
+         (capture::may_name_real_model(source) && !formats::looks_like_command(source));
+}
 
 void read_model(const std::string& name, const Sources& sources, formats::ReadContext& reading) {
   zoo::Grid grid = sources.grid;
   // The selection will replace it anyway, but a message should quote a size that was asked for.
   if (!sources.selection.batch_sizes.empty()) grid.batches = {sources.selection.batch_sizes.front()};
-  capture::read_model(*zoo::find_model(name), grid, reading);
+  if (const zoo::Model* model = zoo::find_model(name)) return capture::read_model(*model, grid, reading);
+  capture::read_real_model(name, grid, sources.selection.training, sources.python, reading);
 }
 
 void read_store(const std::string& path, const Sources& /*sources*/, formats::ReadContext& reading) {
@@ -38,7 +43,6 @@ void read_store(const std::string& path, const Sources& /*sources*/, formats::Re
 }
 
 void read_files(const std::string& path, const Sources& /*sources*/, formats::ReadContext& reading) {
-  if (!path_exists(path)) capture::reject_misspelt_model(path);
   try {
     formats::read_path(path, reading);
   } catch (const Error& error) {
@@ -112,10 +116,12 @@ Workload load_workload(const Sources& sources, Messages& messages) {
   if (sources.seed && sources.random_count == 0)
     throw Error("--seed chooses the problems of --random N, which is missing");
   if (sources.named.empty() && sources.commands.empty() && sources.random_count == 0) {
-    throw Error("no source: name a file, a folder, -, a quoted command or a built-in model such as resnet50");
+    throw Error("no source: name a file, a folder, -, a quoted command or a model such as resnet50");
   }
   if (!sources.grid.empty() && std::none_of(sources.named.begin(), sources.named.end(), names_model)) {
-    throw Error("--channels, --height, --width, --input-size and --temporal-size need a built-in model as a source");
+    throw Error(
+        "--channels, --height, --width, --input-size and --temporal-size need a built-in model or another model's name "
+        "as a source");
   }
   if (sources.read.start > sources.read.end)
     throw Error("--start ({}) is after --end ({})", sources.read.start, sources.read.end);

@@ -22,6 +22,7 @@ void declare_read_options(Options& options, formats::ReadOptions& read) {
     read.dimensions.push_back(text);
   };
   options.each("--dim", "NAME=SIZE", add_dimension, "onnx: the size of a dimension, by its name or as INPUT:AXIS");
+  options.text("--onnx-model", "FILE", read.onnx_model, "ort-profile: its model (default: the one beside it)");
 }
 
 void declare_output_options(Options& options, api::Output& output) {

@@ -169,7 +169,6 @@ std::unique_ptr<ByteStream> unpacked(std::unique_ptr<ByteStream> stream) {
   const std::string magic = magic_of(stream);
   if (magic.starts_with("\x1F\x8B")) return std::make_unique<GzipStream>(std::move(stream));
   if (magic == "\x28\xB5\x2F\xFD") return std::make_unique<ZstdStream>(std::move(stream));
-  if (magic == "PK\x03\x04") throw Error("it is a zip archive or a workbook; unpack it, or save the sheet as CSV");
   return stream;
 }
 

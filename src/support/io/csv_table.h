@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "support/io/input.h"
+#include "support/io/continued_lines.h"
 #include "support/record.h"
 
 // CSV as spreadsheets and scripts save it: commas, semicolons or tabs; quoted cells; titles, comments and blank rows.
@@ -30,7 +30,9 @@ class CsvTable {
   /// Whether one of the first lines of the text is such a header.
   static bool shows_in(std::string_view text, IsHeader is_header);
 
-  CsvTable(Input& input, IsHeader is_header) : input_(input), is_header_(is_header) {}
+  /// `wrapped` is for a table whose cells show where a row was wrapped. It sees each delimiter as " | ".
+  CsvTable(Input& input, IsHeader is_header, FindJoint wrapped = nullptr)
+      : input_(input), is_header_(is_header), wrapped_(std::move(wrapped)) {}
 
   /// Moves to the next row below a header. A later header, as in joined files, replaces the first.
   bool next();
@@ -38,16 +40,25 @@ class CsvTable {
   Record record() const;
   /// The header; empty until one is found.
   const Cells& keys() const { return keys_; }
+  const Cells& cells() const { return cells_; }
+  char delimiter() const { return delimiter_; }
   /// Where the row starts.
   int64_t line() const { return line_; }
   std::string place() const { return input_.place(line_); }
 
  private:
+  bool is_row(std::string_view line) const;
+  Joint joint_of(std::string_view line, std::string_view next) const;
   void read_row(std::string_view line);
 
   Input& input_;
   IsHeader is_header_;
+  FindJoint wrapped_;
   char delimiter_ = ',';
+  bool has_margins_ = false;
+  bool is_after_gap_ = false;  ///< An empty line has come since the last row, so prose may follow.
+  bool is_certain_ = true;
+  std::string row_;
   Cells keys_;
   Cells cells_;
   int64_t line_ = 0;

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "support/error.h"
+#include "support/io/decoration.h"
 #include "support/io/line_noise.h"
+#include "support/text.h"
 
 namespace convrig {
 namespace {
@@ -53,7 +56,15 @@ std::string Input::place(int64_t line) const { return fmt::format("{}:{}", name_
 void Input::drop_noise() {
   constexpr size_t kStartBytes = 4096;
   const std::string_view start = peek(kStartBytes);
-  if (without_noise(start, scratch_).size() == start.size()) return;
+  // A prompt above a document is no reason to: cleaning holds each line to the limit.
+  const auto opens_behind_margin = [&](std::string_view line) {
+    const std::string_view rest = without_margin(without_noise(line, scratch_));
+    return rest.size() < line.size() && (trim(rest).starts_with('{') || trim(rest).starts_with('['));
+  };
+  if (without_noise(start, scratch_).size() == start.size() &&
+      std::ranges::none_of(split(start, '\n'), opens_behind_margin)) {
+    return;
+  }
   Input clean(name_, open_text(""));
   clean.stream_ = std::make_unique<CleanLines>(std::move(*this));
   *this = std::move(clean);
@@ -63,6 +74,7 @@ void Input::give_up(std::string cause) {
   if (failure_.empty()) failure_ = std::move(cause);
   stream_.reset();
   begin_ = end_;
+  is_put_back_ = false;
 }
 
 void Input::give_up_on_long_line(int64_t line) {
@@ -106,6 +118,7 @@ size_t Input::line_end_size(size_t at) {
 }
 
 std::optional<std::string_view> Input::next_line() {
+  if (std::exchange(is_put_back_, false)) return line_;
   size_t length = find_line_end(0);
   while (length == std::string_view::npos) {
     const size_t searched = buffered().size();
@@ -122,7 +135,14 @@ std::optional<std::string_view> Input::next_line() {
   const std::string_view line = buffered().substr(0, length);
   begin_ += line.size() + ending;
   ++line_number_;
-  return without_noise(line, scratch_);
+  whole_line_ = without_noise(line, scratch_);
+  line_ = without_margin(whole_line_);
+  is_fence_ = !line_.empty() && !is_letter(line_[0]) && is_code_fence(line_);
+  if (is_fence_) {
+    ++fences_;
+    line_.remove_prefix(line_.size());
+  }
+  return line_;
 }
 
 std::string_view Input::next_chunk() {

@@ -22,11 +22,11 @@ class Input {
 
   const std::string& name() const { return name_; }
   /// "name:line" of the line that next_line gave last.
-  std::string place() const { return place(line_number_); }
+  std::string place() const { return place(line_number()); }
   std::string place(int64_t line) const;
   /// Whether that line ends the source without a line end, as in a file that was cut off.
-  bool line_is_unfinished() const { return unfinished_; }
-  int64_t line_number() const { return line_number_; }
+  bool line_is_unfinished() const { return unfinished_ && !is_put_back_; }
+  int64_t line_number() const { return line_number_ - (is_put_back_ ? 1 : 0); }
   const std::string& failure() const { return failure_; }
 
   /// The next `size` bytes, or all that is left if that is less, without consuming them.
@@ -39,12 +39,21 @@ class Input {
   }
   /// Passes over bytes that were peeked at.
   void consume(size_t size) { begin_ += size; }
-  /// The next line, without its line end (CR, LF or CRLF), colour codes and CI timestamp.
+  /// The next line, without its line end (CR, LF or CRLF), colour codes, CI timestamp and margin (decoration.h). A code
+  /// fence is an empty line.
   std::optional<std::string_view> next_line();
+  /// That line with its margin, or its code fence.
+  std::string_view whole_line() const { return whole_line_; }
+  std::string_view margin() const { return whole_line_.substr(0, whole_line_.size() - line_.size()); }
+  /// How many code fences have passed, that line included.
+  int64_t fences() const { return fences_ - (is_put_back_ && is_fence_ ? 1 : 0); }
+  /// Makes next_line give that line again. Nothing else may be read until then.
+  void put_back() { is_put_back_ = true; }
   /// For content that has no lines: some more bytes, or none at the end.
   std::string_view next_chunk();
 
-  /// For a reader that takes no lines: if the start has colour codes or timestamps, all that follows is without them.
+  /// For a reader that takes no lines: if the start has colour codes, timestamps or margins, all that follows is
+  /// without them.
   void drop_noise();
 
   /// Ends the source here, with this failure.
@@ -65,7 +74,12 @@ class Input {
   int64_t line_number_ = 0;
   std::string failure_;
   std::string scratch_;
+  std::string_view whole_line_;
+  std::string_view line_;
+  int64_t fences_ = 0;
+  bool is_fence_ = false;
   bool unfinished_ = false;
+  bool is_put_back_ = false;
 };
 
 }  // namespace convrig

@@ -32,8 +32,10 @@ bool take_pattern(std::string_view& text, std::string_view pattern) {
   return true;
 }
 
-// "2026-01-31T10:00:00.1234567Z ", "[2026-01-31 10:00:00] " or "10:00:00 ".
+}  // namespace
+
 std::string_view without_timestamp(std::string_view line) {
+  if (line.empty() || (!is_digit(line[0]) && line[0] != '[')) return line;
   std::string_view rest = line;
   const bool bracketed = take_pattern(rest, "[");
   if (!take_pattern(rest, "9999-99-99T")) take_pattern(rest, "9999-99-99 ");
@@ -49,12 +51,10 @@ std::string_view without_timestamp(std::string_view line) {
   return rest.empty() || take_pattern(rest, " ") ? rest : line;
 }
 
-}  // namespace
-
 std::string_view without_noise(std::string_view line, std::string& scratch) {
   if (line.find(kEscape) != std::string_view::npos) line = without_escapes(line, scratch);
   take_pattern(line, "\xEF\xBB\xBF");
-  return !line.empty() && (is_digit(line[0]) || line[0] == '[') ? without_timestamp(line) : line;
+  return without_timestamp(line);
 }
 
 }  // namespace convrig

@@ -14,11 +14,7 @@ std::vector<int64_t> list_in(const Record& call, std::string_view key) {
 }  // namespace
 
 std::vector<Entry> entries_of_call(const Record& call) {
-  // By name, the arguments of an in-place operator are those of its plain form.
-  std::string op = call.text("op");
-  if (op.ends_with('_')) op.pop_back();
-
-  formats::pytorch::Call read = formats::pytorch::call_of(op, formats::pytorch::reported_arguments(call));
+  formats::pytorch::Call read = formats::pytorch::call_of(call.text("op"), formats::pytorch::reported_arguments(call));
   if (call.flag("tf32").value_or(false)) read.layer.dtype = Dtype::tf32;
   std::vector<Entry> entries;
   for (const Direction dir : read.directions) {

@@ -9,6 +9,13 @@
 
 namespace convrig::formats {
 
+/// Where a format is looked for.
+enum class Search {
+  start,
+  everywhere,   ///< Its lines can turn up anywhere in a program's other output.
+  last_resort,  ///< Likewise, but another format in the same source says more.
+};
+
 /// A row of the table of formats. One that is only written has no `recognises` or `read`; one only read, no `write`.
 struct Format {
   std::string_view name;
@@ -19,8 +26,7 @@ struct Format {
   /// Throws an Error only if the source as a whole is unreadable.
   void (*read)(Input& input, ReadContext& reading) = nullptr;
   void (*write)(const Workload& workload, WriteContext& writing) = nullptr;
-  /// Its lines can turn up anywhere in a program's other output, so it is looked for to the end of a source.
-  bool is_log = false;
+  Search search = Search::start;
 };
 
 /// In the order in which they are tried on a source.

@@ -20,9 +20,10 @@ struct ReadOptions {
   bool fused = false;           ///< Keep biases, residuals and activations.
   bool total_channels = false;  ///< A ck-dataset file holds channel totals, not channels per group.
   bool deconv = false;          ///< benchdnn descriptors are transposed layers, unless the source says otherwise.
-  bool follow_includes = true;  ///< Of benchdnn batch files.
+  bool follow_includes = true;  ///< Of benchdnn batch files, and from a profile to its model.
   /// Sizes for an ONNX model's dimensions: "NAME=SIZE".
   std::vector<std::string> dimensions;
+  std::string onnx_model;  ///< The model of an ONNX Runtime profile; empty for the one beside it.
 };
 
 /// Where readers put what they find.

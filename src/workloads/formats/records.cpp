@@ -5,6 +5,7 @@
 
 #include "core/problem_record.h"
 #include "support/csv_text.h"
+#include "support/io/decoration.h"
 #include "support/io/json_stream.h"
 #include "workloads/formats/sheet.h"
 
@@ -76,7 +77,7 @@ bool jsonl::recognises(std::string_view text) {
   };
   const std::vector<std::string_view> lines = split(text, '\n');
   return holds_record(json::document_in(text)) || std::any_of(lines.begin(), lines.end(), [&](std::string_view line) {
-           return trim(line).starts_with('{') && holds_record(line);
+           return without_emphasis(line).starts_with('{') && holds_record(line);
          });
 }
 
@@ -85,11 +86,15 @@ void jsonl::for_each_record(Input& input, const std::function<void(std::string_v
   const std::string_view start = json::document_in(input.peek(kStartBytes));
   if (start.starts_with('[') || trim(start.substr(0, start.find_first_of("\r\n"))) == "{")
     return json::for_each_item(input, take);
+  // Prose may stand above the records, or after an empty line.
+  bool may_be_prose = true;
   while (const auto line = input.next_line()) {
-    std::string_view json = trim(*line);
+    std::string_view json = without_emphasis(*line);
     if (json.ends_with(',')) json.remove_suffix(1);
-    const bool is_title = input.line_number() == 1 && !contains(json, "\"");
-    if (!json.empty() && !is_comment(json) && !is_title) take(json, input.line_number());
+    const bool has_json = json.find_first_of("\"{}[]") != std::string_view::npos;
+    if (is_comment(json)) continue;
+    may_be_prose = json.empty() || (may_be_prose && !has_json && (input.line_number() == 1 || is_prose(json)));
+    if (!may_be_prose) take(json, input.line_number());
   }
 }
 
@@ -123,7 +128,16 @@ void csv::read(Input& input, ReadContext& reading) {
         reading.messages().warn(fmt::format("{}: {}", input.name(), hand_made->assumptions()));
       }
     }
-    const auto record = [&] { return hand_made ? hand_made->problem_record(table.record()) : table.record(); };
+    const auto record = [&] {
+      if (!hand_made) return sheet::restated_record(table.record(), table.delimiter());
+      Record problem = hand_made->problem_record(table.record(), table.delimiter());
+      if (hand_made->may_be_square(problem)) {
+        reading.messages().warn(input.name() +
+                                ": an input of one number is read as 1D; for a square, write it as 224x224, or name "
+                                "the column 'input size'");
+      }
+      return problem;
+    };
     if (reader.take(table.line(), record)) reading.warn_if_unfinished(input);
   }
   if (table.keys().empty()) reading.explain_emptiness("no header names the columns dir, dtype, layout, n, c, k, ...");

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/problem_record.h"
+#include "workloads/formats/sheet_cells.h"
 
 namespace convrig::formats::sheet {
 namespace {
@@ -100,6 +101,8 @@ class SheetRow {
     for (const SheetField& field : kSheetFields) {
       if (field.key == "input") {
         record.add("input", input);
+      } else if (field.key == "pad_begin" && !pad_word().empty()) {
+        add_pads(record);
       } else if (!field.axis_headings.empty() && (has_field(columns_, field.key) || !field.fallback.empty())) {
         record.add(field.key, along_axes(field, input.size()));
       } else if (!has_field(columns_, field.key)) {
@@ -117,6 +120,45 @@ class SheetRow {
   std::string_view heading_of(std::string_view field, size_t axis = kWholeField) const {
     const auto found = columns_.find({std::string(field), axis});
     return found != columns_.end() ? found->second : std::string_view();
+  }
+
+  // "same" or "valid", if the columns of pads all say so.
+  std::string pad_word() const {
+    std::string word;
+    for (const auto& [meaning, heading] : columns_) {
+      if (meaning.field != "pad_begin") continue;
+      std::string text = to_lower(row_.text(heading));
+      std::erase_if(text, [](char c) { return c == '\'' || c == '"'; });
+      if ((text != "same" && text != "valid") || (!word.empty() && text != word)) return "";
+      word = text;
+    }
+    return word;
+  }
+
+  // "same" is the least that gives ceil(input / stride) outputs, with the odd one at the end.
+  void add_pads(Record& record) const {
+    const std::string word = pad_word();
+    if (has_field(columns_, "pad_end")) throw Refusal("the padding is {}, but there is a column for its end", word);
+    if (word == "same" && row_.flag("transposed").value_or(false))
+      throw Refusal("'same' does not fix a transposed layer's padding; give its numbers");
+    const Record::Integers input = *record.integers("input");
+    Record::Integers begin(input.size());
+    Record::Integers end(input.size());
+    for (size_t i = 0; i < input.size() && word == "same"; ++i) {
+      const auto along = [&](std::string_view key) {
+        constexpr int64_t kLargest = int64_t{1} << 30;
+        const Record::Integers values = *record.integers(key);
+        if (i < values.size() && values[i] > kLargest) throw Refusal("{} is too large for 'same' padding", key);
+        return i < values.size() ? std::max<int64_t>(values[i], 1) : 1;  // The record's own check names the others.
+      };
+      const Axis axis{along("input"), along("filter"), along("stride"), along("dilation")};
+      const int64_t total =
+          std::max<int64_t>((axis.input - 1) / axis.stride * axis.stride + axis.span() - axis.input, 0);
+      begin[i] = total / 2;
+      end[i] = total - begin[i];
+    }
+    record.add("pad_begin", begin);
+    record.add("pad_end", end);
   }
 
   // An empty cell gets no default: it may as well mean "as above".
@@ -159,6 +201,13 @@ class SheetRow {
   const Columns& columns_;
   const Record& row_;
 };
+
+Record restated(std::vector<Cell> cells, char delimiter) {
+  restate_cells(cells, delimiter);
+  Record row;
+  for (Cell& cell : cells) row.add(cell.heading, std::move(cell.text));
+  return row;
+}
 
 }  // namespace
 
@@ -206,6 +255,22 @@ Sheet::Sheet(const Cells& keys, const std::string& place) : columns_(columns_of(
   assumptions_ = join(parts, "; ");
 }
 
-Record Sheet::problem_record(const Record& row) const { return SheetRow(columns_, row).to_problem_record(); }
+Record Sheet::problem_record(const Record& row, char delimiter) const {
+  std::vector<Cell> cells;
+  for (const auto& [meaning, heading] : columns_)
+    cells.push_back({heading, meaning.field, meaning.axis != kWholeField, row.text(heading)});
+  return SheetRow(columns_, restated(std::move(cells), delimiter)).to_problem_record();
+}
+
+bool Sheet::may_be_square(const Record& problem) const {
+  const auto input = columns_.find({"input"});
+  return input != columns_.end() && problem.integers("input").value_or(Record::Integers()).size() == 1;
+}
+
+Record restated_record(const Record& row, char delimiter) {
+  std::vector<Cell> cells;
+  for (const Record::Field& field : row.fields()) cells.push_back({field.key, field.key, false, to_text(field.value)});
+  return restated(std::move(cells), delimiter);
+}
 
 }  // namespace convrig::formats::sheet

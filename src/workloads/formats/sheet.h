@@ -12,6 +12,9 @@ namespace convrig::formats::sheet {
 /// Whether these columns give channels, an input and a filter, and yet are not a problem record's.
 bool is_header(const Cells& keys);
 
+/// A row under a problem record's own keys, as a spreadsheet saved it again. Throws a Refusal.
+Record restated_record(const Record& row, char delimiter);
+
 /// What a column holds: a field of the problem record, or one axis of it.
 struct Meaning {
   static constexpr size_t kWholeField = 3;
@@ -33,7 +36,9 @@ class Sheet {
   /// What is left to defaults, and which columns are not read. Empty if neither.
   const std::string& assumptions() const { return assumptions_; }
   /// Throws a Refusal.
-  Record problem_record(const Record& row) const;
+  Record problem_record(const Record& row, char delimiter) const;
+  /// Whether a row was read as 1D only because its input is one number.
+  bool may_be_square(const Record& problem) const;
 
  private:
   Columns columns_;

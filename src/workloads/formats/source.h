@@ -15,6 +15,8 @@ bool looks_like_command(std::string_view text);
 void read_text(const std::string& name, std::string text, ReadContext& reading);
 /// Reads a source that is already open, and may have been peeked at. Throws as read_path does.
 void read_input(Input input, ReadContext& reading);
+/// Reads each sheet of a workbook as a source of its own, whose lines are its rows.
+void read_sheets(Input& input, ReadContext& reading);
 
 /// The files in a folder and below it, in order of name, without hidden ones. Throws an Error.
 std::vector<std::string> files_under(const std::string& folder);

@@ -2,6 +2,7 @@
 
 import random
 import re
+import sys
 
 import pytest
 from capture_support import tally
@@ -128,12 +129,32 @@ def test_a_huge_input_is_refused():
     ("typed", "meant"),
     [("resnet5", "resnet50"), ("ResNet-50", "resnet50"), ("alexnte", "alexnet"), ("mobilenet", "mobilenet_v2")],
 )
-def test_a_misspelt_name_gets_a_suggestion(typed, meant):
-    assert f"did you mean {meant}" in convrig("convert", typed, status=2).stderr
+def test_a_misspelt_name_gets_a_suggestion(typed, meant, tmp_path):
+    assert f"did you mean {meant}" in convrig("convert", typed, "--python", tmp_path, status=2).stderr
 
 
 def test_a_name_like_no_model_is_a_missing_file():
-    assert "No such file" in convrig("convert", "workload", status=2).stderr
+    assert "No such file" in convrig("convert", "workload", "--python", sys.executable, status=2).stderr
+    assert "PyTorch" not in convrig("convert", "workload.jsonl", status=2).stderr
+
+
+def test_any_other_model_is_a_source_as_it_is_in_capture():
+    flags = [
+        "--batch-size",
+        2,
+        "--input-size",
+        64,
+        "--training",
+        "--fused",
+        "--python",
+        sys.executable,
+        "--to",
+        "jsonl",
+    ]
+    source = convrig("convert", "convnext_tiny", *flags).stdout
+    assert sorted(source.splitlines()) == sorted(
+        convrig("capture", "--model", "convnext_tiny", *flags).stdout.splitlines()
+    )
 
 
 def test_a_file_hides_the_model_of_its_name(tmp_path):

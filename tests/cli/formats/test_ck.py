@@ -92,7 +92,7 @@ def test_a_combination_that_is_not_dispatched_is_written_with_a_warning():
         (f"grouped_conv_bwd_weight 0 0 1 2 0 1 {SIZES} 1", "runs no layout 0"),
         (f"grouped_conv_fwd $type 3 0 1 2 0 1 {SIZES}", "'$type', which is not an integer"),
         (f"grouped_conv_fwd f16 3 0 1 2 0 1 {SIZES}", "'f16', which is not an integer"),
-        (f"grouped_conv_fwd\n  0 3 0 1 2 0 1 {SIZES}", "has 0 arguments"),
+        (f"grouped_conv_fwd\n\n  0 3 0 1 2 0 1 {SIZES}", "has 0 arguments"),
         (f"conv 0 3 0 1 2 0 1 {SIZES}", "does not read the operation 'conv'"),
         (f"conv_bwd_data 0 3 0 1 2 0 1 {SIZES}", "does not read the operation 'conv_bwd_data'"),
     ],

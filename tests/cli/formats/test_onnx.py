@@ -222,10 +222,48 @@ def test_a_loop_body_counts_once_and_says_so(read):
 
 
 def test_a_vendors_convolution_is_named_and_later_layers_are_kept(read):
-    fused = node("FusedConv", ["x", "w"], ["t"], domain="com.microsoft", name="fused", activation="Relu")
-    done = read(model_of([fused, conv("t")], w=(4, 4, 3, 3)), status=3)
-    assert "model:fused: convrig does not read the operator com.microsoft.FusedConv" in done.stderr
-    assert records(done.stdout) == [record(k=4, input=[6, 6])]
+    vendors = node("FancyConv", ["x", "w"], ["t"], domain="local", name="fancy")
+    done = read(model_of([vendors, conv()], w=(4, 4, 3, 3)), status=3)
+    assert "model:fancy: convrig does not read the operator local.FancyConv" in done.stderr
+    assert records(done.stdout) == [record(k=4)]
+
+
+@pytest.mark.parametrize("attributes", [{}, {"onesided": 0}])
+@pytest.mark.parametrize("frame", [["window"], ["", "length"]])
+def test_the_bins_of_a_spectrum(attributes, frame, read):
+    nodes = [
+        node("STFT", ["x", "step", *frame], ["s"], **attributes),
+        node("Transpose", ["s"], ["t"], perm=[0, 3, 1, 2]),
+    ]
+    model = model_of([*nodes, conv("t")], x=(2, 100, 1), w=(6, 2, 3, 3), step=7, window=(16,), length=20)
+    wanted = run_in_onnxruntime(model, np.ones((2, 100, 1), np.float32)).shape[2:]
+    assert records(read(model).stdout) == [record(c=2, input=list(wanted))]
+
+
+def test_the_runtimes_channels_last_convolutions(read):
+    def padded(op, inputs, output):
+        return node(op, inputs, [output], domain="com.microsoft", pads=[1, 1, 1, 1])
+
+    nodes = [padded("NhwcConv", ["x", "last"], "t"), padded("NhwcFusedConv", ["t", "first"], "y")]
+    assert records(read(model_of(nodes, x=(2, 8, 9, 4), last=(6, 3, 3, 4), first=(5, 6, 3, 3))).stdout) == [
+        record(layout="nhwc", input=[8, 9]),
+        record(layout="nhwc", filter_layout="nchw", c=6, k=5, input=[8, 9]),
+    ]
+
+
+def test_a_gate_on_a_convolutions_own_output_is_its_activation(read):
+    def gated(x, y, gate, other=None, **attributes):
+        multiplied = node("Mul", [y + "g", other or y + "c"], [y])
+        return [conv(x, y + "c"), node(gate, [y + "c"], [y + "g"], **attributes), multiplied]
+
+    nodes = [*gated("x", "a", "Sigmoid"), *gated("a", "b", "HardSigmoid", alpha=1 / 6), *gated("b", "c", "HardSigmoid")]
+    nodes += [*gated("c", "d", "Sigmoid", "x"), node("Add", ["d", "dc"], ["y"])]
+    done = read(model_of(nodes, w=(4, 4, 3, 3)), "--fused")
+    assert [(row.get("activation"), row["count"]) for row in rows(done.stdout)] == [
+        ("silu", 1),
+        ("hardswish", 1),
+        (None, 2),
+    ]
 
 
 def test_fused_keeps_what_alone_uses_a_convolution(read):

@@ -121,6 +121,7 @@ def test_only_a_direct_child_shows_that_a_call_computed_nothing():
         ("aten::cudnn_convolution", (X, W, [1], [2], [1], 1, False, False, False), {}),
         ("aten::miopen_convolution_add_relu", (X, W, X, 1.5, None, [2], [1], [1], 1), {}),
         ("mkldnn::_convolution_pointwise", (X, X, W, None, [1], [2], [1], 1, *[None] * 5), {}),
+        ("mkldnn::_convolution_pointwise_", ((2, 6, 4, 4), X, W, None, [1], [2], [1], 1, *[None] * 5), {}),
         ("aten::miopen_convolution_transpose", (X, (4, 3, 3, 3), None, [1], [1], [2], [1], 2), {"groups": 2}),
         ("mkldnn::_convolution_transpose_pointwise", (X, (6, 2, 3, 3), None, [1], [1], [2], [1], 2), {"groups": 2}),
     ],
@@ -132,9 +133,10 @@ def test_backend_operations_count_where_nothing_encloses_them(name, arguments, c
 
 def test_operations_that_are_not_read_are_named():
     quantized = [event("quantized::conv2d_relu", 100), event("quantized::conv2d_prepack", 200)]
-    done = read(forward(0) + quantized, status=3)
+    done = read([*forward(0), *quantized, event("mkldnn_prepacked::conv2d_run", 300)], status=3)
+    assert "1 call of mkldnn_prepacked::conv2d_run" in done.stderr
     assert "1 call of quantized::conv2d_relu" in done.stderr
-    assert "prepack" not in done.stderr
+    assert "conv2d_prepack" not in done.stderr
 
 
 @pytest.mark.parametrize(

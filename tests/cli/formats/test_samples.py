@@ -4,9 +4,9 @@ import pytest
 
 from support import SHARED, convrig, needs_shared, records
 
-SAMPLES = sorted(SHARED.glob("data/**/*.expected.jsonl"))
-# One of its commands has channels that the groups do not divide.
-WITH_A_BAD_LINE = "miopen_to_ck.tsv"
+SAMPLES = [path for folder in ("data", "cases") for path in sorted(SHARED.glob(f"{folder}/**/*.expected.jsonl"))]
+# A command whose groups do not divide its channels, and a number that a spreadsheet has rounded.
+WITH_A_BAD_LINE = ("miopen_to_ck.tsv", "exponents.csv")
 # Its expected file is in order of layer; every other trace's is in order of time.
 IN_ANOTHER_ORDER = "resnet18_h100_bf16_train.trace.json.gz"
 
@@ -16,7 +16,7 @@ IN_ANOTHER_ORDER = "resnet18_h100_bf16_train.trace.json.gz"
 def test_sample(expected):
     source = expected.with_name(expected.name.removesuffix(".expected.jsonl"))
     wanted = records(expected.read_text())
-    status = 2 if not wanted else 3 if source.name == WITH_A_BAD_LINE else 0
+    status = 2 if not wanted else 3 if source.name in WITH_A_BAD_LINE else 0
     found = records(convrig("convert", source, status=status).stdout)
     if source.name == IN_ANOTHER_ORDER:
         found, wanted = sorted(found, key=str), sorted(wanted, key=str)

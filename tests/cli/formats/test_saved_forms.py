@@ -42,6 +42,8 @@ FORMS = {
     "blank lines": lambda text: ("\n\n" + text + "\n \n").encode(),
     "title": lambda text: ("Layers of our model\n\n" + text).encode(),
     "fence": lambda text: f"```\n{text}```\n".encode(),
+    "quotation": lambda text: b"You wrote:\n" + each_line("> > {}")(text),
+    "torchrun": each_line("[rank0]: {}"),
     "gzip": lambda text: gzip.compress(text.encode("utf-16")),
     "no last line end": lambda text: text.rstrip().encode(),
 }
@@ -58,7 +60,8 @@ def test_the_same_result(sample, form, tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
 def test_utf_16_without_its_mark_is_not_guessed(encoding, flags, tmp_path):
     (tmp_path / "file").write_bytes("MIOpenDriver conv -n 7 -F 1\n".encode(encoding))
-    assert "save it as UTF-8" in convrig("convert", tmp_path / "file", *flags, status=2).stderr
+    cause = "is UTF-16 text without a byte order mark; save it as UTF-8"
+    assert cause in convrig("convert", tmp_path / "file", *flags, status=2).stderr
 
 
 @pytest.mark.parametrize(("tail", "cause"), [(b"M", "is cut off"), (b"\x00\xdcM\x00", "is damaged")])

@@ -69,7 +69,13 @@ def test_defaults_and_unread_columns_are_named_once():
         ("c,k,input_size,kernel\n3,6,3x8x8,3\n", ":2: input_size is a side, or a height and a width"),
         ("c,k,h,w,kernel,stride\n4,6,8,8,3,\n", ":2: stride is empty"),
         ("c,k,h,w,kernel,dtype\n4,6,8,8,3,\n", ":2: dtype is missing"),
-        ("c,k,h,w,kernel,pad\n4,6,8,8,3,same\n", "pad is 'same'"),
+        ("c,k,h,w,kernel,pad\n4,6,8,8,3,full\n", "pad is 'full'"),
+        ("c,k,h,w,kernel,pad,transposed\n4,6,8,8,3,same,true\n", "does not fix a transposed layer's padding"),
+        ("c,k,h,w,kernel\n4,1.02E+03,8,8,3\n", ":2: k is '1.02E+03', which may be rounded"),
+        ('c,k,input size,kernel\n4,6,"1,280",3\n', "may be one number or two; write 1280, or 1x280"),
+        ("c;k;h;w;kernel;pad\n4,0;6;8;8;3;1,0\n", "pad is '1,0', which may be one number or two"),
+        ("c;k;h;w;kernel\n4,0;1,000;8,0;8,0;3,0\n", "k is '1,000'"),
+        ("n,k,kernel,input size,c\n2,6,3,8,12\n8\n", ":2: it may be wrapped onto the next line"),
     ],
 )
 def test_nothing_is_guessed(sheet, cause):
@@ -79,3 +85,49 @@ def test_nothing_is_guessed(sheet, cause):
 def test_a_column_of_commands_comes_before_the_sizes_beside_it():
     sheet = "c,k,h,w,kernel,Command\n1,1,1,1,1,conv -n 2 -c 4 -k 6 -H 8 -W 8 -p 1 -q 1 -F 1\n"
     assert records(read(sheet).stdout) == [record()]
+
+
+@pytest.mark.parametrize(
+    ("cells", "changes"),
+    [
+        ("fwd;2;1,024;6;8;3;1;1", {"c": 1024}),
+        ("fwd;2;1\u00a0024;6;1,024;3;1;1", {"c": 1024, "input": [1024, 1024]}),
+        ("fwd;2;2,048;6;1,280;3;1;1", {"c": 2048, "input": [1280, 1280]}),
+        ("fwd;2;4;6;1,920 \u00d7 1,080;3\u00d73;1;1", {"input": [1920, 1080]}),
+        ("fwd;2;4;6;224,224;3;1;1,0", {"input": [224, 224], "pad_begin": [1, 0], "pad_end": [1, 0]}),
+        ("fwd;2,0;4,00;6,0;8,0;3,0;1,0;1,0", {}),
+        ("fwd;2;1.024E+03;1e3;8;3;1;1", {"c": 1024, "k": 1000}),
+        ("Backward-Data;2;4;6;8;3;1;SAME", {"dir": "bwd_data"}),
+        ("backward weights;2;4;6;8;3;2;same", {"dir": "bwd_weight", "stride": [2, 2], "pad_begin": [0, 0]}),
+        ("FORWARD;2;4;6;8;3;1;Valid", {"pad_begin": [0, 0], "pad_end": [0, 0]}),
+    ],
+)
+def test_cells_as_they_are_shown(cells, changes):
+    assert records(read(f"pass;n;c;k;input size;kernel;stride;pad\n{cells}\n").stdout) == [record(**changes)]
+
+
+def test_our_own_table_after_a_spreadsheet_saved_it():
+    header = "dir;dtype;layout;n;c;k;groups;input;filter;stride;dilation;pad_begin;pad_end;count\n"
+    done = read(header + "fwd;f32;nchw;2;4;6;1;16,000;3;1;1;1;1;1,500\n")
+    assert records(done.stdout) == [record(input=[16000], count=1500)]
+    assert "1D" not in done.stderr
+
+
+def test_an_input_of_one_number_is_1d_with_a_warning():
+    assert "is read as 1D; for a square" in read("c,k,input,filter\n4,6,8,3\n").stderr
+
+
+def test_a_numbered_name_is_no_comment_but_a_numbered_row_is():
+    sheet = "layer,n,c,k,h,w,kernel,pad\n#1 stem,2,4,6,8,8,3,1\n#2,2,4,7,8,8,3,1\n# old,2,4,8,8,8,3,1\n#3 is gone\n"
+    assert [(row["name"], row["k"]) for row in rows(read(sheet).stdout)] == [("#1 stem", 6), ("#2", 7)]
+    assert records(read("n,c,k,h,w,kernel,pad\n#9,4,6,8,8,3,1\n2,4,6,8,8,3,1\n").stdout) == [record()]
+
+
+def test_a_markdown_table_in_a_quotation():
+    table = "Ours:\n> | **n** | c | k | `input` | kernel | pad |\n> |--:|---|---|---|---|---|\n"
+    table += "> | 2 | 4 | 6 | `8x8` | 3 | 1 |\n"
+    assert records(read(table + "\nThanks!\n").stdout) == [record()]
+
+
+def test_a_name_that_looks_like_a_margin_is_kept():
+    assert rows(read("name,c,k,h,w,kernel\n1. [stem] a,4,6,8,8,3\n").stdout)[0]["name"] == "1. [stem] a"

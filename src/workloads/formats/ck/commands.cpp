@@ -21,10 +21,15 @@ std::vector<std::string_view> take_arguments(std::string_view& text) {
   for (text = trim(text); !text.empty() && !text.starts_with("--") && text[0] != '#'; text = trim(text)) {
     const bool quoted = (text[0] == '"' || text[0] == '\'') && text.size() > 1 && !is_space(text[1]);
     const size_t begin = quoted ? 1 : 0;
-    const size_t end = std::min(text.find_first_of(" \t\"'`;|&<>),", begin), text.size());
+    const size_t end = std::min(text.find_first_of(" \t\"'`;|&<>),*", begin), text.size());
     const std::string_view word = text.substr(begin, end - begin);
     const bool is_redirection = text.substr(end).starts_with('>') && (word == "1" || word == "2");
     if (word.empty() || is_redirection || direction_of_operation(word)) break;
+    // A remark, unless numbers go on after it as they would after a misspelt one.
+    constexpr size_t kFewestArguments = 17;
+    const std::string_view after = trim(text.substr(end));
+    const bool is_prose = (is_letter(word[0]) || word[0] == '(') && (after.empty() || !is_digit(after[0]));
+    if (is_prose && word != "all" && arguments.size() >= kFewestArguments) break;
     arguments.push_back(word);
     text.remove_prefix(quoted ? std::min(end + 1, text.size()) : end);
     if (!text.empty() && !is_space(text[0])) break;
@@ -96,25 +101,64 @@ Problem problem_of(const CommandLine& command, Messages& messages) {
   return problem;
 }
 
+// The arguments are bare numbers, so only their count shows whether a line's end lay within one.
+Joint arguments_joint(std::string_view line, std::string_view next) {
+  if (!contains(line, "_") && !contains(line, "ckProfiler")) return Joint::none;
+  std::string_view rest = next;
+  if (take_command(rest)) return Joint::none;
+  // With a whole command, its problem.
+  const auto read = [](std::string_view text) -> std::optional<std::optional<Problem>> {
+    std::optional<CommandLine> last;
+    while (auto command = take_command(text)) last = std::move(command);
+    if (!last || !last->operation.starts_with("grouped_conv_")) return std::nullopt;
+    try {
+      Messages unheard([](const std::string&) {});
+      return problem_of(*last, unheard);
+    } catch (const Refusal&) {
+      return std::optional<Problem>();
+    }
+  };
+  const auto alone = read(line);
+  const auto spaced = read(fmt::format("{} {}", line, next));
+  const auto glued = read(fmt::format("{}{}", line, next));
+  if (!alone) return spaced && (*spaced || !glued || !*glued) ? Joint::space : glued ? Joint::nothing : Joint::none;
+  const std::vector<std::string_view> numbers = take_arguments(rest = next);
+  const bool goes_on =
+      !numbers.empty() && std::ranges::all_of(numbers, [](auto word) { return to_integer(word) || word == "all"; });
+  if (!goes_on || !spaced || !glued) return Joint::none;
+  // A number that is split in two makes an older form look like the newer one, and so the other way round.
+  if (*spaced && *glued) return *spaced == *glued ? Joint::space : Joint::doubtful;
+  if (*spaced) return Joint::space;
+  if (*glued) return *alone && *alone != *glued ? Joint::doubtful : Joint::nothing;
+  return *alone ? Joint::none : Joint::space;
+}
+
+const ContinuedLines::Rules& command_rules() {
+  static const ContinuedLines::Rules kRules{
+      .wrapped = arguments_joint, .is_argument = [](std::string_view word) { return to_integer(word).has_value(); }};
+  return kRules;
+}
+
 }  // namespace
 
 bool recognises_commands(std::string_view text) {
-  if (!contains(text, "grouped_conv_")) return false;
+  if (!contains(text, "grouped_conv_") && !contains(text, "ckProfiler")) return false;
   Input input("", open_text(std::string(text)));
-  ContinuedLines lines(input);
+  ContinuedLines lines(input, command_rules());
   while (auto line = lines.next()) {
-    if (take_command(*line)) return true;
+    if (contains(*line, "grouped_conv_") && take_command(*line)) return true;
   }
   return false;
 }
 
 void read_commands(Input& input, ReadContext& reading) {
-  ContinuedLines lines(input);
+  ContinuedLines lines(input, command_rules());
   while (auto line = lines.next()) {
     if (trim(*line).starts_with('#')) continue;
     while (const auto command = take_command(*line)) {
       if (!reading.next_item()) continue;
       try {
+        lines.require_certain();
         reading.add({.problem = problem_of(*command, reading.messages()), .origin = lines.place()});
         reading.warn_if_unfinished(input);
       } catch (const Refusal& refusal) {

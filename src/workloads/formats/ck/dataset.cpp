@@ -6,6 +6,7 @@
 
 #include "core/lowering.h"
 #include "support/csv_text.h"
+#include "support/io/cell_numbers.h"
 #include "support/io/csv_table.h"
 #include "workloads/formats/ck/profiler.h"
 
@@ -43,6 +44,7 @@ Cells dataset_cells(std::string_view line) {
   const auto uses = [&](char delimiter) { return std::count(line.begin(), line.end(), delimiter); };
   const char delimiter =
       *std::max_element(kDelimiters.begin(), kDelimiters.end(), [&](char a, char b) { return uses(a) < uses(b); });
+  line = trim(line).starts_with('|') ? trim(line).substr(1) : line;
   return split_cells(line, delimiter);
 }
 
@@ -115,7 +117,11 @@ Entry dataset_entry(const Cells& row, const Columns& columns, std::vector<int64_
   // A 1D row uses the H columns of the 2D form.
   const auto axes = static_cast<size_t>(std::max<int64_t>(rank, 2));
   const Cells cells = columns.in_order(row, axes);
-  const auto number = [&](size_t i) { return parse_integer(without_zero_fraction(cells[i]), headings_for(axes)[i]); };
+  const auto number = [&](size_t i) {
+    const std::string& heading = headings_for(axes)[i];
+    return parse_integer(plain_number(without_zero_fraction(cells[i]), heading, has_zeros_after_comma(cells[i])),
+                         heading);
+  };
   Entry entry{.problem = {.n = number(2), .c = number(4), .k = number(3), .groups = number(1)},
               .name = std::string(without_formula_guard(cells.back()))};
   entry.problem.axes.resize(static_cast<size_t>(rank));

@@ -45,48 +45,16 @@ std::string_view field(const Fields& fields, std::string_view key, std::string_v
   return {};
 }
 
-Dtype dtype_of_data(std::string_view type) {
-  constexpr std::pair<std::string_view, Dtype> kTypes[] = {
-      {"DOUBLE", Dtype::f64}, {"FLOAT", Dtype::f32}, {"HALF", Dtype::f16},        {"BFLOAT16", Dtype::bf16},
-      {"INT8", Dtype::i8},    {"UINT8", Dtype::i8},  {"FP8_E4M3", Dtype::f8e4m3}, {"FP8_E5M2", Dtype::f8e5m2}};
-  for (const auto& [word, dtype] : kTypes) {
-    if (type == fmt::format("CUDNN_DATA_{}", word)) return dtype;
-  }
-  throw Refusal("a problem record cannot state the type {}", in_quotes(type));
-}
-
-struct Tensor {
-  std::vector<int64_t> sizes;
-  std::vector<int64_t> strides;
-  std::string_view format;  // In place of strides, for a filter.
-
-  // Nothing where both layouts are the same memory.
-  std::optional<Layout> layout() const {
-    const auto axis = std::find_if(sizes.begin() + 2, sizes.end(), [](int64_t size) { return size > 1; });
-    if (sizes[1] == 1 || axis == sizes.end()) return std::nullopt;
-    if (strides.size() != sizes.size()) return format == "CUDNN_TENSOR_NHWC" ? Layout::nhwc : Layout::nchw;
-    return strides[1] < strides[static_cast<size_t>(axis - sizes.begin())] ? Layout::nhwc : Layout::nchw;
-  }
-};
-
 template <typename Fields>
 Tensor tensor_of(const Fields& fields) {
   return {pytorch::values_in(field(fields, "dimA")), pytorch::values_in(field(fields, "strideA")),
-          field(fields, "format")};
-}
-
-void read_layouts(const Tensor& x, const Tensor& w, const Tensor& y, Problem& problem) {
-  const bool seems_last = w.format == "CUDNN_TENSOR_NHWC" || pytorch::is_channels_last(x.sizes, x.strides);
-  problem.layout =
-      x.layout().value_or(y.layout().value_or(w.layout().value_or(seems_last ? Layout::nhwc : Layout::nchw)));
-  problem.filter_layout = w.layout().value_or(problem.layout);
-  problem.out_layout = y.layout().value_or(problem.layout);
+          std::string(field(fields, "format")), std::string(field(fields, "uid"))};
 }
 
 }  // namespace
 
-Block::Block(std::optional<Direction> dir) {
-  if (dir) operations_.push_back({dir});
+Block::Block(std::optional<Direction> dir, bool is_fused) {
+  if (dir) operations_.push_back({dir, is_fused});
 }
 
 void Block::take_field(std::string_view text) {
@@ -99,7 +67,7 @@ void Block::take_field(std::string_view text) {
     if (fields.size() < kMostFields) fields.emplace(key, value);
     if (key == "mathType" && !allows_tf32_) allows_tf32_ = value != "CUDNN_FMA_MATH";
   } else if (key == "operation" && operations_.size() < kMostOperations) {
-    operations_.push_back({direction_of_operation(text)});
+    operations_.push_back({direction_of_operation(text), contains(text, "BIAS_ACT")});
   } else if (key == "enable_tf32") {
     allows_tf32_ = value == "true";
   } else if (key == "engine_id") {
@@ -110,13 +78,17 @@ void Block::take_field(std::string_view text) {
     const auto number = static_cast<size_t>(std::find(kKnobNames.begin(), kKnobNames.end(), knob) - kKnobNames.begin());
     knobs_[number] +=
         number < kKnobNames.size() ? fmt::format("_k{}={}", number, value) : fmt::format("_{}={}", knob, value);
+  } else if (!operations_.empty() && (key == "alpha1" || key == "alpha2")) {
+    operations_.back().scales.emplace(key, value);
   } else if (!operations_.empty()) {
     const std::string_view tensor = key.starts_with('d') ? key.substr(1) : key;  // A gradient is "dxDesc".
-    section_ = tensor == "xDesc"   ? &Operation::x
-               : tensor == "wDesc" ? &Operation::w
-               : tensor == "yDesc" ? &Operation::y
-               : key == "convDesc" ? &Operation::convolution
-                                   : nullptr;
+    section_ = tensor == "xDesc"                            ? &Operation::x
+               : tensor == "wDesc"                          ? &Operation::w
+               : tensor == "yDesc"                          ? &Operation::y
+               : key == "convDesc"                          ? &Operation::convolution
+               : key == "bDesc" || key == "biasDesc"        ? &Operation::b
+               : key == "pwDesc" || key == "activationDesc" ? &Operation::pointwise
+                                                            : nullptr;
     section_indent_ = indent;
   }
 }
@@ -126,47 +98,64 @@ bool Block::has_convolution(bool described) const {
                      [&](const Operation& operation) { return operation.dir && (!described || !operation.x.empty()); });
 }
 
-bool Block::has_other_operations() const {
-  return std::any_of(operations_.begin(), operations_.end(), [](const Operation& operation) { return !operation.dir; });
-}
-
-Problem Block::problem_of(const Operation& operation) {
-  const Tensor x = tensor_of(operation.x);
-  const Tensor w = tensor_of(operation.w);
-  const Tensor y = tensor_of(operation.y);
-  if (x.sizes.size() < 3 || w.sizes.size() != x.sizes.size() || y.sizes.size() != x.sizes.size()) {
-    throw Refusal("the call does not give the sizes of its three tensors");
-  }
-  if (w.sizes[1] < 1 || x.sizes[1] % w.sizes[1] != 0) {
-    throw Refusal("the filter's {} channels do not divide the input's {}", w.sizes[1], x.sizes[1]);
-  }
-  Problem problem{
-      .dir = *operation.dir, .n = x.sizes[0], .c = x.sizes[1], .k = w.sizes[0], .groups = x.sizes[1] / w.sizes[1]};
-  problem.dtype =
-      dtype_of_data(field(problem.dir == Direction::bwd_data ? operation.y : operation.x, "dataType", "type"));
-  read_layouts(x, w, y, problem);
-  for (size_t i = 2; i < x.sizes.size(); ++i) problem.axes.push_back({.input = x.sizes[i], .filter = w.sizes[i]});
-  const auto read_list = [&](int64_t Axis::*member, std::string_view key, std::string_view other_key) {
-    const std::vector<int64_t> values = pytorch::values_in(field(operation.convolution, key, other_key));
-    if (values.size() != problem.axes.size()) throw Refusal("the call's {} does not have a value for each axis", key);
-    for (size_t i = 0; i < values.size(); ++i) problem.axes[i].*member = values[i];
+Convolution Block::convolution_of(const Operation& operation) {
+  const auto list = [&](std::string_view key, std::string_view other_key) {
+    return pytorch::values_in(field(operation.convolution, key, other_key));
   };
-  read_list(&Axis::pad_begin, "padA", "lowerPadA");
-  read_list(&Axis::pad_end, "padA", "upperPadA");
-  read_list(&Axis::stride, "strideA", "filterStrideA");
-  read_list(&Axis::dilation, "dilationA", "upscaleA");
-  validate(problem);
-  if (const std::vector<int64_t> logged(y.sizes.begin() + 2, y.sizes.end()); logged != problem.outputs()) {
-    throw Refusal("the call's output is {}, but its sizes and pads give {}", fmt::join(logged, "x"),
-                  fmt::join(problem.outputs(), "x"));
-  }
-  return problem;
+  return {*operation.dir,
+          std::string(field(operation.dir == Direction::bwd_data ? operation.y : operation.x, "dataType", "type")),
+          tensor_of(operation.x),
+          tensor_of(operation.w),
+          tensor_of(operation.y),
+          list("padA", "lowerPadA"),
+          list("padA", "upperPadA"),
+          list("strideA", "filterStrideA"),
+          list("dilationA", "upscaleA")};
 }
 
-std::vector<Problem> Block::problems() const {
-  std::vector<Problem> found;
+Step Block::step_of(const Operation& operation) {
+  const auto number = [&](std::string_view key) { return to_real(field(operation.pointwise, key)); };
+  Step step{.mode = std::string(text_after(field(operation.pointwise, "mode"), "CUDNN_POINTWISE_").value_or("other")),
+            .inputs = {tensor_of(operation.x)},
+            .output = tensor_of(operation.y).id,
+            .lower_clip = number("ReluLowerClip"),
+            .upper_clip = number("ReluUpperClip"),
+            .slope = number("ReluLowerClipSlope")};
+  if (!operation.b.empty()) step.inputs.push_back(tensor_of(operation.b));
+  for (const std::string_view key : {"alpha1", "alpha2"})
+    step.scales.push_back(to_real(field(operation.scales, key)).value_or(1));
+  return step;
+}
+
+// cudnnConvolutionBiasActivationForward has its epilogue among its own arguments.
+std::string Block::read_own_epilogue(const Operation& operation, Epilogue& epilogue) {
+  const std::string_view mode = field(operation.pointwise, "mode");
+  const auto residual_scale = to_real(field(operation.scales, "alpha2"));
+  if (!residual_scale || mode.empty()) return "its epilogue, which the log does not describe";
+  epilogue = {.bias = true, .residual = *residual_scale != 0};
+  if (mode == "CUDNN_ACTIVATION_RELU") {
+    epilogue.activation = Activation::relu;
+  } else if (mode == "CUDNN_ACTIVATION_CLIPPED_RELU" && to_real(field(operation.pointwise, "coef")) == 6) {
+    epilogue.activation = Activation::relu6;
+  } else if (mode != "CUDNN_ACTIVATION_IDENTITY") {
+    return "its activation " + in_quotes(mode);
+  }
+  return epilogue.residual && *residual_scale != 1 ? "the scale of its residual" : "";
+}
+
+std::vector<Block::Layer> Block::layers() const {
+  std::vector<Step> steps;
   for (const Operation& operation : operations_) {
-    if (operation.dir) found.push_back(problem_of(operation));
+    if (!operation.dir) steps.push_back(step_of(operation));
+  }
+  std::vector<Layer> found;
+  for (const Operation& operation : operations_) {
+    if (!operation.dir) continue;
+    const Convolution convolution = convolution_of(operation);
+    Layer& layer = found.emplace_back(Layer{problem_of(convolution)});
+    layer.unread = operation.is_fused && layer.problem.dir == Direction::fwd
+                       ? read_own_epilogue(operation, layer.problem.epilogue)
+                       : read_epilogue(steps, convolution.y.id, layer.problem);
   }
   return found;
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <deque>
 
+#include "support/io/continued_lines.h"
+#include "workloads/formats/advice.h"
 #include "workloads/formats/cudnn/block.h"
 
 namespace convrig::formats::cudnn {
@@ -28,17 +30,36 @@ struct Executions {
   std::deque<uint32_t> order;
 };
 
+bool is_whole_line(std::string_view line) {
+  line = trim(line);
+  return line.ends_with("called:") || (line.ends_with(';') && contains(line, "val=")) || line.ends_with("_t:") ||
+         line.ends_with("DESCRIPTOR:") || line.ends_with(").");
+}
+
+// The spaces within a line mean nothing, except after its mark.
+Joint field_joint(std::string_view line, std::string_view next) {
+  if (is_whole_line(line) || contains(next, "! ") || next.ends_with('!') || !contains(line, "!")) return Joint::none;
+  return line.ends_with('!') ? Joint::space : Joint::nothing;
+}
+
 class ApiLogReader {
  public:
   ApiLogReader(Input& input, ReadContext& reading) : input_(input), reading_(reading) {}
 
   void read() {
-    while (const auto line = input_.next_line()) {
+    std::string joined;
+    while (auto line = input_.next_line()) {
       // Most lines are fields of calls that do not matter.
       if (function_ == Function::other && line->starts_with("i!")) continue;
+      const int64_t number = input_.line_number();
+      if (!is_whole_line(*line)) {
+        joined = *line;
+        join_wrapped(input_, field_joint, joined);
+        line = joined;
+      }
       if (const size_t heading = line->find(kHeading); heading != std::string_view::npos) {
         if (function_ != Function::other) end_block("");
-        if (line->substr(0, heading).ends_with('I')) begin_block(line->substr(heading + kHeading.size()));
+        if (line->substr(0, heading).ends_with('I')) begin_block(line->substr(heading + kHeading.size()), number);
       } else if (const size_t mark = line->find("i! ");
                  function_ != Function::other && mark != std::string_view::npos) {
         const std::string_view text = line->substr(mark + 2);
@@ -48,32 +69,29 @@ class ApiLogReader {
     if (function_ != Function::other && block_.has_convolution(false)) {
       input_.give_up(fmt::format("the log is cut off in the call that starts at line {}", line_));
     }
-    reading_.explain_emptiness("none was executed; record with CUDNN_LOGLEVEL_DBG=3");
+    reading_.explain_emptiness(fmt::format("none was executed; {}", kCudnnAdvice));
     const auto* counted_ones = std::find_if(executions_.begin(), executions_.end(),
                                             [](const Executions& some) { return !some.order.empty(); });
     if (counted_ones != executions_.end()) add_to_reading(*counted_ones);
   }
 
  private:
-  void name_unread_epilogues() { reading_.cannot_state(input_.name(), "the operations that cuDNN fused with it"); }
-
-  void begin_block(std::string_view heading) {
+  void begin_block(std::string_view heading, int64_t line) {
     const auto is = [&](std::string_view function) { return contains(heading, function); };
     std::optional<Direction> dir;
-    if (is(" cudnnConvolution")) {
-      if (is(" cudnnConvolutionForward(") || is(" cudnnConvolutionBiasActivationForward(")) dir = Direction::fwd;
-      if (is(" cudnnConvolutionBackwardData(")) dir = Direction::bwd_data;
-      if (is(" cudnnConvolutionBackwardFilter(")) dir = Direction::bwd_weight;
+    if (is("cudnnConvolution")) {
+      if (is("cudnnConvolutionForward(") || is("cudnnConvolutionBiasActivationForward(")) dir = Direction::fwd;
+      if (is("cudnnConvolutionBackwardData(")) dir = Direction::bwd_data;
+      if (is("cudnnConvolutionBackwardFilter(")) dir = Direction::bwd_weight;
     }
-    function_ = dir                                   ? Function::older_api
-                : is(" cudnnBackendExecuteInternal(") ? Function::execute_internal
-                : is(" cudnnBackendExecute(")         ? Function::execute
-                                                      : Function::other;
+    function_ = dir                                  ? Function::older_api
+                : is("cudnnBackendExecuteInternal(") ? Function::execute_internal
+                : is("cudnnBackendExecute(")         ? Function::execute
+                                                     : Function::other;
     if (function_ == Function::other) return;
-    if (is(" cudnnConvolutionBiasActivationForward(")) name_unread_epilogues();
-    block_ = Block(dir);
-    line_ = input_.line_number();
-    version_ = to_integer(heading.substr(0, heading.find_first_of(" )"))).value_or(0);
+    block_ = Block(dir, is("cudnnConvolutionBiasActivationForward("));
+    line_ = line;
+    version_ = to_integer(heading.substr(0, heading.find_first_not_of("0123456789"))).value_or(0);
   }
 
   // cudnnBackendExecute logs the whole graph, with both pads. The internal call that follows it on the same thread has
@@ -94,11 +112,11 @@ class ApiLogReader {
   }
 
   void note(Function function, const Block& described) {
-    if (described.has_other_operations()) name_unread_epilogues();
     Execution execution{.line = line_};
     std::string key;
     try {
-      for (Problem& problem : described.problems()) {
+      for (auto& [problem, unread] : described.layers()) {
+        if (!unread.empty()) reading_.cannot_state(input_.name(), unread);
         const bool allows_tf32 = version_ >= kFirstVersionWithTf32 && block_.allows_tf32().value_or(false);
         if (problem.dtype == Dtype::f32 && allows_tf32) problem.dtype = Dtype::tf32;
         key += describe(problem) + block_.kernel() + ';';
@@ -132,6 +150,7 @@ class ApiLogReader {
       for (Entry entry : execution.entries) {
         Problem layer = entry.problem;
         layer.dir = Direction::fwd;
+        layer.epilogue = {};
         entry.count = counts[i];
         const Key key{layers.try_emplace(std::move(layer), layers.size()).first->second, entry.problem.dir, -counts[i]};
         entries.emplace_back(key, std::move(entry));

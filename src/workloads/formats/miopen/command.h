@@ -15,7 +15,6 @@ inline constexpr std::pair<std::string_view, Dtype> kBases[] = {
     {"convfp8", Dtype::f8e4m3}, {"convbfp8", Dtype::f8e5m2}, {"convfp32", Dtype::f32}};
 
 std::optional<Dtype> dtype_of_base(std::string_view word);
-bool is_driver_flag(std::string_view word);
 
 struct Command {
   Problem layer;  ///< Valid; its `dir` means nothing.
@@ -28,8 +27,8 @@ struct Command {
 /// Who wrote a command. MIOpen's log states a transposed layer's channels in another way than the driver reads them.
 enum class Author { person, library };
 
-/// Reads up to the end of the text, a closing quote, a shell operator or a comment. Throws a Refusal for what the
-/// driver would refuse or misread.
+/// Reads up to the end of the text, a closing quote, a shell operator, a comment or a remark. Throws a Refusal for
+/// what the driver would refuse or misread.
 Command parse_command(std::string_view text, Author author = Author::person);
 
 }  // namespace convrig::formats::miopen

@@ -3,6 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
+#include <unordered_set>
+
+#include "support/io/continued_lines.h"
+#include "support/io/decoration.h"
+#include "workloads/formats/advice.h"
+#include "workloads/formats/miopen/layout_words.h"
 
 namespace convrig::formats::miopen {
 namespace {
@@ -13,6 +20,7 @@ using Fields = std::vector<std::string_view>;
 struct DbKey {
   Problem problem;               // With a as its input and b as its output.
   std::vector<int64_t> b_sizes;  // A perf-db key has none.
+  Fields layouts;                // One word for all, or those of a, filter and b.
 };
 
 // Digits, then enough fields to be nothing else.
@@ -78,11 +86,8 @@ DbKey parse_find_key(std::string_view text) {
   read_per_axis(*field++, &Axis::stride, "stride", problem);
   read_per_axis(*field++, &Axis::dilation, "dilation", problem);
   ++field;  // The bias is a call of its own.
-  problem.set_layouts(parse_layout(*field++, "the layout"));
-  if (fields.size() == numeric + 5) {
-    problem.filter_layout = parse_layout(*field++, "the layout");
-    problem.out_layout = parse_layout(*field++, "the layout");
-  }
+  key.layouts.assign(field, fields.end() - 2);
+  field = fields.end() - 2;
   problem.dtype = dtype_of_types(*field++);
   problem.dir = direction_of_letter(*field);
   return key;
@@ -90,7 +95,9 @@ DbKey parse_find_key(std::string_view text) {
 
 DbKey parse_perf_key(std::string_view text) {
   constexpr size_t kFields = 24;
-  const Fields fields = split(text, 'x');
+  Fields fields = split(text, 'x');
+  const bool allows_tf32 = fields.size() == kFields + 1 && fields.back() == "TF32";
+  if (allows_tf32) fields.pop_back();
   if (fields.size() != kFields || (fields[0] != "2" && fields[0] != "3")) {
     throw Refusal("the key has {} fields, which fits no perf-db key", fields.size());
   }
@@ -101,10 +108,8 @@ DbKey parse_perf_key(std::string_view text) {
                         .c = number(1),
                         .k = number(8),
                         .groups = number(20)}};
-  const Fields layouts = split(fields[21], '-');
-  key.problem.layout = parse_layout(layouts.front(), "the layout");
-  key.problem.filter_layout = parse_layout(layouts[layouts.size() / 2], "the layout");
-  key.problem.out_layout = parse_layout(layouts.back(), "the layout");
+  key.layouts = split(fields[21], '-');
+  if (allows_tf32 && key.problem.dtype == Dtype::f32) key.problem.dtype = Dtype::tf32;
   // Each triple is in the order H, W, D.
   for (const size_t i : {2, 0, 1}) {
     if (i == 2 && fields[0] == "2") continue;
@@ -120,7 +125,7 @@ DbKey parse_perf_key(std::string_view text) {
 void read_suffixes(std::string_view suffixes, Problem& problem, ReadContext& reading) {
   for (const std::string_view suffix : split(suffixes, '_')) {
     if (suffix.starts_with('g')) problem.groups = parse_integer(suffix.substr(1), "the number of groups");
-    if (suffix == "cxTF32" && problem.dtype == Dtype::f32) problem.dtype = Dtype::tf32;
+    if (suffix.starts_with("cxTF32") && problem.dtype == Dtype::f32) problem.dtype = Dtype::tf32;
     if (suffix.starts_with("ci") || suffix.starts_with("cw") || suffix.starts_with("co")) {
       reading.messages().warn(
           "a find-db's cast types are not kept: the record has the type in which tensors are stored");
@@ -147,10 +152,15 @@ Problem forward_problem(DbKey key) {
   if (problem.dir != Direction::fwd) {
     if (key.b_sizes.empty()) key.b_sizes = inputs_from_outputs(problem);
     std::swap(problem.c, problem.k);
-    std::swap(problem.layout, problem.out_layout);
+    std::swap(key.layouts.front(), key.layouts.back());
     for (size_t i = 0; i < key.b_sizes.size(); ++i) std::swap(problem.axes[i].input, key.b_sizes[i]);
   }
   validate(problem);
+  if (std::ranges::count(key.layouts, "") > 0) throw Refusal("the key has no layout");
+  apply_layout_words({{{key.layouts.front(), "the layout"},
+                       {key.layouts[key.layouts.size() / 2], "the layout"},
+                       {key.layouts.back(), "the layout"}}},
+                     problem);
   if (!key.b_sizes.empty() && key.b_sizes != problem.outputs()) {
     throw Refusal("the key states an output of {}, but its sizes and pads give {}", fmt::join(key.b_sizes, "x"),
                   fmt::join(problem.outputs(), "x"));
@@ -174,35 +184,133 @@ std::optional<Observation> fastest_of(std::string_view entries) {
   return fastest;
 }
 
+DbKey parse_key(std::string_view text) {
+  const std::string_view sizes = text.substr(0, text.find('_'));
+  return sizes.find('x') < sizes.find('-') ? parse_perf_key(sizes) : parse_find_key(sizes);
+}
+
+Problem problem_of_key(std::string_view text, ReadContext& reading) {
+  DbKey key = parse_key(text);
+  read_suffixes(text.substr(std::min(text.find('_'), text.size())), key.problem, reading);
+  return forward_problem(std::move(key));
+}
+
+std::string_view leading_key(std::string_view text) {
+  const auto is_in_key = [](char c) { return is_letter(c) || is_digit(c) || c == '-' || c == '_'; };
+  return {text.begin(), std::find_if_not(text.begin(), text.end(), is_in_key)};
+}
+
+// From the key on, in a database's line, which may be a cell of a Markdown table.
+std::string_view entry_in(std::string_view line) {
+  line = trim(line);
+  return without_emphasis(line.starts_with('|') ? line.substr(1, line.find('|', 1) - 1) : line);
+}
+
+// From the key on, in a log's line. It is empty, but lies in the line, where only the words before a key are there.
+std::optional<std::string_view> logged_key_in(std::string_view line) {
+  for (const std::string_view mark : {"Looking for key", "Key match:", "Read record"}) {
+    const size_t position = line.find(mark);
+    if (position == std::string_view::npos) continue;
+    line.remove_prefix(position + mark.size());
+    return line.substr(std::min(line.find_first_not_of(" :'\"`"), line.size()));
+  }
+  return std::nullopt;
+}
+
+// A key that is cut before its suffix is a valid key for another problem.
+Joint key_joint(std::string_view key, std::string_view next) {
+  if (leading_key(key).size() < key.size()) return Joint::none;
+  if (key.empty()) return is_digit(next[0]) ? Joint::space : Joint::none;
+  const std::string_view more = leading_key(next);
+  if (!is_digit(key[0]) || (starts_with_key(key) && starts_with_key(next))) return Joint::none;
+  const std::string_view sizes = key.substr(0, key.find('_'));
+  const std::string_view last = sizes.substr(sizes.find_last_of("-x") + 1);
+  const bool has_type = contains(sizes, "FP") || contains(sizes, "BF") || contains(sizes, "INT");
+  if (!has_type || (last != "F" && last != "B" && last != "W" && last != "TF32"))
+    return starts_with_key(std::string(key).append(more)) || contains(next, "x") ? Joint::nothing : Joint::none;
+  const bool is_suffix = next[0] == '_' || next[0] == '=' || std::string_view("xTF32").starts_with(more.substr(0, 5)) ||
+                         (sizes.size() < key.size() && (is_digit(next[0]) || !is_digit(key.back())));
+  return is_suffix && (!more.empty() || next[0] == '=') ? Joint::nothing : Joint::none;
+}
+
+Joint entry_joint(std::string_view line, std::string_view next) {
+  // The solvers and their times go on.
+  if (starts_with_key(line) && contains(line, "=")) {
+    const bool holds_solvers = next.find_first_of(",;") != std::string_view::npos && !contains(next, "=");
+    return holds_solvers && !starts_with_key(next) ? Joint::nothing : Joint::none;
+  }
+  return line.size() > 1 ? key_joint(line, next) : Joint::none;
+}
+
+Joint logged_key_joint(std::string_view line, std::string_view next) {
+  if (const auto key = logged_key_in(line)) return key_joint(*key, next);
+  if (!contains(line, "MIOpen") || contains(next, "MIOpen")) return Joint::none;
+  if (logged_key_in(fmt::format("{} {}", line, next))) return Joint::space;
+  return logged_key_in(fmt::format("{}{}", line, next)) ? Joint::nothing : Joint::none;
+}
+
 }  // namespace
 
 bool recognises_db(std::string_view text) {
-  const Fields lines = split(text, '\n');
-  return std::any_of(lines.begin(), lines.end(), [](std::string_view line) {
-    return starts_with_key(trim(line)) && (contains(line, "-NC") || contains(line, "-NHWC") || contains(line, "="));
-  });
+  if (recognises_logged_keys(text)) return false;
+  Input input("", open_text(std::string(text)));
+  for (ContinuedLines lines(input, {.wrapped = entry_joint}); const auto line = lines.next();) {
+    const std::string_view entry = entry_in(*line);
+    if (starts_with_key(entry) && (contains(entry, "-N") || contains(entry, "="))) return true;
+  }
+  return false;
 }
 
 void read_db(Input& input, ReadContext& reading) {
-  while (const auto whole = input.next_line()) {
-    const std::string_view line = trim(*whole);
+  for (ContinuedLines lines(input, {.wrapped = entry_joint}); const auto whole = lines.next();) {
+    const std::string_view line = entry_in(*whole);
     if (line.empty() || !is_digit(line[0]) || !reading.next_item()) continue;
     try {
-      const std::string_view text = line.substr(0, line.find('='));
+      const std::string_view text = line.substr(0, line.find_first_of("= \t"));
       // Only the "=" shows that no suffix is missing.
       if (text.size() == line.size() && input.line_is_unfinished()) throw Refusal("the key has no '=' after it");
-      const std::string_view sizes = text.substr(0, text.find('_'));
-      const bool is_perf_key = sizes.find('x') < sizes.find('-');
-      DbKey key = is_perf_key ? parse_perf_key(sizes) : parse_find_key(sizes);
-      read_suffixes(text.substr(sizes.size()), key.problem, reading);
-      reading.add({.problem = forward_problem(std::move(key)),
-                   .origin = input.place(),
+      reading.add({.problem = problem_of_key(text, reading),
+                   .origin = lines.place(),
                    .observed = fastest_of(line.substr(std::min(line.size(), text.size() + 1)))});
       reading.warn_if_unfinished(input);
     } catch (const Refusal& refusal) {
-      reading.refuse(input, input.line_number(), refusal.what());
+      reading.refuse(input, lines.first_line(), refusal.what());
     }
   }
+}
+
+bool recognises_logged_keys(std::string_view text) {
+  if (!contains(text, "Looking") && !contains(text, "for key") && !contains(text, "match:") &&
+      !contains(text, "record"))
+    return false;
+  Input input("", open_text(std::string(text)));
+  for (ContinuedLines lines(input, {.wrapped = logged_key_joint}); const auto line = lines.next();) {
+    if (starts_with_key(logged_key_in(*line).value_or(""))) return true;
+  }
+  return false;
+}
+
+void read_logged_keys(Input& input, ReadContext& reading) {
+  std::set<std::string, std::less<>> keys;
+  std::unordered_set<Problem, ProblemHash> problems;
+  for (ContinuedLines lines(input, {.wrapped = logged_key_joint}); const auto line = lines.next();) {
+    const std::string_view rest = logged_key_in(*line).value_or("");
+    const std::string_view key = leading_key(rest);
+    if (!starts_with_key(key) || keys.contains(key)) continue;
+    keys.emplace(key);
+    if (!reading.next_item()) continue;
+    try {
+      Problem problem = problem_of_key(key, reading);
+      if (problems.insert(problem).second) reading.add({.problem = std::move(problem), .origin = lines.place()});
+      if (key.size() == rest.size()) reading.warn_if_unfinished(input);
+    } catch (const Refusal& refusal) {
+      reading.refuse(input, lines.first_line(), refusal.what());
+    }
+  }
+  reading.explain_emptiness(std::string(kMiopenAdvice));
+  if (!problems.empty())
+    reading.messages().warn(
+        fmt::format("{} has only database keys, so each counts 1; {}", input.name(), kMiopenAdvice));
 }
 
 }  // namespace convrig::formats::miopen

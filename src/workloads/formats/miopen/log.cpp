@@ -2,18 +2,27 @@
 
 #include <algorithm>
 
+#include "support/io/cell_numbers.h"
 #include "support/io/continued_lines.h"
-#include "support/io/line_noise.h"
+#include "workloads/formats/advice.h"
 #include "workloads/formats/miopen/command.h"
 #include "workloads/formats/miopen/fusion.h"
 #include "workloads/formats/miopen/log_line.h"
+#include "workloads/formats/miopen/wrapping.h"
 
 namespace convrig::formats::miopen {
 namespace {
 
 // A log repeats a few commands, so each is parsed once. The bound is for a file in which nearly all differ.
 constexpr size_t kMostRemembered = 20'000;
-constexpr size_t kLongestWrapped = size_t{64} << 10;
+
+// The header of a table whose tabs were pasted as spaces.
+bool starts_with_count_column(std::string_view line) {
+  constexpr size_t kLongestHeader = 200;
+  if (line.size() > kLongestHeader || !equal_ignoring_case(trim(line).substr(0, 6), "count ")) return false;
+  const std::string lower = to_lower(line);
+  return contains(lower, "command") || contains(lower, "cmd") || contains(lower, "shape");
+}
 
 struct Tally {
   Entry entry;
@@ -29,19 +38,12 @@ class LogReader {
 
   void read() {
     bool other_operations = false;
-    while (const auto line = next_unwrapped()) {
-      auto found = find_command(*line);
-      if (!found) take_fusion(*line);
-      while (found) {
-        // What has been parsed before is one command, and need not be searched for a second.
-        const std::vector<size_t>* known = recall(*found);
-        const std::string_view after = known != nullptr ? "" : split_off_next_command(*found);
-        take(*found, after.empty() ? known : recall(*found));
-        found = after.empty() ? std::nullopt : find_command(after);
-      }
+    while (const auto line = lines_.next()) {
+      take_line(*line);
       if (tallies_.empty() && !other_operations) other_operations = names_driver(*line);
     }
-    if (other_operations) reading_.explain_emptiness("its MIOpenDriver commands are for other or fused operations");
+    reading_.explain_emptiness(other_operations ? "its MIOpenDriver commands are for other or fused operations"
+                                                : std::string(kMiopenAdvice));
     for (Tally& tally : tallies_) {
       tally.entry.count = tally.count();
       reading_.add(std::move(tally.entry));
@@ -49,32 +51,44 @@ class LogReader {
   }
 
  private:
+  void take_line(std::string_view line) {
+    auto found = find_command(line);
+    if (!found) {
+      if (tallies_.empty() && starts_with_count_column(line)) has_count_column_ = true;
+      return take_fusion(line);
+    }
+    if (found->tag == Tag::none && !lines_.margin().empty()) heed_margin(*found);
+    if (found->tag == Tag::none && is_quoted_in_comment(line, *found))
+      return reading_.messages().warn(lines_.place() + ": skipped a command that a comment quotes");
+    while (found) {
+      // What has been parsed before is one command, and need not be searched for a second.
+      const std::vector<size_t>* known = recall(*found);
+      const std::string_view after = known != nullptr ? "" : split_off_next_command(*found);
+      take(*found, after.empty() ? known : recall(*found));
+      found = after.empty() ? std::nullopt : find_command(after);
+    }
+  }
+
+  // A margin may be a tag, or a prompt, which no echo has.
+  void heed_margin(FoundCommand& found) const {
+    if (lines_.margin().find_first_of("$#%+") != std::string_view::npos) found.may_be_echo = false;
+    const auto tagged = find_command(lines_.whole());
+    if (tagged && tagged->tag != Tag::none) found = *tagged;
+  }
+
+  int64_t count_of_line() const {
+    const std::string_view text = trim(lines_.text());
+    if (text.empty() || !is_digit(text[0])) return 1;
+    const int64_t count = parse_integer(plain_number(text.substr(0, text.find_first_of(" \t")), "count"), "count");
+    if (count < 1) throw Refusal("count is {}; it must be at least 1", count);
+    return count;
+  }
+
   void take_fusion(std::string_view line) {
     const auto found = find_fusion(line);
     if (!found) return;
     if (reading_.options().fused) return take(*found, recall(*found));
     reading_.messages().warn(input_.name() + ": its CBAInfer lines are passed over; --fused reads them");
-  }
-
-  bool flag_comes_next() {
-    constexpr size_t kEnough = 128;
-    std::string_view next = input_.peek(kEnough);
-    if (next.empty() || is_letter(next[0])) return false;
-    next = trim(without_margin(without_noise(next.substr(0, next.find_first_of("\r\n")), scratch_), unwrapped_));
-    const std::string_view word = next.substr(0, next.find(' '));
-    return (word.size() == 2 || word.starts_with("--")) && is_driver_flag(word);
-  }
-
-  // A pasted command may be wrapped without backslashes.
-  std::optional<std::string_view> next_unwrapped() {
-    const auto line = lines_.next();
-    if (!line) return line;
-    unwrapped_ = *line;
-    while (unwrapped_.size() < kLongestWrapped && flag_comes_next()) {
-      if (goes_on(unwrapped_)) unwrapped_.pop_back();
-      unwrapped_.append(" ").append(trim(without_margin(input_.next_line().value_or(""), unwrapped_)));
-    }
-    return unwrapped_;
   }
 
   bool is_echo(const FoundCommand& found) {
@@ -103,11 +117,17 @@ class LogReader {
   void take(const FoundCommand& found, const std::vector<size_t>* known) {
     if (is_echo(found) || !reading_.next_item()) return;
     try {
+      lines_.require_certain();
       if (known == nullptr) {
         if (remembered_.size() == kMostRemembered) remembered_.clear();
         known = &remembered_.emplace(key_, tallies_of(found)).first->second;
       }
-      for (const size_t position : *known) ++tallies_[position].lines[static_cast<size_t>(found.tag)];
+      const int64_t count = has_count_column_ ? count_of_line() : 1;
+      for (const size_t position : *known) {
+        int64_t& lines = tallies_[position].lines[static_cast<size_t>(found.tag)];
+        if (lines > std::numeric_limits<int64_t>::max() - count) throw Refusal("the count overflows 64 bits");
+        lines += count;
+      }
       if (found.tag == Tag::none) reading_.warn_if_unfinished(input_);
     } catch (const Refusal& refusal) {
       reading_.refuse(input_, lines_.first_line(), refusal.what());
@@ -139,15 +159,14 @@ class LogReader {
   }
 
   Input& input_;
-  ContinuedLines lines_{input_};
+  ContinuedLines lines_{input_, {.wrapped = command_joint}};
   ReadContext& reading_;
   std::vector<Tally> tallies_;
   std::unordered_map<Problem, size_t, ProblemHash> positions_;
   std::unordered_map<std::string, std::vector<size_t>> remembered_;
   std::set<std::string> warnings_;
   std::string key_;
-  std::string unwrapped_;
-  std::string scratch_;
+  bool has_count_column_ = false;
   std::string typed_;
   int64_t typed_line_ = -1;
 };
@@ -155,11 +174,10 @@ class LogReader {
 }  // namespace
 
 bool recognises(std::string_view text) {
-  for (std::string_view line : split(text, '\n')) {
-    // A continued line may end before its first flag.
-    if (find_command(line) || names_driver(line) || (contains(line, "MIOpenDriver") && trim(line).ends_with('\\'))) {
-      return true;
-    }
+  if (!contains(text, "MIOpenDriver") && !contains(text, " -")) return false;
+  Input input("", open_text(std::string(text)));
+  for (ContinuedLines lines(input, {.wrapped = command_joint}); const auto line = lines.next();) {
+    if (find_command(*line) || names_driver(*line)) return true;
   }
   return false;
 }

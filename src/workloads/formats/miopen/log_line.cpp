@@ -1,5 +1,8 @@
 #include "workloads/formats/miopen/log_line.h"
 
+#include <algorithm>
+
+#include "workloads/formats/miopen/arguments.h"
 #include "workloads/formats/miopen/command.h"
 
 namespace convrig::formats::miopen {
@@ -68,10 +71,12 @@ void read_tag(std::string_view before_program, FoundCommand& found) {
 // Lists often leave the program out. Then BASE must be a whole word with one of the driver's flags after it.
 std::optional<FoundCommand> find_bare_command(std::string_view line) {
   for (size_t position = line.find("conv"); position != kNowhere; position = line.find("conv", position + 1)) {
-    if (position > 0 && !is_space(line[position - 1]) && !contains("\"'`", line.substr(position - 1, 1))) continue;
+    if (position > 0 && !is_space(line[position - 1]) && !contains("\"'`*|>", line.substr(position - 1, 1))) continue;
     const std::string_view text = line.substr(position);
     const std::string_view base = leading_name(text);
-    if (!dtype_of_base(base) || !flag_follows(text.substr(base.size()))) continue;
+    // One with a type that no record has is refused, and not passed over.
+    const bool has_type = base.starts_with("convfp") || base.starts_with("convbf") || base.starts_with("convint");
+    if (!(has_type || dtype_of_base(base)) || !flag_follows(text.substr(base.size()))) continue;
     const std::string_view before = trim(line.substr(0, position));
     if (!before.ends_with("-m") && !before.ends_with("--mode")) return FoundCommand{.text = trim(text)};
   }
@@ -96,12 +101,27 @@ std::string_view split_off_next_command(FoundCommand& found) {
   const auto next = find_command(text.substr(leading_name(text).size()));
   if (!next) return {};
   size_t cut = static_cast<size_t>(next->text.data() - text.data());
+  if (contains(text.substr(0, cut), " # ") && next->tag == Tag::none) return {};
   // Its prefix goes with it: another rank's log line may be glued to this one's last value.
   for (const std::string_view start : {"MIOpen(", "MIOpen:", "MIOpenDriver"}) {
     cut = std::min(cut, text.substr(0, cut).find(start));
   }
   found.text = trim(text.substr(0, cut));
   return text.substr(cut);
+}
+
+bool is_quoted_in_comment(std::string_view line, const FoundCommand& found) {
+  line = trim(line);
+  if (found.tag != Tag::none || !line.starts_with("# ") || found.text.data() < line.data()) return false;
+  const std::string_view before = line.substr(2, static_cast<size_t>(found.text.data() - line.data()) - 2);
+  for (const std::string_view word : split_words(before)) {
+    if (contains(word, "=")) continue;
+    const bool is_program = word.find_first_of("`\"'") == kNowhere && (contains(word, kProgram) || contains(word, "/"));
+    return !is_program &&
+           !contains(" sudo time env srun mpirun numactl taskset docker cd gdb rocgdb rocprof rocprofv3 ",
+                     fmt::format(" {} ", word));
+  }
+  return false;
 }
 
 bool names_driver(std::string_view line) {

@@ -25,6 +25,9 @@ std::optional<FoundCommand> find_command(std::string_view line);
 /// Cuts `found.text` where another command follows it on its line, and returns the rest. Empty if none does.
 std::string_view split_off_next_command(FoundCommand& found);
 
+/// Whether prose stands between a # and the command, which was found in this line. Without any, the # may be a prompt.
+bool is_quoted_in_comment(std::string_view line, const FoundCommand& found);
+
 /// Whether the line runs MIOpenDriver for anything, convolution or not.
 bool names_driver(std::string_view line);
 

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 
+#include "support/io/cell_numbers.h"
 #include "support/io/csv_table.h"
 #include "support/io/line_noise.h"
+#include "workloads/formats/miopen/arguments.h"
 #include "workloads/formats/miopen/command.h"
 #include "workloads/formats/miopen/log.h"
 #include "workloads/formats/miopen/log_line.h"
+#include "workloads/formats/miopen/wrapping.h"
 
 namespace convrig::formats::miopen {
 namespace {
@@ -21,7 +24,10 @@ std::vector<std::string_view> command_columns(const Cells& keys) {
   return columns;
 }
 
-bool is_shape_header(const Cells& keys) { return !command_columns(keys).empty(); }
+// Beside a Count, the commands may have any heading.
+bool is_shape_header(const Cells& keys) {
+  return !command_columns(keys).empty() || (keys.size() > 1 && std::ranges::count(keys, "count") > 0);
+}
 
 // Where a table has both, Shape may be a label beside the Command.
 std::string command_cell(const Record& row, const Cells& keys) {
@@ -31,7 +37,27 @@ std::string command_cell(const Record& row, const Cells& keys) {
     if (find_command(cell)) return cell;
     if (first.empty()) first = std::move(cell);
   }
+  if (!first.empty()) return first;
+  for (const Record::Field& field : row.fields()) {
+    std::string cell = replaced(to_text(field.value), kNoBreakSpace, " ");
+    if (find_command(cell) || names_driver(cell)) return cell;
+  }
   return first;
+}
+
+int64_t count_in(const Record& row, const CsvTable& table) {
+  const std::string cell = row.text("count");
+  const int64_t count =
+      cell.empty() ? 1 : parse_integer(plain_number(cell, "count", table.delimiter() == ';'), "count");
+  if (count < 1) throw Refusal("count is {}; it must be at least 1", count);
+  return count;
+}
+
+bool holds_command(std::string_view text) {
+  std::string spaced = replaced(text, kNoBreakSpace, " ");
+  std::ranges::replace_if(
+      spaced, [](char c) { return kDelimiters.find(c) != std::string_view::npos; }, ' ');
+  return recognises(spaced);
 }
 
 bool is_other_operation(std::string_view cell) {
@@ -40,7 +66,7 @@ bool is_other_operation(std::string_view cell) {
                                 is_driver_flag(words[1]));
 }
 
-void add_command(const FoundCommand& found, const std::string& place, ReadContext& reading) {
+void add_command(const FoundCommand& found, int64_t count, const std::string& place, ReadContext& reading) {
   Command command = parse_command(found.text, found.tag == Tag::none ? Author::person : Author::library);
   for (const std::string& warning : command.warnings) reading.messages().warn(fmt::format("{}: {}", place, warning));
   const std::vector<Direction>& wanted = reading.options().only.empty() ? command.directions : reading.options().only;
@@ -48,7 +74,7 @@ void add_command(const FoundCommand& found, const std::string& place, ReadContex
     command.layer.dir = dir;
     command.layer.epilogue = command.epilogue.in(dir);
     if (wanted.empty() || std::count(wanted.begin(), wanted.end(), dir) > 0) {
-      reading.add({.problem = command.layer, .origin = place});
+      reading.add({.problem = command.layer, .count = count, .origin = place});
     }
   }
 }
@@ -57,33 +83,35 @@ void add_command(const FoundCommand& found, const std::string& place, ReadContex
 
 bool recognises_shape_csv(std::string_view text) {
   if (!CsvTable::shows_in(text, is_shape_header)) return false;
-  // A heading such as "# Commands" above a plain list is no table's header.
   Input input("", open_text(std::string(text)));
-  for (auto line = input.next_line(); line; line = input.next_line()) {
+  while (const auto line = input.next_line()) {
+    // A heading such as "# Commands" above a plain list is no table's header.
+    const bool has_cells = line->find_first_of(kDelimiters) != std::string_view::npos;
+    if (is_comment(trim(*line)) && !has_cells) continue;
     if (CsvTable::shows_in(*line, is_shape_header)) {
-      if (trim(*line).starts_with('#') && line->find_first_of(kDelimiters) == std::string_view::npos) return false;
-      break;
+      input.put_back();
+      CsvTable table(input, is_shape_header, command_joint);
+      if (!table.next()) return false;
+      return holds_command(command_columns(table.keys()).empty() ? join(table.cells(), " ") : std::string(text));
     }
-    if (find_command(*line)) return false;
+    if (!is_comment(trim(*line)) && find_command(*line)) return false;
   }
-  std::string spaced = replaced(text, kNoBreakSpace, " ");
-  std::replace_if(
-      spaced.begin(), spaced.end(), [](char c) { return kDelimiters.find(c) != std::string_view::npos; }, ' ');
-  return recognises(spaced);
+  return false;
 }
 
 void read_shape_csv(Input& input, ReadContext& reading) {
-  CsvTable table(input, is_shape_header);
+  CsvTable table(input, is_shape_header, command_joint);
   while (table.next()) {
     bool counted_row = false;
     try {
-      const std::string cell = command_cell(table.record(), table.keys());
+      const Record row = table.record();
+      const std::string cell = command_cell(row, table.keys());
       const auto found = find_command(cell);
       if (cell.empty()) reading.messages().warn(table.place() + ": skipped a row with no command");
       if (cell.empty() || (!found && is_other_operation(cell))) continue;
       counted_row = true;
       if (!reading.next_item()) continue;
-      add_command(found.value_or(FoundCommand{.text = cell}), table.place(), reading);
+      add_command(found.value_or(FoundCommand{.text = cell}), count_in(row, table), table.place(), reading);
       reading.warn_if_unfinished(input);
     } catch (const Refusal& refusal) {
       if (counted_row || reading.next_item()) reading.refuse(input, table.line(), refusal.what());

@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <filesystem>
+#include <unordered_map>
 
-#include "support/io/continued_lines.h"
+#include "support/io/decoration.h"
 #include "workloads/formats/onednn/batch_options.h"
 #include "workloads/formats/onednn/benchdnn.h"
+#include "workloads/formats/onednn/benchdnn_lines.h"
 #include "workloads/formats/onednn/descriptor.h"
 
 namespace convrig::formats::onednn {
@@ -14,67 +16,6 @@ namespace fs = std::filesystem;
 constexpr size_t kDeepestInclude = 32;
 constexpr int64_t kMostIncludes = 10'000;
 constexpr uintmax_t kMostIncludedBytes = uintmax_t{64} << 20;
-
-// It starts with a key and a number, and has channels.
-bool looks_like_descriptor(std::string_view word) {
-  const std::string sizes = to_lower(word.substr(0, word.find_first_of("n\"")));
-  const auto has_key = [&](std::string_view key) {
-    const size_t position = sizes.find(key);
-    return position != std::string::npos && position + key.size() < sizes.size() &&
-           is_digit(sizes[position + key.size()]);
-  };
-  return !sizes.empty() && is_letter(sizes[0]) &&
-         (has_key("ic") || has_key("oc") || (sizes.starts_with("mb") && has_key("mb")));
-}
-
-bool is_batch_option(std::string_view word) {
-  return word.starts_with("--") || (word.starts_with("-v") && word.size() < 5);
-}
-
-// A command line names the program; benchdnn's own output names each case after __REPRO.
-bool starts_command(std::string_view word) {
-  return !word.starts_with("--") &&
-         (word.ends_with("benchdnn") || word.ends_with("benchdnn.exe") || word == "__REPRO:");
-}
-
-// A descriptor's name may hold these marks, in quotes.
-size_t end_of_shell_command(std::string_view word) {
-  if (word == "&") return 0;
-  const std::string_view unquoted = word.substr(0, word.find_first_of("\"'"));
-  const size_t end = std::min({unquoted.find(';'), unquoted.find("&&"), unquoted.find("||")});
-  return end != std::string_view::npos || unquoted == word ? end : word.find_first_of(";&|", word.find_last_of("\"'"));
-}
-
-std::vector<std::vector<std::string_view>> shell_commands_in(const std::vector<std::string_view>& words) {
-  std::vector<std::vector<std::string_view>> commands(1);
-  for (std::string_view word : words) {
-    for (size_t end = 0; (end = end_of_shell_command(word)) != std::string_view::npos; commands.emplace_back()) {
-      if (end > 0) commands.back().push_back(word.substr(0, end));
-      word.remove_prefix(std::min(word.find_first_not_of(";&|", end), word.size()));
-    }
-    if (!word.empty()) commands.back().push_back(word);
-  }
-  return commands;
-}
-
-bool is_descriptor_and_no_file(std::string_view word) {
-  return looks_like_descriptor(word) && word.substr(0, word.find('"')).find_first_of("./") == std::string_view::npos;
-}
-
-// By the program's name, or else by a descriptor after a variable or an option, which `echo` or `mkdir` would lack.
-bool may_run_benchdnn(const std::vector<std::string_view>& command) {
-  const auto is_sign = [](std::string_view word) { return word[0] == '$' || word.starts_with("--"); };
-  const auto sign = std::find_if(command.begin(), command.end(), is_sign);
-  return std::any_of(command.begin(), command.end(), starts_command) ||
-         std::any_of(sign, command.end(), is_descriptor_and_no_file);
-}
-
-bool is_other_driver(std::string_view option) {
-  return contains(
-      " --binary --bnorm --brgemm --concat --eltwise --gnorm --graph --ip --lnorm --lrn --matmul --pool"
-      " --prelu --reduction --reorder --resampling --rnn --self --shuffle --softmax --sum --zeropad ",
-      fmt::format(" {} ", option));
-}
 
 // "res4*3" stands for three layers, and "a*5&b" for six. Leaves the first part's name.
 int64_t take_layer_count(std::string_view& name) {
@@ -96,6 +37,38 @@ bool path_says_deconv(const fs::path& path) {
   return contains(to_lower(path.filename().string()), "deconv") || path.parent_path().filename() == "deconv";
 }
 
+// Output restates a case at each stage, and restates the command that was typed.
+class Cases {
+ public:
+  void add(Entry entry, Stage stage) {
+    validate(entry.problem);
+    const auto [position, is_new] = positions_.try_emplace(entry.problem, rows_.size());
+    if (is_new) rows_.push_back({entry});
+    int64_t& count = rows_[position->second].counts[static_cast<size_t>(stage)];
+    if (count > std::numeric_limits<int64_t>::max() - entry.count) throw Refusal("the count overflows 64 bits");
+    count += entry.count;
+    Entry& first = rows_[position->second].entry;
+    if (first.name.empty()) first.name = entry.name;
+  }
+
+  void add_to(ReadContext& reading) {
+    for (Row& row : rows_) {
+      const int64_t shown = *std::max_element(row.counts.begin() + 1, row.counts.end());
+      row.entry.count = shown > 0 ? shown : row.counts[0];
+      reading.add(std::move(row.entry));
+    }
+  }
+
+ private:
+  struct Row {
+    Entry entry;
+    std::array<int64_t, 5> counts{};  // By Stage.
+  };
+
+  std::vector<Row> rows_;
+  std::unordered_map<Problem, size_t, ProblemHash> positions_;
+};
+
 class BatchReader {
  public:
   BatchReader(const Input& input, ReadContext& reading)
@@ -108,55 +81,49 @@ class BatchReader {
     open_files_.push_back(fs::canonical(input.name(), ignored));
     const fs::path folder = fs::path(input.name()).parent_path();
     if (std::find(folders_.begin(), folders_.end(), folder) == folders_.end()) folders_.push_back(folder);
-    ContinuedLines lines(input, "", is_descriptor_and_no_file);
-    while (const auto line = lines.next()) read_line(split_words(*line), input, lines.first_line());
+    int64_t fences = 0;
+    bool in_table = false;
+    for (ContinuedLines lines(input, batch_line_rules()); const auto line = lines.next();) {
+      // Each code fence is a batch file of its own.
+      if (std::exchange(fences, input.fences()) != input.fences()) options_ = BatchOptions();
+      in_table = is_table_rule(*line) || (in_table && contains(*line, "|"));
+      take_writers_note(*line);
+      for (const BatchWords& some : batch_words_in(*line, in_table)) read_words(some, input, lines);
+    }
     open_files_.pop_back();
   }
 
   const std::string& limit_passed() const { return limit_passed_; }
+  Cases& cases() { return cases_; }
 
  private:
-  void read_line(std::vector<std::string_view> words, Input& input, int64_t line) {
-    // The writer's own note, at the top of its files.
+  // At the top of the writer's files.
+  void take_writers_note(std::string_view line) {
+    const std::vector<std::string_view> words = split_words(trim(line).starts_with('#') ? line : "");
     if (words.size() == 4 && words[0] == "#" && words[1] == "benchdnn" && words[3] == "--batch=FILE") {
       transposed_ = words[2] == "--deconv";
       by_name_alone_ = false;
     }
-    const auto is_comment = [](std::string_view word) { return word[0] == '#'; };
-    words.erase(std::find_if(words.begin(), words.end(), is_comment), words.end());
-    if (std::none_of(words.begin(), words.end(), starts_command)) return read_command(std::move(words), input, line);
-    for (std::vector<std::string_view>& command : shell_commands_in(words)) {
-      if (may_run_benchdnn(command)) read_command(std::move(command), input, line);
-    }
   }
 
-  void read_command(std::vector<std::string_view> words, Input& input, int64_t line) {
-    const auto ends_command = [](std::string_view word) {
-      return word[0] == '|' || word[0] == '>' || word.starts_with("2>") || word.starts_with("&>");
-    };
-    words.erase(std::find_if(words.begin(), words.end(), ends_command), words.end());
-    if (const auto program = std::find_if(words.rbegin(), words.rend(), starts_command); program != words.rend()) {
-      // Older versions leave the driver out of a __REPRO line, which is then that of the command above.
-      if (*program != "__REPRO:") choose_driver(reading_.options().deconv ? "--deconv" : "--conv");
-      words.erase(words.begin(), program.base());
+  void read_words(const BatchWords& some, Input& input, const ContinuedLines& lines) {
+    if (!some.warning.empty()) reading_.messages().warn(fmt::format("{}: {}", lines.place(), some.warning));
+    if (some.words.empty() && !some.names_program && some.stage == Stage::typed) return;
+    // Older versions leave the driver out of their output, which is then that of the command above.
+    if (some.names_program || some.stands_alone) choose_driver(reading_.options().deconv ? "--deconv" : "--conv");
+    if (some.names_program || some.stands_alone || some.stage != Stage::typed) {
       options_ = BatchOptions();
-      in_program_output_ = true;
-    } else if (!words.empty() && std::none_of(words.begin(), words.end(), looks_like_descriptor) &&
-               !is_batch_option(words[0])) {
-      if (!in_program_output_)
-        reading_.messages().warn(input.place(line) + ": skipped a line with no option or descriptor");
-      return;
-    } else if (!words.empty() && (words[0].starts_with("perf,") || contains(words[0], "_verbose,"))) {
-      return;
+      stage_ = some.stage;
     }
-    for (const std::string_view word : words) {
+    for (const std::string& word : some.words) {
       if (!limit_passed_.empty()) return input.give_up(limit_passed_);
       try {
-        is_batch_option(word) ? take_option(word, input) : take_descriptor(word, input, line);
+        is_batch_option(word) ? take_option(word, input) : take_descriptor(word, input, lines);
       } catch (const Error& error) {
-        reading_.refuse(input, line, error.what());
+        reading_.refuse(input, lines.first_line(), error.what());
       }
     }
+    if (some.stands_alone) options_ = BatchOptions();
   }
 
   void choose_driver(std::string_view option) {
@@ -182,8 +149,11 @@ class BatchReader {
     }
   }
 
-  void take_descriptor(std::string_view word, const Input& input, int64_t line) {
+  void take_descriptor(std::string_view word, const Input& input, const ContinuedLines& lines) {
+    // A line of output has one case, which may be wrapped onto the next line.
+    const Stage stage = std::exchange(stage_, Stage::typed);
     if (for_other_driver_ || !reading_.next_item()) return;
+    lines.require_certain();
     if (word.size() > 2 && (word[0] == '\'' || word[0] == '"') && word.back() == word[0])
       word = word.substr(1, word.size() - 2);
     if (std::exchange(by_name_alone_, false)) {
@@ -193,10 +163,11 @@ class BatchReader {
     }
     Descriptor descriptor = parse_descriptor(word, transposed_);
     const int64_t count = take_layer_count(descriptor.name);
-    for (Entry& entry : options_.combinations(descriptor.problem, count, input.place(line), reading_)) {
+    for (Entry& entry : options_.combinations(descriptor.problem, count, lines.place(), reading_)) {
       entry.name = descriptor.name;
-      entry.origin = input.place(line);
-      reading_.add(std::move(entry));
+      entry.origin = lines.place();
+      entry.problem.epilogue = reading_.kept(entry.problem.epilogue);
+      cases_.add(std::move(entry), stage);
     }
     const bool name_is_closed = word.ends_with('"') && std::count(word.begin(), word.end(), '"') > 1;
     if (!name_is_closed) reading_.warn_if_unfinished(input);
@@ -238,7 +209,8 @@ class BatchReader {
   bool transposed_;
   bool by_name_alone_;
   bool for_other_driver_ = false;
-  bool in_program_output_ = false;
+  Stage stage_ = Stage::typed;
+  Cases cases_;
   std::vector<fs::path> open_files_;
   std::vector<fs::path> folders_;
   int64_t includes_ = 0;
@@ -250,8 +222,15 @@ class BatchReader {
 
 bool recognises_benchdnn(std::string_view text) {
   Input input("", open_text(std::string(text)));
-  for (ContinuedLines lines(input, "", is_descriptor_and_no_file); const auto line = lines.next();) {
-    const std::vector<std::string_view> words = split_words(*line);
+  for (ContinuedLines lines(input, batch_line_rules()); const auto line = lines.next();) {
+    std::string plain(*line);
+    std::ranges::replace_if(
+        plain,
+        [](char c) {
+          return contains("`|*<>", {&c, 1});
+        },
+        ' ');
+    const std::vector<std::string_view> words = split_words(plain);
     for (const std::string_view word : words) {
       if (word.starts_with('#')) break;
       const bool is_batch_line = words[0].starts_with("--") || contains(*line, "benchdnn");
@@ -268,6 +247,7 @@ bool recognises_benchdnn(std::string_view text) {
 void read_benchdnn(Input& input, ReadContext& reading) {
   BatchReader reader(input, reading);
   reader.read(input);
+  reader.cases().add_to(reading);
   if (!reader.limit_passed().empty()) input.give_up(reader.limit_passed());
 }
 

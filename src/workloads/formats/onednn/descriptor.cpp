@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "workloads/formats/stated_sizes.h"
+
 namespace convrig::formats::onednn {
 namespace {
 
@@ -13,8 +15,10 @@ constexpr int64_t kLargestNumber = std::numeric_limits<int32_t>::max();
 // What a descriptor gives for one axis, in the order of kSizeLetters.
 using GivenAxis = std::array<std::optional<int64_t>, 6>;
 
+// benchdnn takes an axis that has nothing but defaults for absent.
 bool is_given(const GivenAxis& axis) {
-  return std::any_of(axis.begin(), axis.end(), [](const auto& size) { return size.has_value(); });
+  const auto& [input, output, filter, stride, pad, gaps] = axis;
+  return input || output || filter || stride.value_or(1) != 1 || pad.value_or(0) != 0 || gaps.value_or(0) != 0;
 }
 
 // The end's padding is never written, and follows from the output size. Symmetric padding wins where it explains that.
@@ -34,8 +38,7 @@ Axis axis_of(const GivenAxis& given, char letter, bool transposed) {
   if (axis.pad_begin < 0 || end <= -axis.stride) {
     throw Refusal("o{}{} needs a negative padding, which oneDNN refuses", letter, *output);
   }
-  const int64_t slack = axis.pad_begin - end;
-  axis.pad_end = slack >= 0 && slack < axis.stride ? axis.pad_begin : std::max<int64_t>(end, 0);
+  axis.pad_end = end_pad_for(axis, end);
   if (transposed) axis.output_pad = axis.pad_end - end;
   return axis;
 }

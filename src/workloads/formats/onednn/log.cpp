@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "workloads/formats/advice.h"
 #include "workloads/formats/call_tally.h"
 #include "workloads/formats/onednn/descriptor.h"
 #include "workloads/formats/onednn/post_ops.h"
@@ -181,7 +182,7 @@ void read_log(Input& input, ReadContext& reading) {
       reading.refuse(input, input.line_number(), refusal.what());
     }
   }
-  reading.explain_emptiness("none was executed; record with ONEDNN_VERBOSE=1");
+  reading.explain_emptiness(fmt::format("none was executed; {}", kOnednnAdvice));
   tally.add_to(reading);
 }
 

@@ -1,27 +1,11 @@
 #include "workloads/formats/onnx/onnx.h"
 
-#include <sys/socket.h>
-
-#include <cerrno>
-
 #include "core/problem_record.h"
-#include "support/paths.h"
-#include "support/process/client.h"
+#include "workloads/formats/advice.h"
+#include "workloads/formats/onnx/reader_process.h"
 
 namespace convrig::formats::onnx {
 namespace {
-
-constexpr std::chrono::seconds kLongestSilence{60};
-
-// Stops early if the reader does: it says why.
-void send_model(Input& input, const process::Descriptor socket) {
-  for (std::string_view chunk = input.next_chunk(); !chunk.empty();) {
-    const ssize_t sent = ::send(socket.number(), chunk.data(), chunk.size(), MSG_NOSIGNAL);
-    if (sent < 0 && errno != EINTR) return;
-    if (sent > 0) chunk.remove_prefix(static_cast<size_t>(sent));
-    if (chunk.empty()) chunk = input.next_chunk();
-  }
-}
 
 // Each convolution so far, since a later node may lengthen its epilogue. One outside --start and --end is empty.
 using OnnxLayers = std::vector<std::optional<Entry>>;
@@ -50,23 +34,25 @@ bool recognises(std::string_view text) {
 }
 
 void read(Input& input, ReadContext& reading) {
-  auto [our_end, its_input] = process::open_socket();
-  process::Launch launch{.arguments = reading.options().dimensions, .descriptors = {{0, its_input.number()}}};
-  if (reading.options().fused) launch.arguments.insert(launch.arguments.begin(), "--fused");
-  launch.arguments.insert(launch.arguments.begin(), installed_path("lib/convrig/convrig-onnx"));
-  process::Client reader(launch);
-  its_input = {};
-
-  send_model(input, std::move(our_end));
+  std::vector<std::string> arguments = reading.options().dimensions;
+  if (reading.options().fused) arguments.insert(arguments.begin(), "--fused");
+  const auto reader = start_reader(input, std::move(arguments));
+  bool lacks_shapes = false;
   OnnxLayers layers;
   try {
     for (;;) {
-      reader.allow(kLongestSilence);
-      take_record(reader.receive(), input, reading, layers);
+      reader->allow(kLongestSilence);
+      const Record record = reader->receive();
+      lacks_shapes = lacks_shapes || record.text("refusal").starts_with("the shape of its input is unknown");
+      take_record(record, input, reading, layers);
     }
   } catch (const process::Lost& lost) {
     const bool has_finished = lost.ending && lost.ending->exit_code == 0;
     if (!has_finished) input.give_up(fmt::format("the ONNX reader {}; the model may be damaged", lost.what()));
+  }
+  if (lacks_shapes) {
+    reading.messages().warn(fmt::format("{}: a size that depends on the data shows only in a profile of a run; {}",
+                                        input.name(), kOnnxRuntimeAdvice));
   }
   for (std::optional<Entry>& layer : layers) {
     if (layer) reading.add(*std::move(layer));

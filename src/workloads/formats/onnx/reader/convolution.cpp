@@ -44,7 +44,24 @@ const Sizes& all_sizes(const Node& node, size_t i, std::string_view what) {
 
 }  // namespace
 
+bool is_channels_last(const Node& node) { return node.op.starts_with("Nhwc") || node.integer("channels_last", 0) != 0; }
+
+Sizes with_channels_first(Sizes sizes) {
+  if (sizes.size() > 2) std::rotate(sizes.begin() + 1, sizes.end() - 1, sizes.end());
+  return sizes;
+}
+
+Sizes with_channels_last(Sizes sizes) {
+  if (sizes.size() > 2) std::rotate(sizes.begin() + 1, sizes.begin() + 2, sizes.end());
+  return sizes;
+}
+
+size_t weight_input(const Node& node) { return node.op == "QLinearConv" ? 3 : 1; }
+
 bool is_convolution(const Node& node) {
+  if (node.domain == kBlockedDomain) return node.op == "Conv";
+  if (node.domain == "com.microsoft")
+    return node.op == "FusedConv" || node.op == "NhwcConv" || node.op == "NhwcFusedConv" || node.op == "QLinearConv";
   return node.domain.empty() &&
          (node.op == "Conv" || node.op == "ConvTranspose" || node.op == "ConvInteger" || node.op == "QLinearConv");
 }
@@ -76,8 +93,10 @@ std::vector<Axis> window_axes(const Node& node, const Sizes& input, const Sizes&
 }
 
 Problem problem_of(const Node& node) {
-  const Sizes& x = all_sizes(node, 0, "input");
-  const Sizes& w = all_sizes(node, node.op == "QLinearConv" ? 3 : 1, "weight");
+  Sizes x = all_sizes(node, 0, "input");
+  Sizes w = all_sizes(node, weight_input(node), "weight");
+  if (is_channels_last(node)) x = with_channels_first(x);
+  if (node.op == "NhwcConv") w = with_channels_first(w);
   if (w.size() < 3) throw Refusal("its weight has {}", counted(std::ssize(w), "dimension"));
   Problem problem{
       .dtype = dtype_of(node), .groups = node.integer("group", 1), .transposed = node.op == "ConvTranspose"};
@@ -86,9 +105,13 @@ Problem problem_of(const Node& node) {
   problem.n = x[0];
   problem.c = x[1];
   problem.k = problem.transposed ? w[1] * problem.groups : w[0];
-  if (const int64_t c = problem.transposed ? w[0] : w[1] * problem.groups; c != problem.c) {
-    throw Refusal("its weight is for {} input channels, and its input has {}", c, problem.c);
-  }
+  const int64_t c = problem.transposed ? w[0] : w[1] * problem.groups;
+  // The CPU's block is not in the file, so only the weight shows to what the input's channels were rounded up.
+  constexpr int64_t kLargestBlock = 16;
+  if (node.domain == kBlockedDomain && c > problem.c && c - problem.c < kLargestBlock) problem.c = c;
+  if (c != problem.c) throw Refusal("its weight is for {} input channels, and its input has {}", c, problem.c);
+  if (is_channels_last(node)) problem.layout = problem.out_layout = Layout::nhwc;
+  if (node.op == "NhwcConv") problem.filter_layout = Layout::nhwc;
   if (problem.transposed) apply_output_shape(node, problem.axes);
   validate(problem);
   return problem;
@@ -98,6 +121,7 @@ Tensor output_of(const Node& node, const Problem& problem) {
   Tensor output{.type = node.op == "ConvInteger" ? onnx::TensorProto::INT32 : node.input(0).type,
                 .sizes = problem.outputs()};
   output.sizes->insert(output.sizes->begin(), {problem.n, problem.k});
+  if (is_channels_last(node)) output.sizes = with_channels_last(*output.sizes);
   return output;
 }
 

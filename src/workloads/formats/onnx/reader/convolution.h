@@ -5,10 +5,19 @@
 
 namespace convrig::onnx_reader {
 
-/// Conv, ConvTranspose, ConvInteger or QLinearConv.
+/// That of ONNX Runtime's operators on channels in blocks, whose shapes are in nchw order.
+inline constexpr std::string_view kBlockedDomain = "com.microsoft.nchwc";
+
+/// Conv, ConvTranspose, ConvInteger or QLinearConv, or what ONNX Runtime makes of them.
 bool is_convolution(const Node& node);
-/// DeformConv, or a vendor's such as FusedConv.
+/// DeformConv, or another vendor's.
 bool is_unread_convolution(const Node& node);
+
+/// Whether one of ONNX Runtime's operators has the channels of its input and output last.
+bool is_channels_last(const Node& node);
+Sizes with_channels_first(Sizes sizes);
+Sizes with_channels_last(Sizes sizes);
+size_t weight_input(const Node& node);
 
 /// Throws a Refusal.
 Problem problem_of(const Node& node);

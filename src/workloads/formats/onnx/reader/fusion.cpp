@@ -1,6 +1,9 @@
 #include "workloads/formats/onnx/reader/fusion.h"
 
 #include <cmath>
+#include <utility>
+
+#include "workloads/formats/onnx/reader/convolution.h"
 
 namespace convrig::onnx_reader {
 namespace {
@@ -24,6 +27,7 @@ bool take_activation(std::string_view op, const std::vector<double>& parameters,
   if (op == "Relu") epilogue.activation = Activation::relu;
   if (op == "HardSwish") epilogue.activation = Activation::hardswish;
   if (op == "Gelu") epilogue.activation = Activation::gelu;
+  if (op == "QuickGelu" && parameters == std::vector{1.0}) epilogue.activation = Activation::silu;
   if (op == "Clip" && parameters == std::vector{0.0, 6.0}) epilogue.activation = Activation::relu6;
   if (op == "LeakyRelu" && parameters.size() == 1 && std::isfinite(parameters[0])) {
     epilogue.activation = Activation::leaky_relu;
@@ -36,9 +40,11 @@ bool take_addend(const Tensor& addend, Problem& problem) {
   if (!addend.has_all_sizes()) return false;
   Sizes whole = problem.outputs();
   whole.insert(whole.begin(), {problem.n, problem.k});
-  if (addend.sizes == whole) return !std::exchange(problem.epilogue.residual, true);
+  if (addend.sizes == (problem.out_layout == Layout::nchw ? whole : with_channels_last(whole)))
+    return !std::exchange(problem.epilogue.residual, true);
   Sizes per_channel(whole.size(), 1);
   per_channel[1] = problem.k;
+  if (problem.out_layout != Layout::nchw) return false;
   const bool is_bias = addend.sizes == per_channel || addend.sizes == Sizes(per_channel.begin() + 1, per_channel.end());
   return is_bias && !std::exchange(problem.epilogue.bias, true);
 }
@@ -66,12 +72,33 @@ void Fusion::count_uses(const onnx::GraphProto& graph) {
 }
 
 void Fusion::begin(const onnx::NodeProto& proto, Layer layer) {
-  if (proto.output_size() != 1 || uses_[proto.output(0)] != 1) return;
-  if (layer.problem.epilogue.activation == Activation::none) open_[proto.output(0)] = std::move(layer);
+  if (proto.output_size() != 1 || layer.problem.epilogue.activation != Activation::none) return;
+  const int64_t uses = uses_[proto.output(0)];
+  if (uses == 1 || uses == 2) (uses == 1 ? open_ : used_twice_)[proto.output(0)] = std::move(layer);
+}
+
+// Exporters write silu as x * Sigmoid(x), and before opset 14 hardswish as x * HardSigmoid(x).
+std::optional<Fusion::Layer> Fusion::extend_by_gate(const onnx::NodeProto& proto, const Node& node) {
+  if (!node.domain.empty() || proto.output_size() != 1) return std::nullopt;
+  if (proto.input_size() == 1 && used_twice_.contains(proto.input(0)) && uses_[proto.output(0)] == 1) {
+    const bool is_hardswish = node.op == "HardSigmoid" && std::abs(6 * real_attribute(node, "alpha", 0.2) - 1) < 1e-6 &&
+                              real_attribute(node, "beta", 0.5) == 0.5;
+    if (node.op == "Sigmoid" || is_hardswish)
+      gates_[proto.output(0)] = {proto.input(0), is_hardswish ? Activation::hardswish : Activation::silu};
+  }
+  for (int i = 0; i < 2 && node.op == "Mul" && proto.input_size() == 2; ++i) {
+    const auto gate = gates_.find(proto.input(i));
+    if (gate == gates_.end() || gate->second.first != proto.input(1 - i)) continue;
+    Layer layer = used_twice_.at(gate->second.first);
+    layer.problem.epilogue.activation = gate->second.second;
+    return layer;
+  }
+  return std::nullopt;
 }
 
 std::optional<Fusion::Layer> Fusion::extend(const onnx::NodeProto& proto, const Node& node) {
-  for (int i = 0; i < proto.input_size() && node.domain.empty(); ++i) {
+  if (auto layer = extend_by_gate(proto, node)) return layer;
+  for (int i = 0; i < proto.input_size() && (node.domain.empty() || node.domain == "com.microsoft"); ++i) {
     const auto found = open_.find(proto.input(i));
     if (found == open_.end()) continue;
     Layer layer = found->second;
@@ -85,7 +112,7 @@ std::optional<Fusion::Layer> Fusion::extend(const onnx::NodeProto& proto, const 
 bool read_own_epilogue(const Node& node, Epilogue& epilogue) {
   constexpr size_t kQuantisedBias = 8;
   epilogue.bias = node.op != "ConvInteger" && node.has_input(node.op == "QLinearConv" ? kQuantisedBias : 2);
-  if (node.op != "FusedConv") return true;
+  if (!node.op.ends_with("FusedConv") && node.domain != kBlockedDomain) return true;
   epilogue.residual = node.has_input(3);
   std::vector<double> parameters;
   if (const onnx::AttributeProto* attribute = node.attribute("activation_params")) {

@@ -24,12 +24,16 @@ class Fusion {
 
  private:
   void count_uses(const onnx::GraphProto& graph);
+  std::optional<Layer> extend_by_gate(const onnx::NodeProto& proto, const Node& node);
 
   std::unordered_map<std::string, int64_t> uses_;
   std::unordered_map<std::string, Layer> open_;  ///< By the name of the output.
+  std::unordered_map<std::string, Layer> used_twice_;
+  /// By the name of a sigmoid's output: its input, and the activation that their product is.
+  std::unordered_map<std::string, std::pair<std::string, Activation>> gates_;
 };
 
-/// What the convolution's own node adds. Returns false if that is a FusedConv whose activation no record can state.
+/// What the convolution's own node adds. Returns false if it has an activation that no record can state.
 bool read_own_epilogue(const Node& node, Epilogue& epilogue);
 
 }  // namespace convrig::onnx_reader

@@ -142,18 +142,63 @@ std::vector<Tensor> split_into_equal_parts(const Node& node) {
   return parts;
 }
 
+Node as_standard(Node node, const std::string& op) {
+  node.op = op;
+  node.domain.clear();
+  node.opset = library_opset();
+  return node;
+}
+
 // ONNX Runtime's quantised operators are the standard ones, with a scale and a zero point after each input.
 Node without_quantization(Node node) {
   node.op.erase(0, std::string_view("QLinear").size());
-  if (node.integer("channels_last", 0) != 0) throw Refusal("convrig has no rule for it with channels_last");
   const bool is_binary = node.op == "Add" || node.op == "Mul";
   std::vector<const Tensor*> inputs;
   for (size_t i = node.op == "Concat" ? 2 : 0; i < node.inputs.size(); i += 3) inputs.push_back(node.inputs[i]);
   if (node.op != "Concat") inputs.resize(is_binary ? 2 : 1);
   node.inputs = std::move(inputs);
-  node.domain.clear();
-  node.opset = library_opset();
-  return node;
+  return as_standard(node, node.op);
+}
+
+// libonnx 1.12 takes a missing `onesided` for 0.
+Sizes spectrum_sizes(const Node& node) {
+  const Sizes& signal = node.sizes(0);
+  const Sizes step = node.integer_values(1);
+  const Sizes frame = node.has_input(3) ? node.integer_values(3) : node.has_input(2) ? node.sizes(2) : Sizes();
+  if (signal.size() < 2 || step.size() != 1 || step[0] < 1 || frame.size() != 1 || frame[0] < 1)
+    throw Refusal("its frames are unknown");
+  const int64_t frames = signal[1] < frame[0] ? kUnknown : (signal[1] - frame[0]) / step[0] + 1;
+  return {signal[0], frames, node.integer("onesided", 1) != 0 ? frame[0] / 2 + 1 : frame[0], 2};
+}
+
+// A standard operator's shapes, for one that has its channels last.
+std::vector<Tensor> channels_last_shapes(Node node) {
+  const Tensor input{.type = node.input(0).type, .sizes = with_channels_first(node.sizes(0))};
+  node.inputs[0] = &input;
+  node.attributes.erase("channels_last");
+  std::vector<Tensor> outputs = output_shapes(node);
+  for (Tensor& output : outputs) {
+    if (output.sizes) output.sizes = with_channels_last(*output.sizes);
+  }
+  return outputs;
+}
+
+// ReorderInput's rounding is left to the convolution that follows it.
+std::vector<Tensor> blocked_shapes(const Node& node) {
+  if (node.op.ends_with("Pool")) return output_shapes(as_standard(node, node.op));
+  Sizes sizes = node.sizes(0);
+  if (node.op == "ReorderInput") {
+    if (is_channels_last(node)) sizes = with_channels_first(sizes);
+  } else if (node.op == "ReorderOutput" && sizes.size() > 1) {
+    sizes[1] = std::max(node.integer("channels", kUnknown), kUnknown);
+    if (is_channels_last(node)) sizes = with_channels_last(sizes);
+  } else if (node.op == "Upsample") {
+    const Sizes scales = node.per_axis("scales", sizes.size(), 1);
+    for (size_t i = 0; i < sizes.size(); ++i) sizes[i] = std::max(sizes[i] * scales[i], kUnknown);
+  } else {
+    throw Refusal("convrig has no rule for it");
+  }
+  return {{.type = node.input(0).type, .sizes = std::move(sizes)}};
 }
 
 bool is_among(std::string_view op, std::string_view ops) { return contains(ops, fmt::format(" {} ", op)); }
@@ -190,8 +235,10 @@ std::vector<Tensor> output_shapes(const Node& node) {
   };
   const bool is_runtimes = node.domain == "com.microsoft";
   if (is_runtimes && op.starts_with("QLinear") && !contains(op, "Conv"))
-    return output_shapes(without_quantization(node));
-  if (is_runtimes && op == "FusedConv") return {output_of(node, problem_of(node))};
+    return is_channels_last(node) ? channels_last_shapes(without_quantization(node))
+                                  : output_shapes(without_quantization(node));
+  if (is_runtimes && op == "NhwcMaxPool") return channels_last_shapes(as_standard(node, "MaxPool"));
+  if (node.domain == kBlockedDomain) return blocked_shapes(node);
   if (!is_runtimes && !node.domain.empty()) return inferred_by_library(node);
 
   if (op == "DequantizeLinear") {
@@ -216,6 +263,7 @@ std::vector<Tensor> output_shapes(const Node& node) {
   }
   if (op == "DFT" && node.opset >= 20 && library_opset() < 20)
     throw Refusal("convrig has no rule for this version of it");
+  if (op == "STFT") return one(spectrum_sizes(node));
   if (op == "Pad") return one(padded_sizes(node));
   if (op == "Resize") return one(resized_sizes(node));
   if (op == "Slice") return one(sliced_sizes(node));

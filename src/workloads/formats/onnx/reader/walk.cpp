@@ -83,8 +83,9 @@ bool may_name_a_batch(const std::string& dimension) {
 
 class Walk {
  public:
-  Walk(const onnx::ModelProto& model, const Bindings& dimensions, bool fused, const Report& report)
-      : model_(model),
+  Walk(const onnx::ModelProto& model, const Bindings& dimensions, bool fused, const Report& report, SeeConvolution see)
+      : see_(std::move(see)),
+        model_(model),
         dimensions_(dimensions),
         fused_(fused),
         report_(report),
@@ -174,6 +175,7 @@ class Walk {
       outputs = walk_control_flow(proto, node, scope);
     } else {
       newest_layer_.reset();
+      if (see_ && is_convolution(node)) see_(proto, node);
       outputs = evaluate(node, scope.path + label, failure);
       if (scope.depth == 0) follow_epilogue(proto, node);
     }
@@ -240,7 +242,7 @@ class Walk {
   void look_ahead_for_stale_shapes() {
     if (std::exchange(has_looked_ahead_, true)) return;
     const Report silent = [](const Record&) {};
-    Walk ahead(model_, dimensions_, fused_, silent);
+    Walk ahead(model_, dimensions_, fused_, silent, nullptr);
     ahead.has_looked_ahead_ = true;
     ahead.run();
     if (ahead.stored_shapes_are_stale_) distrust_stored_shapes(ahead.stale_tensor_);
@@ -259,7 +261,7 @@ class Walk {
       record.add_text("refusal", cause);
       report_(record);
     };
-    const bool is_read = is_convolution(node) || (fused_ && node.domain == "com.microsoft" && node.op == "FusedConv");
+    const bool is_read = is_convolution(node);
     if (!is_read && is_unread_convolution(node))
       refuse(fmt::format("convrig does not read the operator {}{}{}", node.domain, node.domain.empty() ? "" : ".",
                          node.op));
@@ -280,9 +282,11 @@ class Walk {
     Entry entry{.problem = problem_of(node), .name = label};
     if (read_own_epilogue(node, entry.problem.epilogue)) {
       newest_layer_ = {layers_, entry.problem};
-    } else {
-      warn(fmt::format("a FusedConv is kept without its activation {}", in_quotes(node.text("activation", ""))));
+    } else if (fused_) {
+      warn(fmt::format("a {} is kept without its activation {}", node.op, in_quotes(node.text("activation", ""))));
     }
+    if (node.domain == kBlockedDomain)
+      warn("its nchwc convolutions have their channels rounded up to a CPU's block, and are read with those sizes");
     if (subgraph_depth_ > 0)
       warn("it has convolutions in branches or loops; each counts once, so counts are uncertain");
     if (node.input(0).is_dequantized)
@@ -411,6 +415,7 @@ class Walk {
 
   static constexpr int32_t kLeftOut = -1;
 
+  SeeConvolution see_;
   const onnx::ModelProto& model_;
   const Bindings& dimensions_;
   bool fused_;
@@ -431,8 +436,9 @@ class Walk {
 
 }  // namespace
 
-void report_convolutions(const onnx::ModelProto& model, const Bindings& dimensions, bool fused, const Report& report) {
-  Walk(model, dimensions, fused, report).run();
+void report_convolutions(const onnx::ModelProto& model, const Bindings& dimensions, bool fused, const Report& report,
+                         const SeeConvolution& see) {
+  Walk(model, dimensions, fused, report, see).run();
 }
 
 }  // namespace convrig::onnx_reader
