@@ -84,14 +84,14 @@ class MiopenRunner final : public DriverRunner {
     const Result by_default = solvers.front().result;
     const Listing listing = list_solvers(problem);
     const auto chosen = std::ranges::find(listing.solvers, by_default.kernel, &ListedSolver::name);
-    const std::optional<double> bar = chosen != listing.solvers.end() ? chosen->find_ms : std::nullopt;
+    const double bar = chosen != listing.solvers.end() ? chosen->find_ms.value_or(0) : 0;
     const bool is_racing = !settings_.exhaustive && by_default.may_be_best();
 
     Solvers behind;
     for (const ListedSolver& listed : listing.solvers) {
       if (listed.name == by_default.kernel) continue;
-      if (is_racing && bar && listed.find_ms > kContendingRatio * *bar) {
-        behind.push_back(left_behind(listed.name, *listed.find_ms / *bar));
+      if (is_racing && bar > 0 && listed.find_ms > kContendingRatio * bar) {
+        behind.push_back(left_behind(listed.name, *listed.find_ms / bar));
         continue;
       }
       TimedSolver timed = time(problem, listed.name);
