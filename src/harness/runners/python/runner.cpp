@@ -122,7 +122,7 @@ class PythonRunner final : public Runner {
     arguments.add_text("plugin", plugin_);
     arguments.add("timeout", timeout.count());
     std::vector<Worker> workers;
-    workers.emplace_back(python.launch("torch_worker/serve.py", {to_json(arguments)}), host_.file(), timeout, plugin_);
+    workers.emplace_back(worker_launch(python, arguments), host_.file(), timeout, plugin_);
     pools_.emplace_back("", std::move(workers));
   }
 
@@ -152,8 +152,7 @@ class PythonRunner final : public Runner {
       if (!(benchmark ? has_benchmark : is_chosen(settings_, kernel))) continue;
       Record arguments = worker_arguments();
       arguments.add("benchmark", benchmark);
-      process::Launch launch = python.launch("torch_worker/serve.py", {to_json(arguments)});
-      if (suggests_nhwc()) launch.environment.emplace_back(kSuggestNhwc, "1");
+      const process::Launch launch = worker_launch(python, arguments);
       std::vector<Worker> workers;
       for (int64_t i = 0; i < (benchmark || !has_benchmark ? most : (most + 1) / 2); ++i) {
         workers.emplace_back(launch, host_.file(), settings_.timeout.value_or(kRequestTimeout));
@@ -182,6 +181,12 @@ class PythonRunner final : public Runner {
     add_variables(setup_, {"TORCH_", "PYTORCH_", "CUDNN_", "NVIDIA_TF32_", "MIOPEN_", "DNNL_", "ONEDNN_", "OMP_",
                            "ATEN_", "MKL_", "CK_"});
     if (suggests_nhwc()) setup_.details[kSuggestNhwc] = "1";
+  }
+
+  process::Launch worker_launch(const process::Python& python, const Record& arguments) const {
+    process::Launch launch = python.launch("torch_worker/serve.py", {to_json(arguments)});
+    if (suggests_nhwc()) launch.environment.emplace_back(kSuggestNhwc, "1");
+    return launch;
   }
 
   bool suggests_nhwc() const { return platform_ == Platform::hip && std::getenv(kSuggestNhwc) == nullptr; }
