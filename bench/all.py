@@ -48,6 +48,7 @@ BENCHMARKS = [
     Benchmark("noise-cpu", "compare_noise.py {convrig} --runs 10 --busy 1 --plant 30 -- " + SMALL_STEP, "", True),
     Benchmark("noise-gpu", "compare_noise.py {convrig} -- {gpu_workload} --python {python}", "gpu"),
     Benchmark("page", "page_open.py {convrig}", "playwright chromium"),
+    Benchmark("page-compare", "page_compare.py {convrig}", ""),
     Benchmark("models", "models_overhead.py {convrig} {graphnet} {samples}", "torch graphnet samples", True),
     Benchmark("model-faults", "models_faults.py {convrig} {graphnet}", "torch paddle graphnet", True),
 ]

@@ -14,11 +14,10 @@ namespace {
 
 void collect_store(const std::string& path, report::RunCollector& collector, report::ModelCollector* models,
                    Messages& messages) {
-  store::Contents contents = store::load(path);
+  const store::Contents contents = store::load(path, [&](const Outcome& outcome) {
+    for (const Result& result : outcome.results) collector.add(outcome.entry, result, outcome.number);
+  });
   if (models != nullptr) models->add_store(path, contents);
-  for (Outcome& outcome : contents.outcomes) {
-    for (Result& result : outcome.results) collector.add(outcome.entry, std::move(result), outcome.number);
-  }
   if (contents.superseded > 0) {
     messages.say(
         fmt::format("{} also holds {} with an earlier library, build or setting; only the latest are used, "
@@ -53,9 +52,10 @@ std::optional<Input> collect_file(const std::string& path, report::RunCollector&
 }  // namespace
 
 std::vector<report::Run> load_runs(const std::vector<std::string>& paths, const std::vector<std::string>& only,
-                                   Messages& messages, report::ModelCollector* models) {
+                                   Messages& messages, report::ModelCollector* models, report::RunUse use) {
   std::vector<report::Run> observed;
-  report::RunCollector collector(paths == std::vector<std::string>{"-"} ? "stdin" : join(paths, ", "), only, messages);
+  report::RunCollector collector(paths == std::vector<std::string>{"-"} ? "stdin" : join(paths, ", "), only, messages,
+                                 use);
   for (const std::string& path : paths) {
     std::error_code ignored;
     if (std::filesystem::is_directory(path, ignored)) {

@@ -12,7 +12,8 @@ namespace convrig::api {
 /// matches every word of `only`. Whole models' results go to `models`, if it is given. Throws an Error if there is
 /// nothing.
 std::vector<report::Run> load_runs(const std::vector<std::string>& paths, const std::vector<std::string>& only,
-                                   Messages& messages, report::ModelCollector* models = nullptr);
+                                   Messages& messages, report::ModelCollector* models = nullptr,
+                                   report::RunUse use = report::RunUse::reporting);
 
 /// The outcomes in those of the sources that are files of results.
 std::vector<Outcome> recorded_outcomes(const std::vector<std::string>& sources, Messages& messages);

@@ -31,7 +31,11 @@ Record::Integers integers_in_text(std::string text, std::string_view key) {
 
 }  // namespace
 
-void Record::add(std::string_view key, Value value) { fields_.push_back({std::string(key), std::move(value)}); }
+void Record::add(std::string_view key, Value value) {
+  constexpr size_t kUsualFields = 24;
+  if (fields_.empty()) fields_.reserve(kUsualFields);
+  fields_.push_back({std::string(key), std::move(value)});
+}
 
 void Record::add_unless_empty(std::string_view key, std::string_view text) {
   if (!text.empty()) add_text(key, text);
@@ -50,6 +54,7 @@ const Record::Value* Record::find(std::string_view key) const {
 std::optional<bool> Record::flag(std::string_view key) const {
   const Value* value = find(key);
   if (value == nullptr) return std::nullopt;
+  if (const auto* truth = std::get_if<bool>(value)) return *truth;
   const std::string word = to_lower(trim(to_text(*value)));
   if (word == "true" || word == "1") return true;
   if (word == "false" || word == "0") return false;

@@ -3,6 +3,7 @@
 #include <rapidjson/error/en.h>
 
 #include <cmath>
+#include <cstddef>
 
 #include "support/error.h"
 #include "support/json_writer.h"
@@ -73,7 +74,14 @@ std::string to_json(const Record& record) {
 }
 
 Record record_from_json(std::string_view json) {
-  rapidjson::Document document;
+  // A usual record fits in these, which spares a file of a million rows two large allocations for each.
+  constexpr size_t kBufferBytes = 4096;
+  using Pool = rapidjson::MemoryPoolAllocator<>;
+  alignas(std::max_align_t) char value_bytes[kBufferBytes];
+  alignas(std::max_align_t) char stack_bytes[kBufferBytes];
+  Pool values(value_bytes, kBufferBytes);
+  Pool stack(stack_bytes, kBufferBytes);
+  rapidjson::GenericDocument<rapidjson::UTF8<>, Pool, Pool> document(&values, kBufferBytes / 2, &stack);
   // Iterative, so that deep nesting cannot overflow the stack.
   document.Parse<rapidjson::kParseIterativeFlag | rapidjson::kParseFullPrecisionFlag>(json.data(), json.size());
   if (document.HasParseError()) {

@@ -119,6 +119,7 @@ int64_t parse_integer(std::string_view text, std::string_view what) {
 }
 
 std::string valid_utf8(std::string_view text) {
+  if (std::ranges::all_of(text, [](char c) { return (c & 0x80) == 0; })) return std::string(text);
   std::string result;
   while (!text.empty()) {
     const size_t length = character_length(text);

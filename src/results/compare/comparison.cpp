@@ -117,22 +117,27 @@ void find_drifts(Comparison& comparison) {
   for (size_t i = 0; i < alike.size(); ++i) alike[i]->drift = drifts[i];
 }
 
-void find_verdict_changes(const ComparedProblem& problem, std::vector<VerdictChange>& changes) {
+void find_verdict_changes(const ComparedProblem& problem, Comparison& comparison) {
   if (problem.b.outcome == nullptr) return;
   const bool same_problem = problem.is_paired() && problem.a.outcome->entry.problem == problem.b.outcome->entry.problem;
-  for (const Result& after : problem.b.outcome->results) {
-    const Result* before = nullptr;
-    if (same_problem) {
-      for (const Result& result : problem.a.outcome->results) {
-        if (result.kernel == after.kernel && result.ran_as == after.ran_as) before = &result;
-      }
-    }
+  const std::vector<Result> earlier =
+      same_problem ? comparison.a->all_results(*problem.a.outcome) : std::vector<Result>();
+  size_t place = 0;
+  for (const Result& after : comparison.b->all_results(*problem.b.outcome)) {
+    const auto is_its = [&](const Result& other) {
+      return other.kernel == after.kernel && other.ran_as == after.ran_as;
+    };
+    // The kernels mostly come in the same order.
+    if (place >= earlier.size() || !is_its(earlier[place]))
+      place = static_cast<size_t>(std::ranges::find_if(earlier, is_its) - earlier.begin());
+    const Result* before = place < earlier.size() ? &earlier[place++] : nullptr;
     const bool fails = is_faulty(after);
     // A default that is another kernel now is still what users get, so its verdict is held to the old default's.
-    if (before == nullptr && !fails && &after == problem.b.result) before = problem.a.result;
-    if (before != nullptr ? standing_of(*before) != standing_of(after) : fails) {
-      changes.push_back({&problem.b.outcome->entry, before, &after});
-    }
+    if (before == nullptr && !fails && is_its(*problem.b.result)) before = problem.a.result;
+    if (before != nullptr ? standing_of(*before) == standing_of(after) : !fails) continue;
+    comparison.verdict_changes.push_back({&problem.b.outcome->entry, after.kernel,
+                                          before != nullptr ? standing_of(*before) : "", standing_of(after),
+                                          after.message});
   }
 }
 
@@ -234,7 +239,7 @@ Comparison compare_runs(const Run* a, const Run* b, const CompareOptions& option
     const CompareBy by = problem.lacks_default ? CompareBy::best : options.by;
     choose_kernel(problem.a, by);
     choose_kernel(problem.b, by);
-    find_verdict_changes(problem, comparison.verdict_changes);
+    find_verdict_changes(problem, comparison);
     if (!problem.ratio()) continue;
     // Between two devices, a difference in the machine's speed is what is being asked about.
     if (a->device != b->device) problem.a.timing->yardstick_us.reset();

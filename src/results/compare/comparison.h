@@ -51,10 +51,12 @@ struct ComparedProblem {
 /// A kernel, compared or not, whose verdict or status in B is not what it was in A.
 struct VerdictChange {
   const Entry* entry = nullptr;
-  const Result* a = nullptr;  ///< Null for a failing kernel that A did not have.
-  const Result* b = nullptr;
+  std::string kernel;
+  std::string_view in_a;  ///< Its verdict or status; empty for a failing kernel that A did not have.
+  std::string_view in_b;
+  std::string message;  ///< B's.
 
-  bool is_new_wrong() const { return b->verdict == Verdict::wrong; }
+  bool is_new_wrong() const { return in_b == name(Verdict::wrong); }
 };
 
 /// It points into the runs, which must outlive it.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 namespace convrig::report {
 namespace {
@@ -23,7 +24,28 @@ auto rank_among_repeats(const Result& result) {
                     timing.raced_out, timing.time_us);
 }
 
+// Leaves one result for each kernel, and marks the best. Returns whether any was repeated.
+bool settle_repeats(std::vector<Result>& results) {
+  std::map<std::tuple<std::string_view, std::string_view, std::string_view>, Result*> firsts;
+  std::vector<std::pair<Result*, Result*>> repeats;
+  for (Result& result : results) {
+    const auto [first, is_new] = firsts.try_emplace({result.kernel, result.backend, result.ran_as}, &result);
+    if (!is_new) repeats.emplace_back(first->second, &result);
+  }
+  for (const auto& [first, repeat] : repeats) {
+    if (rank_among_repeats(*repeat) < rank_among_repeats(*first)) *first = *repeat;
+    repeat->backend.clear();
+  }
+  if (!repeats.empty()) std::erase_if(results, [](const Result& result) { return result.backend.empty(); });
+  mark_best(results);
+  return !repeats.empty();
+}
+
 }  // namespace
+
+std::vector<Result> Run::all_results(const Outcome& outcome) const {
+  return packed.empty() ? outcome.results : packed[static_cast<size_t>(&outcome - outcomes.data())].unpack();
+}
 
 Lineup Run::lineup() const {
   Lineup lineup{.plugins = plugins};
@@ -56,7 +78,7 @@ size_t RunCollector::run_for(const Result& result) {
     const auto setup = std::find_if(run.setups.begin(), run.setups.end(),
                                     [&](const Setup& other) { return other.backend == result.backend; });
     if (setup != run.setups.end() && setup->library == result.library) return i;
-    if (setup == run.setups.end() && !without_backend) without_backend = i;
+    if (setup == run.setups.end() && !without_backend && use_ == RunUse::reporting) without_backend = i;
   }
   if (!without_backend) {
     without_backend = runs_.size();
@@ -76,24 +98,47 @@ int64_t RunCollector::number_of(const Problem& problem, int64_t given) {
   return number;
 }
 
-void RunCollector::add(const Entry& entry, Result result, int64_t number) {
+void RunCollector::add(const Entry& entry, const Result& result, int64_t number) {
   if (!std::all_of(only_.begin(), only_.end(), [&](const std::string& word) { return comes_from(result, word); })) {
     passed_over_.insert(describe_origin(result));
     return;
   }
   const size_t run = run_for(result);
   std::vector<Outcome>& outcomes = runs_[run].outcomes;
+  std::vector<PackedResults>& packed = runs_[run].packed;
+  // A problem's rows mostly follow one another.
+  if (!outcomes.empty() && outcomes.back().entry.problem == entry.problem) return packed.back().add(result);
   const auto [position, is_new] = positions_[run].try_emplace(entry.problem, outcomes.size());
-  if (is_new) outcomes.push_back({.entry = entry, .number = number_of(entry.problem, number)});
-  std::vector<Result>& results = outcomes[position->second].results;
-  for (Result& earlier : results) {
-    if (earlier.kernel != result.kernel || earlier.backend != result.backend || earlier.ran_as != result.ran_as)
-      continue;
-    messages_.warn(fmt::format("{} holds repeated runs; each kernel's fastest stands, unless it ever failed", source_));
-    if (rank_among_repeats(result) < rank_among_repeats(earlier)) earlier = std::move(result);
-    return;
+  if (is_new) {
+    if (!packed.empty()) packed.back().shrink();
+    outcomes.push_back({.entry = entry, .number = number_of(entry.problem, number)});
+    packed.emplace_back();
   }
-  results.push_back(std::move(result));
+  packed[position->second].add(result);
+}
+
+void RunCollector::fill_outcomes(Run& run) {
+  for (size_t i = 0; i < run.outcomes.size(); ++i) {
+    std::vector<Result> results = std::exchange(run.packed[i], {}).unpack();
+    if (settle_repeats(results))
+      messages_.warn(
+          fmt::format("{} holds repeated runs; each kernel's fastest stands, unless it ever failed", source_));
+    std::vector<Result>& kept = run.outcomes[i].results;
+    if (use_ == RunUse::reporting) {
+      kept = std::move(results);
+    } else {
+      for (const Result& result : results) {
+        run.packed[i].add(result);
+        if (kept.empty() || result.is_default || result.is_best) kept.push_back(result);
+      }
+      run.packed[i].shrink();
+    }
+    for (Result& result : kept) {
+      result.device = run.device;
+      result.library = std::ranges::find(run.setups, result.backend, &Setup::backend)->library;
+    }
+  }
+  if (use_ == RunUse::reporting) run.packed.clear();
 }
 
 void RunCollector::doubt(const std::string& sentence, bool is_unfinished) {
@@ -109,7 +154,7 @@ std::vector<Run> RunCollector::take() {
                 join(passed_over_, "; "));
   }
   for (Run& run : runs_) {
-    for (Outcome& outcome : run.outcomes) mark_best(outcome.results);
+    fill_outcomes(run);
     run.doubts = doubts_;
     run.is_unfinished = is_unfinished_;
   }
@@ -131,23 +176,6 @@ Run observed_run(const std::string& source, const Workload& workload, std::optio
   }
   if (!any_time) throw Error("{} holds problems but no times; 'convrig run' measures them", source);
   return run;
-}
-
-std::vector<Run> split_by_backend(const std::vector<Run>& runs) {
-  std::vector<Run> parts;
-  for (const Run& run : runs) {
-    for (const Setup& setup : run.setups) {
-      Run& part = parts.emplace_back(
-          Run{run.source, run.device, run.cache, {setup}, {}, run.other_time_us, run.doubts, run.is_unfinished});
-      for (const Outcome& outcome : run.outcomes) {
-        Outcome own{.entry = outcome.entry, .number = outcome.number};
-        std::copy_if(outcome.results.begin(), outcome.results.end(), std::back_inserter(own.results),
-                     [&](const Result& result) { return result.backend == setup.backend; });
-        if (!own.results.empty()) part.outcomes.push_back(std::move(own));
-      }
-    }
-  }
-  return parts;
 }
 
 bool is_half_of_both_gradients(const Entry& entry, const Result& result) {

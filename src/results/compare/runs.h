@@ -7,6 +7,7 @@
 
 #include "core/setup.h"
 #include "results/compare/baseline.h"
+#include "results/compare/packed_results.h"
 #include "results/compare/variants.h"
 #include "support/messages.h"
 
@@ -28,7 +29,11 @@ struct Run {
   std::vector<std::string> doubts;
   bool is_unfinished = false;
   std::vector<std::string> plugins;  ///< The back ends that do not come with convrig.
+  /// In a run that is to be compared, each outcome holds only its first, default and best results, and all are here.
+  std::vector<PackedResults> packed;
 
+  /// All the results of one of those outcomes.
+  std::vector<Result> all_results(const Outcome& outcome) const;
   Lineup lineup() const;
   Variants variants() const;
   bool is_observed() const { return setups.size() == 1 && setups[0].backend == kObservedBackend; }
@@ -37,15 +42,18 @@ struct Run {
 /// "onednn (oneDNN 2.6.3) on AMD EPYC, warm cache".
 std::string describe(const Run& run);
 
+/// For comparing, each back end is a run of its own, and its results are packed.
+enum class RunUse { reporting, comparing };
+
 /// Sorts result rows, in any order, into runs.
 class RunCollector {
  public:
   /// Keeps only rows in whose back end, device, library or cache mode each word of `only` occurs.
-  RunCollector(std::string source, std::vector<std::string> only, Messages& messages)
-      : source_(std::move(source)), only_(std::move(only)), messages_(messages) {}
+  RunCollector(std::string source, std::vector<std::string> only, Messages& messages, RunUse use = RunUse::reporting)
+      : source_(std::move(source)), only_(std::move(only)), messages_(messages), use_(use) {}
 
   /// Of several rows for the same problem and kernel, a failed one stands, or else the fastest.
-  void add(const Entry& entry, Result result, int64_t number);
+  void add(const Entry& entry, const Result& result, int64_t number);
   /// The number that the problem has in all runs. It is the one first given for it, unless another problem has that.
   int64_t number_of(const Problem& problem, int64_t given);
   /// Warns now, and again among the findings.
@@ -56,10 +64,12 @@ class RunCollector {
 
  private:
   size_t run_for(const Result& result);
+  void fill_outcomes(Run& run);
 
   std::string source_;
   std::vector<std::string> only_;
   Messages& messages_;
+  RunUse use_;
   std::vector<Run> runs_;
   std::vector<std::unordered_map<Problem, size_t, ProblemHash>> positions_;
   std::unordered_map<Problem, int64_t, ProblemHash> numbers_;
@@ -71,9 +81,6 @@ class RunCollector {
 
 /// A trace's or log's own times, as unchecked results. Throws an Error if it has none.
 Run observed_run(const std::string& source, const Workload& workload, std::optional<double> other_time_us);
-
-/// A run for each back end of each run.
-std::vector<Run> split_by_backend(const std::vector<Run>& runs);
 
 /// A trace saw one time for a layer's two gradients, and each was given half of it.
 bool is_half_of_both_gradients(const Entry& entry, const Result& result);

@@ -24,17 +24,17 @@ void list_problems(const Comparison& comparison, Tone tone, std::string_view bef
   findings.push_back(most > 0 ? with_cases(finding, cases, most) : finding);
 }
 
-std::string with_message(std::string_view text, const Result& result) {
-  return result.message.empty() ? std::string(text) : fmt::format("{} ({})", text, result.message);
+std::string with_message(std::string_view text, std::string_view message) {
+  return message.empty() ? std::string(text) : fmt::format("{} ({})", text, message);
 }
 
 void report_verdict_changes(const Comparison& comparison, bool wrong, std::vector<Finding>& findings) {
   std::vector<std::string> cases;
   for (const VerdictChange& change : comparison.verdict_changes) {
     if (change.is_new_wrong() != wrong) continue;
-    cases.push_back(fmt::format("{} on {}: {} in A, {}", change.b->kernel, describe_layer(*change.entry),
-                                change.a != nullptr ? standing_of(*change.a) : "not tried",
-                                with_message(fmt::format("{} in B", standing_of(*change.b)), *change.b)));
+    cases.push_back(fmt::format("{} on {}: {} in A, {}", change.kernel, describe_layer(*change.entry),
+                                change.in_a.empty() ? "not tried" : change.in_a,
+                                with_message(fmt::format("{} in B", change.in_b), change.message)));
   }
   if (cases.empty()) return;
   const int64_t count = std::ssize(cases);
@@ -215,7 +215,7 @@ std::vector<Finding> find_out(const Comparison& comparison) {
       [](const ComparedProblem& problem) {
         if (problem.change != Change::broken) return std::string();
         return fmt::format("{}: {}", describe_layer(problem.entry()),
-                           with_message(standing_of(*problem.b.result), *problem.b.result));
+                           with_message(standing_of(*problem.b.result), problem.b.result->message));
       },
       findings, 20);
   report_totals(comparison, findings);

@@ -1,7 +1,9 @@
 #include "results/report/comparison_view.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <iterator>
 
 #include "results/report/comparison_findings.h"
 #include "results/report/reproductions.h"
@@ -75,7 +77,7 @@ View comparison_heading(const Comparison& comparison) {
           .grid_title = "Problems"};
 }
 
-RowDetail compared_detail(const ComparedProblem& problem) {
+RowDetail compared_detail(const Comparison& comparison, const ComparedProblem& problem) {
   RowDetail detail{.reproductions =
                        reproductions((problem.b.outcome != nullptr ? problem.b : problem.a).outcome->entry.problem)};
   detail.grid.columns = {{.title = "Side"},
@@ -87,16 +89,18 @@ RowDetail compared_detail(const ComparedProblem& problem) {
   for (const auto& [letter, side] : {std::pair{"A", &problem.a}, std::pair{"B", &problem.b}}) {
     if (side->outcome == nullptr) continue;
     detail.notes.push_back(fmt::format("{}: {}", letter, describe(side->outcome->entry)));
-    for (const Result* result : worst_then_fastest(*side->outcome)) {
-      const std::string remarks = remarks_on(*result);
-      detail.grid.rows.push_back({{letter},
-                                  {result->kernel},
-                                  result->timing ? time_cell(result->timing->time_us) : GridCell{},
-                                  {describe_quartiles(result->timing)},
-                                  standing_cell(*result),
-                                  {result != side->result ? remarks
-                                   : remarks.empty()      ? "compared"
-                                                          : "compared; " + remarks}});
+    const std::vector<Result> results = (side == &problem.a ? comparison.a : comparison.b)->all_results(*side->outcome);
+    for (const Result* result : worst_then_fastest(results)) {
+      const bool is_compared = result->kernel == side->result->kernel && result->ran_as == side->result->ran_as;
+      std::string remarks = remarks_on(*result);
+      if (is_compared) remarks.insert(0, remarks.empty() ? "compared" : "compared; ");
+      std::array<GridCell, 6> cells{{{letter},
+                                     {result->kernel},
+                                     result->timing ? time_cell(result->timing->time_us) : GridCell{},
+                                     {describe_quartiles(result->timing)},
+                                     standing_cell(*result),
+                                     {std::move(remarks)}}};
+      detail.grid.rows.emplace_back(std::make_move_iterator(cells.begin()), std::make_move_iterator(cells.end()));
     }
   }
   return detail;
@@ -211,8 +215,8 @@ View comparison_view(const Comparison& comparison) {
                                added_cell(*problem),
                                change_cell(*problem)});
     view.grid.rows.push_back(std::move(cells));
-    view.details.push_back(compared_detail(*problem));
   }
+  view.detail_of = [&comparison, problems](size_t row) { return compared_detail(comparison, *problems[row]); };
   return view;
 }
 

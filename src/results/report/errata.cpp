@@ -163,6 +163,17 @@ void warn_of_side_effects(const Run& run, const std::set<PlanPattern>& banned, M
   }
 }
 
+std::vector<Run> cudnn_parts_of(std::vector<Run> runs) {
+  for (Run& run : runs) {
+    std::erase_if(run.setups, [](const Setup& setup) { return setup.backend != kCudnn; });
+    for (Outcome& outcome : run.outcomes)
+      std::erase_if(outcome.results, [](const Result& result) { return result.backend != kCudnn; });
+    std::erase_if(run.outcomes, [](const Outcome& outcome) { return outcome.results.empty(); });
+  }
+  std::erase_if(runs, [](const Run& run) { return run.setups.empty(); });
+  return runs;
+}
+
 }  // namespace
 
 double parse_slow_factor(std::string_view text) {
@@ -172,10 +183,9 @@ double parse_slow_factor(std::string_view text) {
 }
 
 std::string write_errata(const std::vector<Run>& runs, const ErrataOptions& options, Messages& messages) {
-  std::vector<Run> cudnn_runs = split_by_backend(runs);
-  const bool has_miopen =
-      std::ranges::any_of(cudnn_runs, [](const Run& run) { return run.setups[0].backend == kMiopenBackend; });
-  std::erase_if(cudnn_runs, [](const Run& run) { return run.setups[0].backend != kCudnn; });
+  const std::vector<Run> cudnn_runs = cudnn_parts_of(runs);
+  const bool has_miopen = std::ranges::any_of(
+      runs, [](const Run& run) { return std::ranges::count(run.setups, kMiopenBackend, &Setup::backend) > 0; });
   if (cudnn_runs.empty()) {
     if (has_miopen) return write_miopen_errata(runs, options, messages);
     throw Error("--errata bans engines and solvers, and these results have none from the miopen or cudnn back end");

@@ -89,7 +89,7 @@ RowDetail outcome_detail(const Run& run, const Outcome& outcome) {
                          {.title = "Error", .is_number = true, .is_minor = true},
                          {.title = "Verdict"},
                          {.title = "Notes"}};
-  for (const Result* result : worst_then_fastest(outcome)) {
+  for (const Result* result : worst_then_fastest(outcome.results)) {
     detail.grid.rows.push_back(
         {{kernel_label(run, *result)},
          time_cell(time_of(result)),
@@ -251,10 +251,10 @@ std::string remarks_on(const Result& result) {
   return join(remarks, "; ");
 }
 
-std::vector<const Result*> worst_then_fastest(const Outcome& outcome) {
+std::vector<const Result*> worst_then_fastest(const std::vector<Result>& all) {
   std::vector<const Result*> results;
-  results.reserve(outcome.results.size());
-  for (const Result& result : outcome.results) results.push_back(&result);
+  results.reserve(all.size());
+  for (const Result& result : all) results.push_back(&result);
   const auto order = [](const Result* result) {
     return std::pair(!is_faulty(*result), time_of(result).value_or(HUGE_VAL));
   };
@@ -265,7 +265,7 @@ std::vector<const Result*> worst_then_fastest(const Outcome& outcome) {
 
 std::string describe_quartiles(const std::optional<Timing>& timing) {
   if (!timing || !timing->q1_us || !timing->q3_us) return "";
-  return fmt::format("{} to {}", format_time(*timing->q1_us), format_time(*timing->q3_us));
+  return format_time(*timing->q1_us) + " to " + format_time(*timing->q3_us);
 }
 
 View run_view(const Run& run) {
@@ -277,7 +277,7 @@ View run_view(const Run& run) {
             .grid_title = "Problems",
             .grid = problem_grid(run, timed)};
   if (!timed.empty()) view.plots = {roofline_plot(timed), time_by_layer_plot(run, timed)};
-  for (const Outcome& outcome : run.outcomes) view.details.push_back(outcome_detail(run, outcome));
+  view.detail_of = [&run](size_t row) { return outcome_detail(run, run.outcomes[row]); };
   return view;
 }
 

@@ -15,7 +15,7 @@ GridCell standing_cell(const Result& result);
 /// What there is to say of a kernel beside its time and verdict.
 std::string remarks_on(const Result& result);
 /// Wrong and broken kernels, and then the rest by time.
-std::vector<const Result*> worst_then_fastest(const Outcome& outcome);
+std::vector<const Result*> worst_then_fastest(const std::vector<Result>& all);
 /// "12.1 us to 12.4 us", or nothing.
 std::string describe_quartiles(const std::optional<Timing>& timing);
 

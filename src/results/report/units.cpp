@@ -1,14 +1,16 @@
 #include "results/report/units.h"
 
-#include <fmt/core.h>
-
+#include <charconv>
 #include <cmath>
 
 namespace convrig::report {
 
 std::string three_digits(double value) {
   const double size = std::abs(value);
-  return fmt::format("{:.{}f}", value, size >= 99.95 ? 0 : size >= 9.995 ? 1 : size >= 0.9995 ? 2 : 3);
+  const int decimals = size >= 99.95 ? 0 : size >= 9.995 ? 1 : size >= 0.9995 ? 2 : 3;
+  // Several times as fast as fmt, which counts on a page of a million rows. The largest double has 309 digits.
+  char text[320];
+  return {text, std::to_chars(text, std::end(text), value, std::chars_format::fixed, decimals).ptr};
 }
 
 std::string format_time(double microseconds) {

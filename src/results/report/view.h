@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -116,7 +117,9 @@ struct View {
   std::vector<Plot> plots;
   std::string grid_title;
   Grid grid;
-  std::vector<RowDetail> details;  ///< One for each row of the grid, or none.
+  /// What a row of the grid opens to, if anything. It is made on demand, by several threads at once, from the results
+  /// behind the view, which must still exist.
+  std::function<RowDetail(size_t row)> detail_of;
 };
 
 }  // namespace convrig::report

@@ -98,11 +98,11 @@ void note_differences(const Setup& a, const Setup& b, std::set<std::string>& key
   }
 }
 
-Contents contents_of(Connection& connection) {
+Contents contents_of(Connection& connection, const std::function<void(Outcome)>& take) {
   Contents contents;
   std::map<int64_t, Setup> setups = all_setups(connection);
   std::set<int64_t> used_setups;
-  int64_t last_subject = 0;
+  std::optional<Outcome> outcome;
   contents.superseded = connection.integer("SELECT count(*) FROM trials");
   for (Query trial = connection.query("SELECT t.id, t.setup, p.id, p.kind, p.key, p.fields FROM latest_trials t"
                                       " JOIN subjects p ON p.id = t.subject ORDER BY t.subject, t.setup");
@@ -113,13 +113,15 @@ Contents contents_of(Connection& connection) {
         contents.models.push_back({std::string(trial.text(4)), setups[trial.integer(1)], row});
       continue;
     }
-    if (std::exchange(last_subject, trial.integer(2)) != trial.integer(2)) {
-      contents.outcomes.push_back({entry_from_record(record_from_json(trial.text(5))), {}, trial.integer(2)});
+    if (!outcome || outcome->number != trial.integer(2)) {
+      if (outcome) take(*std::move(outcome));
+      outcome = Outcome{entry_from_record(record_from_json(trial.text(5))), {}, trial.integer(2)};
     }
-    for (const Record& row : rows) contents.outcomes.back().results.push_back(result_from_record(row));
-    restore_failures(connection, setups, trial.integer(2), trial.integer(1), contents.outcomes.back().results);
+    for (const Record& row : rows) outcome->results.push_back(result_from_record(row));
+    restore_failures(connection, setups, trial.integer(2), trial.integer(1), outcome->results);
     used_setups.insert(trial.integer(1));
   }
+  if (outcome) take(*std::move(outcome));
   for (const int64_t a : used_setups) {
     for (const int64_t b : used_setups) note_differences(setups[a], setups[b], contents.mixed_conditions);
   }
@@ -135,10 +137,17 @@ Contents contents_of(Connection& connection) {
 }  // namespace
 
 Contents load(const std::string& path) {
+  std::vector<Outcome> outcomes;
+  Contents contents = load(path, [&](Outcome outcome) { outcomes.push_back(std::move(outcome)); });
+  contents.outcomes = std::move(outcomes);
+  return contents;
+}
+
+Contents load(const std::string& path, const std::function<void(Outcome)>& take) {
   Connection connection = open_to_read(path);
   connection.execute("BEGIN");
   try {
-    return contents_of(connection);
+    return contents_of(connection, take);
   } catch (const Refusal& refusal) {
     throw Error("{} holds a damaged record: {}", path, refusal.what());
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <set>
 #include <string>
 #include <vector>
@@ -31,5 +32,7 @@ struct Contents {
 
 /// Changes no result, and may be used while a sweep adds to the store. Throws an Error.
 Contents load(const std::string& path);
+/// The same, but it hands over each outcome as it is read, and keeps none.
+Contents load(const std::string& path, const std::function<void(Outcome)>& take);
 
 }  // namespace convrig::store

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "support/io/json_text.h"
 #include "support/output_file.h"
 
 namespace convrig::store {
@@ -167,8 +168,9 @@ std::string details_json(const Setup& setup) {
 
 std::vector<Record> rows_of(Connection& connection, int64_t trial) {
   std::vector<Record> rows;
-  Query query = connection.query("SELECT r.value FROM trials t, json_each(t.records) r WHERE t.id = ?", trial);
-  while (query.next()) rows.push_back(record_from_json(query.text(0)));
+  for (Query query = connection.query("SELECT records FROM trials WHERE id = ?", trial); query.next();) {
+    for (const std::string_view row : json::items(query.text(0))) rows.push_back(record_from_json(row));
+  }
   return rows;
 }
 

@@ -147,6 +147,26 @@ def test_a_comparison_puts_regressions_first(browser, tmp_path):
         assert plotted(page, 0)["slower"] == [{"x": 100, "y": 2, "row": 0}]
 
 
+def test_a_compared_row_opens_to_every_kernel_of_both_sides(browser, tmp_path):
+    def side(name, time_us):
+        kernels = [other(time_us=time_us), row(record(k=8)), other(kernel="slow", time_us=900, ran_as="nhwc"), row()]
+        return saved(tmp_path / name, *kernels, other(kernel="slow", time_us=800, ran_as="nhwc"))
+
+    convrig("compare", side("a.jsonl", 50), side("b.jsonl", 60), "-o", tmp_path / "c.html")
+    with opened(browser, tmp_path / "c.html") as page:
+        open_row(page, 0)
+        lines = [one.split("\t") for one in page.locator(".detail tbody tr").all_inner_texts()]
+        assert [(*one[:3], one[-1]) for one in lines] == [
+            (letter, *kernel)
+            for letter, best in (("A", "50.0 us"), ("B", "60.0 us"))
+            for kernel in (
+                ("second", best, "best"),
+                ("first", "100 us", "compared; default"),
+                ("slow", "800 us", "ran as nhwc"),
+            )
+        ]
+
+
 def test_all_of_5000_problems_can_be_reached(browser, tmp_path):
     with opened(browser, page_of(tmp_path, *(row(record(k=k), time_us=k) for k in range(1, 5001)))) as page:
         assert page.inner_text("#shown") == "5000 of 5000, the first 100 shown"

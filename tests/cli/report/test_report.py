@@ -86,6 +86,21 @@ def test_json_lines_and_csv_read_back_alike(tmp_path):
     assert "--format" in convrig("report", source, "-o", tmp_path / "r.pdf", status=2).stderr
 
 
+def test_rows_that_start_alike_are_each_read_in_full():
+    first = jsonl(row())
+    lines = [
+        first,
+        jsonl(other()),
+        first.replace('"first"', '"third", "k": 8'),  # The last of two equal keys stands.
+        first.replace('"backend"', '"ran_as": "nhwc", "backend"').replace("first", "fourth"),
+        first.replace('"exact"', "exact"),
+    ]
+    done = convrig("report", "-", "--format", "jsonl", stdin="".join(lines), status=3)
+    found = [(one["k"], one["kernel"], one.get("ran_as")) for one in rows(done.stdout)]
+    assert found == [(6, "first", None), (6, "second", None), (6, "fourth", "nhwc"), (8, "third", None)]
+    assert f"stdin:5: not valid JSON at column {lines[4].index('exact') + 1}" in done.stderr
+
+
 def test_a_folder_of_shards_is_one_run(tmp_path):
     saved(tmp_path / "1.jsonl", row())
     saved(tmp_path / "2.jsonl", row(record(k=8)))

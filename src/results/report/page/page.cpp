@@ -4,16 +4,20 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
+#include <future>
 #include <span>
 
 #include "results/report/page/assets.h"
+#include "support/host.h"
 #include "support/json_writer.h"
 
 namespace convrig::report {
 namespace {
 
 constexpr size_t kRowsInPack = 50;
+constexpr size_t kMostThreads = 8;
 
 std::string base64(std::span<const Bytef> bytes) {
   constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -30,7 +34,7 @@ std::string base64(std::span<const Bytef> bytes) {
 std::string deflated(const std::string& text) {
   uLongf size = compressBound(text.size());
   std::vector<Bytef> bytes(size);
-  constexpr int kQuickLevel = 4;
+  constexpr int kQuickLevel = 1;
   if (compress2(bytes.data(), &size, reinterpret_cast<const Bytef*>(text.data()), text.size(), kQuickLevel) != Z_OK)
     throw std::bad_alloc();
   return base64({bytes.data(), size});
@@ -41,16 +45,38 @@ std::string page_json(const Value& value) {
   JsonWriter out;
   out.write(value);
   // Inside a script element, "</script" and "<!--" would mean something.
-  return join(split(out.text(), '<'), "\\u003c");
+  return replaced(out.text(), "<", "\\u003c");
+}
+
+// A row's own grid is not sorted.
+RowDetail without_sort_values(RowDetail detail) {
+  for (auto& cells : detail.grid.rows) {
+    for (GridCell& cell : cells) cell.value.reset();
+  }
+  return detail;
 }
 
 // Every kernel and script of every row would be most of the page, and of the time that it takes to open. So they are
 // compressed, a few rows to a pack, and the page unpacks those that are asked for.
-std::vector<std::string> detail_packs(std::span<const RowDetail> details) {
-  std::vector<std::string> packs;
-  for (size_t first = 0; first < details.size(); first += kRowsInPack) {
-    packs.push_back(deflated(page_json(details.subspan(first, std::min(kRowsInPack, details.size() - first)))));
-  }
+std::vector<std::string> detail_packs(const View& view) {
+  const size_t rows = view.detail_of ? view.grid.rows.size() : 0;
+  std::vector<std::string> packs((rows + kRowsInPack - 1) / kRowsInPack);
+  std::atomic<size_t> next = 0;
+  const auto make_packs = [&] {
+    for (size_t pack = next++; pack < packs.size(); pack = next++) {
+      JsonWriter out;
+      out.array([&] {
+        for (size_t row = pack * kRowsInPack; row < std::min(rows, (pack + 1) * kRowsInPack); ++row)
+          out.write(without_sort_values(view.detail_of(row)));
+      });
+      packs[pack] = deflated(out.text());
+    }
+  };
+  std::vector<std::future<void>> threads;
+  for (size_t i = 1; i < std::min({packs.size(), static_cast<size_t>(host_threads()), kMostThreads}); ++i)
+    threads.push_back(std::async(std::launch::async, make_packs));
+  make_packs();
+  for (std::future<void>& thread : threads) thread.get();
   return packs;
 }
 
@@ -105,17 +131,14 @@ static void write_json(JsonWriter& out, const Plot& plot) {
              plot.bar_labels, "stacked", plot.stacked);
 }
 
-static void write_json(JsonWriter& out, RowDetail detail) {
-  for (auto& cells : detail.grid.rows) {
-    for (GridCell& cell : cells) cell.value.reset();  // This grid is not sorted.
-  }
+static void write_json(JsonWriter& out, const RowDetail& detail) {
   out.object("notes", detail.notes, "grid", detail.grid, "reproductions", detail.reproductions);
 }
 
 static void write_json(JsonWriter& out, const View& view) {
   out.object("title", view.title, "subtitles", view.subtitles, "tiles", view.tiles, "findings", view.findings, "plots",
              view.plots, "gridTitle", view.grid_title, "grid", view.grid, "rowsInPack", kRowsInPack, "packs",
-             detail_packs(view.details));
+             detail_packs(view));
 }
 
 std::string to_page(const std::vector<View>& views) {
