@@ -1,5 +1,7 @@
 #include "results/report/live/printer.h"
 
+#include <algorithm>
+
 #include "results/report/live/table.h"
 #include "support/csv_text.h"
 
@@ -18,9 +20,12 @@ class JsonlPrinter final : public Printer {
 class CsvPrinter final : public Printer {
  public:
   explicit CsvPrinter(const TableLayout& layout) : keys_(problem_keys(any_fused(layout.entries))) {
-    keys_.insert(keys_.end(), kResultKeys.begin(), kResultKeys.end());
+    // Release 0.1's columns end with the extras, and no column ever moves.
+    const auto* const later_keys = std::ranges::find(kResultKeys, "best") + 1;
+    keys_.insert(keys_.end(), kResultKeys.begin(), later_keys);
     keys_.insert(keys_.end(), kExtraKeys.begin(), kExtraKeys.end());
     keys_.insert(keys_.end(), kGroupingKeys.begin(), kGroupingKeys.end());
+    keys_.insert(keys_.end(), later_keys, kResultKeys.end());
   }
 
   std::string begin() override { return join(keys_, ",") + '\n'; }
