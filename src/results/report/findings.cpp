@@ -46,6 +46,7 @@ void report_failures(const Run& run, bool (*fails)(const Result&), std::string_v
   std::map<std::pair<std::string_view, std::string_view>, FailingKernel> kernels;
   int64_t problems = 0;
   int64_t defaults = 0;
+  const Lineup lineup = run.lineup();
   for (const Outcome& outcome : run.outcomes) {
     bool any = false;
     bool any_default = false;
@@ -55,7 +56,7 @@ void report_failures(const Run& run, bool (*fails)(const Result&), std::string_v
           kernels.try_emplace({result.backend, result.kernel}, FailingKernel{&outcome.entry, &result}).first->second;
       ++kernel.problems;
       any = true;
-      any_default = any_default || result.is_library_default();
+      any_default = any_default || (result.is_library_default() && !lineup.is_plugin(result.backend));
     }
     problems += any ? 1 : 0;
     defaults += any_default ? 1 : 0;

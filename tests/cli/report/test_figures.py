@@ -55,6 +55,10 @@ def test_a_line_does_not_end_well_if_any_kernel_on_it_did_not():
     assert [line["mine"] for line in markdown_rows(*results, status=1)] == ["wrong", "crashed", "-"]
 
 
+def test_a_plugins_first_kernel_is_not_called_the_librarys_default():
+    assert "which users get" not in flowing(report(row(), wrong(default=True, **MINE), status=1))
+
+
 def test_a_plugin_that_declined_everything_is_a_finding():
     def declined(problem):
         return row(problem, "", None, status="unsupported", verdict="unchecked", message="only 1x1", **MINE)

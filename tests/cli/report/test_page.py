@@ -126,6 +126,7 @@ def test_the_verdict_is_in_sight_at_every_width(browser, tmp_path):
             page.wait_for_function("() => new Promise(done => requestAnimationFrame(() => done(true)))")
             verdict, card = page.locator("tr[data-row] > td").last.bounding_box(), page.locator("#grid").bounding_box()
             assert verdict["x"] + verdict["width"] <= card["x"] + card["width"] + 1 <= width
+            assert width < 800 or page.get_by_role("button", name="Type").is_visible()
             assert (page.locator("#grid > table > thead th[hidden]").count() == 0) == (width >= 1300)
 
 

@@ -162,7 +162,9 @@ function fitColumns() {
     if (fits()) return;
   }
   const minor = [...headers.keys()].filter((index) => view.grid.columns[index].minor);
-  for (const index of minor.sort((a, b) => headers[b].offsetWidth - headers[a].offsetWidth)) {
+  // A facet, such as the dtype, may be all that tells two rows apart.
+  const worth = (index) => (view.grid.columns[index].facet ? 0 : -headers[index].offsetWidth);
+  for (const index of minor.sort((a, b) => worth(a) - worth(b))) {
     show(index, false);
     if (fits()) return;
   }
