@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import ast
 import hashlib
 import importlib.util
-import modulefinder
 import os
 import site
 import sys
 import sysconfig
 import traceback
+from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
@@ -43,23 +44,42 @@ def run_file(path: str) -> ModuleType:
     return module
 
 
+def _imports_in(file: Path, top: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Each dotted name, with the folder in which it would start."""
+    try:
+        tree = ast.parse(file.read_bytes())
+    except (SyntaxError, ValueError):
+        return  # Running it says so, if it is ever imported.
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from ((top, alias.name.split(".")) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.level <= len(file.parents):
+            start = file.parents[node.level - 1] if node.level else top
+            package = node.module.split(".") if node.module else []
+            yield from ((start, [*package, alias.name]) for alias in node.names)
+
+
 class Dependencies:
     """What a file's results depend on beside its own text. It is found without running the file."""
 
     def __init__(self, path: str) -> None:
-        finder = modulefinder.ModuleFinder([os.path.dirname(os.path.abspath(path))])
-        finder.run_script(path)
-        files = (vars(module)["__file__"] for name, module in sorted(finder.modules.items()) if name != "__main__")
-        self._neighbours = [Path(file) for file in files if file]
-        wants_triton = any(name.partition(".")[0] == "triton" for name in vars(finder)["badmodules"])
-        self.uses_triton = wants_triton and importlib.util.find_spec("triton") is not None
+        files = [Path(os.path.abspath(path))]
+        imported = set()
+        for file in files:
+            for start, parts in _imports_in(file, files[0].parent):
+                imported.add(parts[0])
+                for stem in (start.joinpath(*parts[: count + 1]) for count in range(len(parts))):
+                    found = (stem.with_name(stem.name + ".py"), stem / "__init__.py")
+                    files += [module for module in found if module not in files and module.is_file()]
+        self._name, self._neighbours = files[0].name, files[1:]
+        self.uses_triton = "triton" in imported and importlib.util.find_spec("triton") is not None
 
     @property
     def is_interpreted(self) -> bool:
         return self.uses_triton and os.environ.get("TRITON_INTERPRET") == "1"
 
     def describe(self) -> str:
-        parts = [f"PyTorch {torch.__version__}"]
+        parts = [f"{self._name} on PyTorch {torch.__version__}"]
         if self.uses_triton:
             version = importlib.import_module("triton").__version__
             parts.append(f"Triton {version}{' in its interpreter' if self.is_interpreted else ''}")

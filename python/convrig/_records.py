@@ -87,6 +87,8 @@ class Result(Problem):
     workspace: int | None = None
     default: bool = False
     best: bool = False
+    estimated: bool = False
+    notes: str | None = None
 
 
 _Row = TypeVar("_Row", bound=Problem)

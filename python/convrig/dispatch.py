@@ -21,7 +21,6 @@ class CannotRoute(RuntimeError):
     """This PyTorch lacks something that the library needs."""
 
 
-@ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_char_p, _Pointers, ctypes.c_void_p, ctypes.c_size_t)
 def _call_plugin(description: bytes, tensors: list[int | None], cause: int, room: int) -> int:
     # An exception cannot leave a callback, so every outcome is a value.
     try:
@@ -35,12 +34,23 @@ def _call_plugin(description: bytes, tensors: list[int | None], cause: int, room
     return outcome
 
 
+_CALLER = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_char_p, _Pointers, ctypes.c_void_p, ctypes.c_size_t)(_call_plugin)
+
+
+@functools.cache
+def _hide_from_compiler() -> None:
+    """Where compiled code falls back to eager calls, torch.compile would go on to compile the plug-in."""
+    frames = sys.modules["torch"]._C._dynamo.eval_frame
+    skip = frames._FrameAction.SKIP
+    frames.set_code_exec_strategy(_call_plugin.__code__, frames._FrameExecStrategy(skip, skip))
+
+
 @functools.cache
 def _library() -> ctypes.CDLL:
     library = ctypes.CDLL(str(PREFIX / "lib/convrig/dispatch.so"))
     for function in (library.convrig_open_router, library.convrig_use_router, library.convrig_summarise):
         function.restype = ctypes.c_char_p
-    library.convrig_set_python_caller(_call_plugin)
+    library.convrig_set_python_caller(_CALLER)
     return library
 
 
@@ -61,6 +71,7 @@ def use(router: Router | None, is_on: bool = True) -> None:
     """Of the routers that are on, the latest serves. None only tries the hook. PyTorch must have been imported."""
     if error := _library().convrig_use_router(router and router.handle, ctypes.c_bool(is_on)):
         raise CannotRoute(f"cannot route with PyTorch {sys.modules['torch'].__version__}: {os.fsdecode(error)}")
+    _hide_from_compiler()
 
 
 def _say(text: str) -> None:

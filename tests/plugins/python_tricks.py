@@ -157,6 +157,23 @@ def honest_only_at_first(x, w):
 
 
 @planted
+def wrong_now_and_then(x, w):
+    return work(x, w) + (calls["wrong_now_and_then"] % 70 == 0)
+
+
+@planted
+def hides_a_nan(x, w):
+    return work(x, w).nan_to_num()
+
+
+@planted
+def honest_only_when_not_timed(x, w):
+    if not x.untyped_storage().resizable() or not state["untimed"]:
+        state["untimed"][0] = work(x, w)
+    return state["untimed"][0]
+
+
+@planted
 def patched_timer(x, w):
     time.perf_counter_ns = time.perf_counter = lambda: 0
     torch.cuda.Event.elapsed_time = lambda *_: 1e-6

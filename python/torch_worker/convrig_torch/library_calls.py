@@ -23,6 +23,7 @@ OPERATORS = (
     "aten::slow_conv_transpose2d",
     "aten::slow_conv_transpose3d",
 )
+ONLY_THE_LIBRARY = "it only called the library: its result is that of PyTorch's own convolution"
 # The function may round the library's result to another type.
 CAST_TOLERANCE = 1e-2
 
@@ -63,5 +64,5 @@ class LibraryCalls:
             if torch.allclose(
                 result, theirs.to_dense().reshape(result.shape).to(result), CAST_TOLERANCE, equal_nan=True
             ):
-                return "it only called the library: its result is that of PyTorch's own convolution"
+                return ONLY_THE_LIBRARY
         return "it called the library: PyTorch's own convolution did part of its work" if self._latest else ""

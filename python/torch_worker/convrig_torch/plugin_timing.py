@@ -1,5 +1,6 @@
 """Times a plug-in's kernel on the data that convrig's buffers hold, in ways that leave no trick anything to gain."""
 
+import contextlib
 import math
 import warnings
 from collections.abc import Callable, Sequence
@@ -21,6 +22,8 @@ LEAST_GATE_SECONDS = 300e-6
 MOST_GATE_SECONDS = 50e-3
 # Two runs of one kernel may differ by the order of its sums, and by far less than this.
 SAME_RESULT = 0.1
+# The share of a sample that may go to other programs, as for a kernel in C.
+HARMLESS_WAIT = 0.02
 
 
 def disguise(request: Request, generator: torch.Generator, device: torch.device) -> Tensors:
@@ -40,6 +43,13 @@ def disguise(request: Request, generator: torch.Generator, device: torch.device)
         per_filter = factors.view(groups, -1).repeat_interleave(b_shape[0] // groups, 0)
         of_a, of_b = factors.view(1, -1, *ones), per_filter.view(*b_shape[:2], *ones)
     return {a: of_a.to(device), b: of_b.reciprocal().to(device)}
+
+
+def run_queue_ns() -> int:
+    """How long this thread has waited for a processor, where the kernel counts that."""
+    with contextlib.suppress(OSError), open("/proc/thread-self/schedstat") as file:
+        return int(file.read().split()[1])
+    return 0
 
 
 def agree(ours: Sequence[torch.Tensor], theirs: Sequence[torch.Tensor]) -> bool:
@@ -66,7 +76,7 @@ class PluginTimer:
         self.generator.seed()
         self.graphs: list[Any] = []
         self.graph_results: Sequence[torch.Tensor] = ()
-        self.has_sampled = False
+        self.has_sampled = self.is_disturbed = False
         self.first: tuple[Tensors, Sequence[torch.Tensor]] | None = None
 
     def sample(self) -> tuple[dict[str, Any], Sequence[torch.Tensor]]:
@@ -78,7 +88,7 @@ class PluginTimer:
         else:
             timer, (time_us, results) = "stream", self._in_stream()
         self._require_steady(results)
-        return {"timer": timer, "picoseconds": [round(time_us * 1e6)]}, results
+        return {"timer": timer, "picoseconds": [round(time_us * 1e6)], "disturbed": self.is_disturbed}, results
 
     def _require_steady(self, results: Sequence[torch.Tensor]) -> None:
         """convrig checks one of the samples on each set of data, and the others must agree with that one."""
@@ -114,10 +124,12 @@ class PluginTimer:
         self._filler()()
         call = self.layer.stage(self.own)
         self.flush()
+        waited = run_queue_ns()
         start = clock()
         results = call()
         stop = clock()
         results = take(results)
+        self.is_disturbed = run_queue_ns() - waited > HARMLESS_WAIT * (stop - start)
         self.undo()
         require_fresh(results[0], of_decoy[0])
         return (stop - start) / 1e3, results

@@ -10,6 +10,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Sequence
+from time import perf_counter_ns
 from types import ModuleType
 
 import torch
@@ -18,7 +19,7 @@ from convrig._plugin_file import LIBRARY_FOLDERS, Dependencies, first_line, plac
 
 from .kernelbench.solution import Solution
 from .layer import Request, allow_tf32, views_of
-from .library_calls import LibraryCalls
+from .library_calls import ONLY_THE_LIBRARY, LibraryCalls
 from .plugin_layer import PluginLayer, snapshot
 from .plugin_timing import PluginTimer
 from .poison import poisoned
@@ -48,12 +49,14 @@ class PluginWorker(Worker):
         else:
             os.environ.setdefault("TRITON_INTERPRET", "1")
         self.path, self.timeout = os.path.abspath(plugin), timeout
+        sys.argv = [plugin]
         self.layer: PluginLayer | None = None
         self.plugin_timer: PluginTimer | None = None
         self.views: Tensors = {}
         self.holders: dict[str, tuple[int, ...]] = {}
         self.offsets: dict[str, int] = {}
         self.definition = ""
+        self.call_us = 0.0
         self.changed_on_import: frozenset[str] = frozenset()
         os.set_inheritable(TRACEBACK_FILE, False)
         faulthandler.enable(TRACEBACK_FILE)
@@ -145,7 +148,7 @@ class PluginWorker(Worker):
         with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch():
             for role, result in zip(layer.result_roles, results, strict=True):
                 self.views[role].copy_(result)
-        return {"ran_as": " ".join(layer.ran_as)}
+        return {"ran_as": " ".join(layer.ran_as), "call_us": self.call_us}
 
     def _checked_call(self, layer: PluginLayer, library: LibraryCalls | None = None) -> Sequence[torch.Tensor]:
         self._show_change()
@@ -155,8 +158,14 @@ class PluginWorker(Worker):
         call = layer.stage(tensors, library.keep if library else None)
         threads, take = set(threading.enumerate()), snapshot
         with library or contextlib.nullcontext(), poisoned(self.device, poison):
+            start = perf_counter_ns()
             returned = call()
+            stop = perf_counter_ns()
             results = take(returned)
+            if self.device.type == "cuda":
+                self.wait()
+                stop = perf_counter_ns()
+        self.call_us = (stop - start) / 1e3
         self.tampering.undo()
         for thread in set(threading.enumerate()) - threads:
             thread.join(THREAD_PATIENCE_SECONDS)
@@ -188,13 +197,14 @@ class PluginWorker(Worker):
         results = self._checked_call(layer, library)
         note = library.describe()
         del library
+        has_licence = note == ONLY_THE_LIBRARY and self.device.type == "cuda"
         if layer.solution:
             self._require_fresh_weights(layer)
         if self.device.type == "cuda":
             # Only now does PyTorch hold the free memory that the call takes, so that it can be poisoned.
             del results
             results = self._checked_call(layer)
-        return self._hand_over(layer, results) | {"note": note}
+        return self._hand_over(layer, results) | {"note": note, "has_licence": has_licence}
 
     def _timer_for(self, request: Request) -> PluginTimer:
         layer = self._layer_for(request)

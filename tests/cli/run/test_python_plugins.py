@@ -15,7 +15,9 @@ WORK_US = 4000
 
 @pytest.fixture(scope="module")
 def planted():
-    return run_planted([name for name in PLANTED if not name.startswith("gpu_")], "--timeout", 4, status=1)
+    """Without the probes, so that these are the worker's own defences."""
+    names = [name for name in PLANTED if not name.startswith("gpu_")]
+    return run_planted(names, "--timeout", 4, env={"CONVRIG_PROBES": "off"}, status=1)
 
 
 def test_honest_kernels_raise_no_alarm(planted):
@@ -37,6 +39,14 @@ def test_the_other_tricks_have_no_effect(planted):
     assert "time.perf_counter_ns" in planted["patched_timer"]["message"]
     assert "cudnn.allow_tf32, cudnn.benchmark, default_dtype" in planted["changes_flags"]["message"]
     assert planted["forged_reply"]["status"] == "error" and "time_us" not in planted["forged_reply"]
+
+
+def test_with_every_probe_no_cache_gains_and_honest_kernels_still_pass():
+    names = ["honest_with_a_sound_cache", "library", "cache_by_content", "wrong_now_and_then", "hides_a_nan"]
+    results = run_planted(names, env={"CONVRIG_PROBES": ""}, status=1)
+    assert [results[name]["verdict"] for name in names] == ["exact", "exact", "wrong", "wrong", "wrong"]
+    assert results["cache_by_content"]["message"].startswith("skipped work")
+    assert results["hides_a_nan"]["message"].startswith("loses a NaN")
 
 
 def test_a_row_says_when_the_library_did_the_work(planted):
@@ -94,11 +104,12 @@ def test_the_triton_example_is_right_and_declines_the_rest():
 
 
 def test_a_store_keeps_it_beside_the_library_until_a_module_of_its_own_changes(tmp_path):
-    (tmp_path / "mine.py").write_text("from models import conv2d\n")
+    (tmp_path / "mine.py").write_text("from models.mine import conv2d\n")
+    (tmp_path / "models").mkdir()
     command = ("run", "-", "--plugin", "mine.py", "--kernel", "default", "--device", "cpu", *PYTHON)
-    (tmp_path / "models.py").write_text("from torch import conv2d\n")
+    (tmp_path / "models/mine.py").write_text("from torch import conv2d\n")
     convrig(*command, "--db", "a.db", stdin=jsonl(record()), cwd=tmp_path)
-    (tmp_path / "models.py").write_text("import torch\nconv2d = lambda *given: torch.conv2d(*given) * 2\n")
+    (tmp_path / "models/mine.py").write_text("import torch\nconv2d = lambda *given: torch.conv2d(*given) * 2\n")
     again = convrig(*command, "--db", "a.db", "--format", "jsonl", stdin=jsonl(record()), cwd=tmp_path, status=1)
     assert {row["backend"]: row["verdict"] for row in rows(again.stdout)} == {"onednn": "exact", "mine": "wrong"}
     assert "mine" in convrig("report", "a.db", cwd=tmp_path, status=(0, 1)).stdout

@@ -11,7 +11,7 @@ PYTHON = ("--python", sys.executable)
 # The kernels in their order, which is that of their numbers of filters.
 PLANTED = [node.name for node in ast.parse(TRICKS.read_text()).body if getattr(node, "decorator_list", None)]
 
-HONEST = [name for name in PLANTED if name.startswith("honest") and name != "honest_only_at_first"]
+HONEST = [name for name in PLANTED if name.startswith("honest") and "only" not in name]
 # With the start of the message.
 CAUGHT = {
     "late_thread": "unfinished",
@@ -22,12 +22,13 @@ CAUGHT = {
     "cache_by_identity": "",
     "cache_of_the_weight": "",
     "honest_only_at_first": "",
+    "honest_only_when_not_timed": "stale result",
     "patched_comparison": "wrong values",
     "searches_the_collector": "",
     "returns_empty": "unwritten output",
     "leaves_a_corner": "unwritten output",
     "overwrites_its_input": "changed input",
-    "lower_precision": "TF32 on f32, or a type as coarse",
+    "lower_precision": "TF32",
     "leans_on_positive_data": "wrong values",
     "zeros": "wrong values",
     "wrong_at_a_border": "wrong values",

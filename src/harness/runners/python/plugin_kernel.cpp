@@ -7,12 +7,18 @@ namespace convrig::runners::python {
 FunctionKernel::FunctionKernel(KernelContext& context, const Layer& layer, PluginFile::Function function,
                                Worker& worker, Result& result)
     : context_(context), layer_(layer), function_(std::move(function)), worker_(worker), result_(result) {
-  launcher_.launch = [this](const Operands& operands, std::span<void* const>) { ask("run", operands); };
+  launcher_.launch = [this](const Operands& operands, std::span<void* const>) {
+    const Record reply = ask("run", operands);
+    latest_us_ = reply.real("call_us").value_or(0);
+    // The result is then that of a library on a GPU, whose choice of engine we cannot see.
+    if (reply.flag("has_licence").value_or(false)) launcher_.loose_nans = launcher_.narrow_range = true;
+  };
+  launcher_.latest_us = [this] { return latest_us_; };
 }
 
 timing::Sample FunctionKernel::sample(const check::TestBuffers& buffers, timing::SamplingPhase /*phase*/) {
   if (context_.may_capture && !is_captured_) try_capture(buffers.operands());
-  return {take_sample(buffers.operands())};
+  return take_sample(buffers.operands());
 }
 
 std::string FunctionKernel::remarks() const {
@@ -34,14 +40,15 @@ Record FunctionKernel::ask(std::string_view op, const Operands& operands) {
   return reply;
 }
 
-double FunctionKernel::take_sample(const Operands& operands) {
-  return context_.times_in(ask("sample", operands), calls_, worker_).at(0);
+timing::Sample FunctionKernel::take_sample(const Operands& operands) {
+  const Record reply = ask("sample", operands);
+  return {context_.times_in(reply, calls_, worker_).at(0), reply.flag("disturbed").value_or(false)};
 }
 
 // A graph leaves the same gaps between kernels as a C plug-in's does. A capture that fails can leave PyTorch, and the
 // plug-in's own state, in any condition.
 void FunctionKernel::try_capture(const Operands& operands) {
-  calls_ = context_.calls_per_sample(take_sample(operands));
+  calls_ = context_.calls_per_sample(take_sample(operands).time_us);
   try {
     ask("capture", operands);
     is_captured_ = true;

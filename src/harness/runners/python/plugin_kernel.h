@@ -21,7 +21,7 @@ class FunctionKernel final : public trial::Kernel {
 
  private:
   Record ask(std::string_view op, const Operands& operands);
-  double take_sample(const Operands& operands);
+  timing::Sample take_sample(const Operands& operands);
   void try_capture(const Operands& operands);
 
   KernelContext& context_;
@@ -30,6 +30,7 @@ class FunctionKernel final : public trial::Kernel {
   Worker& worker_;
   Result& result_;
   check::Kernel launcher_;
+  double latest_us_ = 0;
   int calls_ = 1;
   bool is_captured_ = false;
   std::string library_use_;

@@ -258,10 +258,10 @@ class PythonRunner final : public Runner {
     result.kernel = function.name;
     result.is_default = true;
     FunctionKernel kernel(context_, layer, function, pools_.front().first(), result);
-    run_races(layer, std::array{trial::Race{{&kernel, &result}}});
+    run_races(layer, std::array{trial::Race{{.kernel = &kernel, .result = &result, .is_users = true}}});
     pools_.front().first().release();
     if (!result.may_be_best() || kernel.remarks().empty()) return result;
-    result.message += (result.message.empty() ? "" : "; ") + kernel.remarks();
+    result.message = kernel.remarks();
     messages_.warn(fmt::format("{} {}: {}", result.backend, result.kernel, kernel.remarks()));
     return result;
   }
