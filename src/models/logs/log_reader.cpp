@@ -137,12 +137,13 @@ std::vector<LoggedModel> read_model_log(Input& input, Messages& messages) {
     models.push_back({current->scored(messages)});
     current.reset();
   };
-  while (const std::optional<std::string_view> line = input.next_line()) {
-    if (const auto path = text_after(*line, "test_target_device, model_path:")) {
+  while (input.next_line()) {
+    const std::string_view line = input.whole_line();  // The log's own tags, such as [Processing], look like margins.
+    if (const auto path = text_after(line, "test_target_device, model_path:")) {
       note_unanswered();
       unanswered = fmt::format("{}: {}", input.place(), trim(*path));
     }
-    if (const auto verdict = text_after(*line, kVerdictMark)) {
+    if (const auto verdict = text_after(line, kVerdictMark)) {
       unanswered.clear();
       if (current && !contains(*verdict, R"("verdict":"not_comparable")")) {
         finish_model();
@@ -153,9 +154,9 @@ std::vector<LoggedModel> read_model_log(Input& input, Messages& messages) {
       models.back().place = input.place();
       continue;
     }
-    const std::optional<std::string_view> heading = text_after(*line, "[Processing]");
+    const std::optional<std::string_view> heading = text_after(line, "[Processing]");
     if (!heading) {
-      if (current) current->add(*line);
+      if (current) current->add(line);
       continue;
     }
     unanswered.clear();
