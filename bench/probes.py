@@ -16,7 +16,9 @@ ROOT = Path(__file__).resolve().parents[1]
 
 def run(*command: str, stdin: str = "") -> list[dict[str, Any]]:
     start = time.perf_counter()
-    done = subprocess.run([*command, "--format", "jsonl"], input=stdin, stdout=subprocess.PIPE, text=True, check=False)
+    done = subprocess.run([*command, "--format", "jsonl"], input=stdin, capture_output=True, text=True, check=False)
+    if not done.stdout:
+        sys.exit(done.stderr)
     print(f"{time.perf_counter() - start:.1f} s, exit status {done.returncode}", file=sys.stderr)
     return [json.loads(line) for line in done.stdout.splitlines()]
 

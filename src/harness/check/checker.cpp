@@ -48,11 +48,14 @@ std::string beyond_limit(const TestBuffers& buffers, const CheckResult& checked)
                      checked.comparison.limit);
 }
 
-// A kernel that has just missed by `excess` runs on the same data again.
+// A kernel that has just missed runs on the same data again.
 bool is_unsteady(TestBuffers& buffers, const CandidateState& state, const CheckResult& missed) {
   constexpr double kFarLess = 0.01;
-  const auto again = examine(buffers, state, missed.comparison.rule, missed.comparison.limit);
-  return again && again->tally.excess <= kFarLess * missed.tally.excess;
+  for (int call = 0; call < 2 && state.in_play(); ++call) {
+    const auto again = examine(buffers, state, missed.comparison.rule, missed.comparison.limit);
+    if (again && again->tally.excess <= kFarLess * missed.tally.excess) return true;
+  }
+  return false;
 }
 
 std::string on_some_calls(const std::string& place) { return "wrong values on some calls and not on others: " + place; }
@@ -94,8 +97,7 @@ void on_reals(TestBuffers& buffers, CandidateState& state) {
   state.result->max_error = excess;
   if (checked->tally.misses > 0) {
     const std::string place = beyond_limit(buffers, *checked);
-    if (state.matches_on_integers && is_unsteady(buffers, state, *checked))
-      return condemn(*state.result, on_some_calls(place));
+    if (is_unsteady(buffers, state, *checked)) return condemn(*state.result, on_some_calls(place));
     if (state.in_play() && state.matches_on_integers && excess > 1 && keeps_first_data(buffers, state))
       return condemn(*state.result, "stale data: it is right only on the first inputs that it saw: " + place);
     if (!state.in_play()) return;

@@ -152,8 +152,10 @@ void race(std::span<Candidate> candidates, const StoppingCriterion& criterion) {
   std::vector<double> bests_us(sets.size());
   std::ranges::transform(sets, bests_us.begin(), &SampleSet::best);
   measure_afresh(finalists, criterion);
-  for (size_t i = 0; i < sets.size() && sets.size() > 1; ++i) {
-    if (sets[i].candidate->always_final) measure_again_if_slowed(sets[i], bests_us[i], criterion);
+  // If the winner was disturbed too, the machine is busy, and a second try would fare no better.
+  const bool is_calm = winner != nullptr && !winner->failed && !winner->timing().disturbed;
+  for (size_t i = 0; i < sets.size() && is_calm; ++i) {
+    if (sets[i].candidate->always_final && sets.size() > 1) measure_again_if_slowed(sets[i], bests_us[i], criterion);
   }
   for (SampleSet* leader = fastest_of(all); leader != nullptr && !leader->measured_afresh; leader = fastest_of(all)) {
     measure_afresh({leader}, criterion);

@@ -39,7 +39,9 @@ SliceTime time_on(OnSlice& slice, const Candidate& part, double enough_us) {
   SliceTime time;
   noting_failure(*part.result, [&] {
     for (int i = 0; i < kLaunches && time.least_us > enough_us; ++i) {
-      const double time_us = check::timed_launch(slice.buffers(), part.kernel->launcher());
+      // On a GPU a bare launch's time includes the host's work, which a sample's does not.
+      const double time_us = i == 0 ? check::timed_launch(slice.buffers(), part.kernel->launcher())
+                                    : part.kernel->sample(slice.buffers(), timing::SamplingPhase::racing).time_us;
       time.most_us = std::min(time.most_us, time_us);
       time.least_us = std::min(time.least_us, std::max(0.0, time_us - part.kernel->latest_wait_us()));
       if (i > 0 && enough_us > 0 && time.least_us > kFarBeyond * enough_us) break;

@@ -21,7 +21,7 @@ class Kernel {
   virtual std::optional<double> first_sample_us() const { return std::nullopt; }
   /// The time of its quickest launch so far, if launches are timed.
   virtual std::optional<double> quickest_launch_us() const { return std::nullopt; }
-  /// How much of its latest launch's time may have been spent waiting for a processor.
+  /// How much of the time of its latest launch or sample may have been spent waiting for a processor.
   virtual double latest_wait_us() const { return 0; }
   /// The same kernel, built for one of the context's slices. Null if there is none.
   virtual Kernel* on_slice(size_t /*slice*/) { return nullptr; }

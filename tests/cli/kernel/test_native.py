@@ -15,10 +15,11 @@ without_gpu = pytest.mark.skipif(Path("/dev/nvidiactl").exists(), reason="a GPU 
 DEPTHWISE = record(dtype="bf16", layout="nhwc", c=8, k=8, groups=8)
 
 
-def run_emulated(problems, *flags, multiprocessors=132, status=0):
+def run_emulated(problems, *flags, multiprocessors=132, status=0, probes="off"):
     plugin = ("--plugin", BUILD / "test-plugins" / "native_emulated.so", "--backend", "emulated", "--device", "cpu")
-    size = {"CONVRIG_TEST_MULTIPROCESSORS": str(multiprocessors)}
-    done = convrig("run", "-", *plugin, "--format", "jsonl", *flags, stdin=jsonl(*problems), env=size, status=status)
+    # Emulation is slow, so only one test has the probes.
+    env = {"CONVRIG_TEST_MULTIPROCESSORS": str(multiprocessors), "CONVRIG_PROBES": probes}
+    done = convrig("run", "-", *plugin, "--format", "jsonl", *flags, stdin=jsonl(*problems), env=env, status=status)
     return rows(done.stdout)
 
 
@@ -75,7 +76,7 @@ def test_every_family_applies_an_epilogue_itself():
         record(dir="bwd_weight", c=3, k=3, groups=3, input=[40, 9], filter=[7, 7], **tail),
         record(dir="bwd_weight", c=4, k=4, groups=4, input=[5, 9, 8], stride=[2, 1, 2], **tail),
     ]
-    found = run_emulated(layers, "--fused", "--kernel", "default")
+    found = run_emulated(layers, "--fused", "--kernel", "default", probes="brief")
     assert_all_exact(found, len(layers))
     assert not any(one["kernel"].endswith("@unfused") for one in found)
 

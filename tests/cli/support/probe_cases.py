@@ -11,7 +11,7 @@ KINDS = {
     "nan": "loses (a NaN|an infinity)|carries a NaN into another image",
     "narrow": "TF32 on f32, or a 16-bit type",
     "stale": "stale data",
-    "later": "wrong values on (some calls|a later call)|.* after its timing runs",
+    "later": "wrong values",
     "skips": "skipped work",
     "early": "unfinished work",
 }
@@ -66,4 +66,5 @@ def assert_each_kind_of_fault_is_named(device):
     found = run_subtle(device, PROBLEMS)
     assert len(found) == 32 * len(PROBLEMS)
     assert not surprises(found), "\n".join(surprises(found))
+    assert all("a later call" in row["message"] for row in found if row["kernel"] == "later_after_60_calls")
     assert [row["kernel"] in NOTES or row["dir"] != "fwd" for row in found if row["best"]] == [True] * len(PROBLEMS)
