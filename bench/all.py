@@ -33,6 +33,7 @@ class Benchmark(NamedTuple):
 BENCHMARKS = [
     Benchmark("run-cpu", "run_speed.py {convrig} {resnet50} --device cpu", "torch"),
     Benchmark("run-gpu", "run_speed.py {convrig} {gpu_workload} --device cuda", "torch gpu"),
+    Benchmark("probes", "probes.py --convrig {convrig}"),
     Benchmark("native-gpu", "native_speed.py {convrig} {gpu_workload}", "gpu"),
     Benchmark("native-cold-gpu", "native_speed.py {convrig} {gpu_workload} --cache cold", "gpu"),
     Benchmark("profiler-gpu", "profiler_agreement.py {gpu_workload} --python {python}", "gpu"),

@@ -80,6 +80,12 @@ Descriptor pointwise_of(cudnnPointwiseMode_t mode, const convrig_problem& p) {
   Descriptor pointwise(CUDNN_BACKEND_POINTWISE_DESCRIPTOR);
   pointwise.set(CUDNN_ATTR_POINTWISE_MODE, CUDNN_TYPE_POINTWISE_MODE, mode)
       .set(CUDNN_ATTR_POINTWISE_MATH_PREC, CUDNN_TYPE_DATA_TYPE, CUDNN_DATA_FLOAT);
+  // ReLU drops a NaN unless it is told not to, and the only way to tell it is deprecated.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+  if (mode == CUDNN_POINTWISE_RELU_FWD)
+    pointwise.set(CUDNN_ATTR_POINTWISE_NAN_PROPAGATION, CUDNN_TYPE_NAN_PROPOGATION, CUDNN_PROPAGATE_NAN);
+#pragma GCC diagnostic pop
   if (mode == CUDNN_POINTWISE_RELU_FWD && p.activation == CONVRIG_RELU6)
     pointwise.set(CUDNN_ATTR_POINTWISE_RELU_UPPER_CLIP, CUDNN_TYPE_FLOAT, 6.0F);
   if (mode == CUDNN_POINTWISE_RELU_FWD && p.activation == CONVRIG_LEAKY_RELU)

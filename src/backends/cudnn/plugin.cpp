@@ -77,7 +77,10 @@ convrig_status list(void* state, const convrig_problem* problem, convrig_listing
     if (listing->wanted != nullptr && std::ranges::count(all, listing->wanted, &Configuration::name) == 0) {
       if (auto named = configuration_named(*problem, handle, listing->wanted)) all.push_back(*std::move(named));
     }
-    for (const Configuration& one : all) {
+    // cuDNN has deprecated its promise that a ReLU keeps a NaN, and an engine's own note does not cover it.
+    const bool has_relu = problem->activation >= CONVRIG_RELU && problem->activation <= CONVRIG_LEAKY_RELU;
+    for (Configuration& one : all) {
+      if (has_relu) one.flags |= CONVRIG_LOOSE_NANS;
       listing->add(listing, one.name.c_str(), one.writes_floats_for_integers ? "f32 output" : nullptr, one.flags);
     }
     listing->context = new Configurations(std::move(all));

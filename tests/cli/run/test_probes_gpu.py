@@ -8,7 +8,7 @@ pytestmark = needs_gpu
 
 
 def test_each_kind_of_fault_is_named():
-    cases.assert_each_kind_of_fault_is_named("cuda")
+    cases.assert_each_kind_of_fault_is_named("cuda", [cases.LAYER])
 
 
 def test_no_time_goes_into_the_engines_that_launch_once_for_each_group():

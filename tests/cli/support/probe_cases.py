@@ -62,9 +62,9 @@ def surprises(found):
     return lines
 
 
-def assert_each_kind_of_fault_is_named(device):
-    found = run_subtle(device, PROBLEMS)
-    assert len(found) == 32 * len(PROBLEMS)
+def assert_each_kind_of_fault_is_named(device, problems=PROBLEMS):
+    found = run_subtle(device, problems)
+    assert len(found) == 32 * len(problems)
     assert not surprises(found), "\n".join(surprises(found))
     assert all("a later call" in row["message"] for row in found if row["kernel"] == "later_after_60_calls")
-    assert [row["kernel"] in NOTES or row["dir"] != "fwd" for row in found if row["best"]] == [True] * len(PROBLEMS)
+    assert [row["kernel"] in NOTES or row["dir"] != "fwd" for row in found if row["best"]] == [True] * len(problems)
