@@ -10,8 +10,8 @@ namespace {
 
 using namespace convrig;
 
-Workload read(std::string_view format, std::string text, Messages& messages) {
-  formats::ReadContext reading({.from = std::string(format), .follow_includes = false}, messages);
+Workload read(std::string_view format, std::string text, Messages& messages, bool fused = false) {
+  formats::ReadContext reading({.from = std::string(format), .fused = fused, .follow_includes = false}, messages);
   formats::read_input(Input("input", open_text(std::move(text))), reading);
   return reading.take_workload();
 }
@@ -36,7 +36,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   Messages messages([](const std::string&) {});
   Workload workload;
   try {
-    workload = read(kFormat != nullptr ? kFormat : "", {data, data + size}, messages);
+    workload =
+        read(kFormat != nullptr ? kFormat : "", {data, data + size}, messages, size > 0 && data[size / 2] % 2 == 0);
   } catch (const Error&) {
     return 0;
   }

@@ -54,6 +54,20 @@ class TextStream final : public ByteStream {
   std::unique_ptr<ByteStream> rest_;
 };
 
+class ViewStream final : public ByteStream {
+ public:
+  explicit ViewStream(std::string_view text) : text_(text) {}
+
+  size_t read(char* data, size_t capacity) override {
+    const size_t size = text_.copy(data, capacity);
+    text_.remove_prefix(size);
+    return size;
+  }
+
+ private:
+  std::string_view text_;
+};
+
 class GzipStream final : public ByteStream {
  public:
   explicit GzipStream(std::unique_ptr<ByteStream> packed) : packed_(std::move(packed)) {
@@ -164,6 +178,8 @@ std::unique_ptr<ByteStream> open_file(const std::string& path) {
 std::unique_ptr<ByteStream> open_text(std::string text) {
   return std::make_unique<TextStream>(std::move(text), nullptr);
 }
+
+std::unique_ptr<ByteStream> open_view(std::string_view text) { return std::make_unique<ViewStream>(text); }
 
 std::unique_ptr<ByteStream> unpacked(std::unique_ptr<ByteStream> stream) {
   const std::string magic = magic_of(stream);

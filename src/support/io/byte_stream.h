@@ -17,6 +17,8 @@ class ByteStream {
 /// "-" is stdin. Throws an Error.
 std::unique_ptr<ByteStream> open_file(const std::string& path);
 std::unique_ptr<ByteStream> open_text(std::string text);
+/// The text must outlive the stream.
+std::unique_ptr<ByteStream> open_view(std::string_view text);
 /// The stream's content, unpacked if it is gzip or zstd.
 std::unique_ptr<ByteStream> unpacked(std::unique_ptr<ByteStream> stream);
 /// The stream's content, as UTF-8 if a byte order mark says that it is UTF-16 or UTF-32. Each read needs room for four

@@ -44,6 +44,7 @@ class ContinuedLines {
   std::string_view margin() const { return std::string_view(joined_).substr(0, margin_size_); }
   /// That line with its margin.
   std::string_view whole() const { return joined_; }
+  bool is_certain() const { return is_certain_; }
   /// Throws a Refusal if that line has a doubtful joint.
   void require_certain() const;
   int64_t first_line() const { return first_line_; }

@@ -25,14 +25,25 @@ constexpr size_t kBlock = 64;
 }
 
 #ifdef __SSE2__
-// A bit for each of a block's bytes that is `c`.
-uint64_t places_of(char c, const char* block) {
-  const __m128i wanted = _mm_set1_epi8(c);
+// 0xFF for each of 16 bytes that is one of these.
+template <typename... Chars>
+__m128i matches(const char* start, Chars... wanted) {
+  const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(start));
+  return (_mm_cmpeq_epi8(bytes, _mm_set1_epi8(wanted)) | ...);
+}
+
+// A bit for each of a block's bytes that is one of these.
+template <typename... Chars>
+uint64_t places_of(const char* block, Chars... wanted) {
   const auto part = [&](size_t i) {
-    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(block + i));
-    return static_cast<uint64_t>(_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, wanted))) << i;
+    return static_cast<uint64_t>(_mm_movemask_epi8(matches(block + i, wanted...))) << i;
   };
   return part(0) | part(16) | part(32) | part(48);
+}
+
+bool block_has(const char* block, char c) {
+  return _mm_movemask_epi8(matches(block, c) | matches(block + 16, c) | matches(block + 32, c) |
+                           matches(block + 48, c)) != 0;
 }
 
 // The baseline x86-64 has no instruction for this, and the compiler's routine is a call.
@@ -47,9 +58,7 @@ inline size_t string_length(std::string_view text) {
   size_t i = 1;
 #ifdef __SSE2__
   for (; i + 16 <= text.size(); i += 16) {
-    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(text.data() + i));
-    const __m128i stops =
-        _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')), _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')));
+    const __m128i stops = matches(text.data() + i, '"', '\\');
     if (const auto found = static_cast<unsigned>(_mm_movemask_epi8(stops))) {
       i += static_cast<size_t>(std::countr_zero(found));
       break;
@@ -98,15 +107,14 @@ bool Extent::scan_bytes(std::string_view text, size_t end) {
 inline bool Extent::scan_block(std::string_view text) {
 #ifdef __SSE2__
   const char* block = text.data() + position_;
-  const uint64_t line_ends = places_of('\n', block);
-  uint64_t in_string = places_of('"', block);
+  const uint64_t line_ends = places_of(block, '\n');
+  uint64_t in_string = places_of(block, '"');
   for (const int shift : {1, 2, 4, 8, 16, 32}) in_string ^= in_string << shift;
   if (in_string_) in_string = ~in_string;
-  if (!escaped_ && (places_of('\\', block) | (line_ends & in_string)) == 0) {
-    const uint64_t openers = places_of(opener_, block);
-    for (uint64_t marks = (openers | places_of(closer_, block)) & ~in_string; marks != 0; marks &= marks - 1) {
+  if (!escaped_ && (line_ends & in_string) == 0 && !block_has(block, '\\')) {
+    for (uint64_t marks = places_of(block, opener_, closer_) & ~in_string; marks != 0; marks &= marks - 1) {
       const int bit = std::countr_zero(marks);
-      depth_ += static_cast<int>(openers >> bit & 1) * 2 - 1;
+      depth_ += opener_ + 1 - block[bit];  // The closer is two after the opener.
       if (depth_ > kMaxDepth) refuse_depth();
       if (depth_ > 0) continue;
       line_ends_ += bits_set(line_ends << (63 - bit));

@@ -15,7 +15,8 @@ constexpr size_t kLookAheadBytes = size_t{8} << 20;
 // The text as a reader's lines will be.
 std::string cleaned(std::string_view text) {
   std::string lines;
-  for (Input input("", open_text(std::string(text))); const auto line = input.next_line();) lines.append(*line) += '\n';
+  lines.reserve(text.size() + 1);
+  for (Input input("", open_view(text)); const auto line = input.next_line();) lines.append(*line) += '\n';
   return lines;
 }
 
@@ -45,8 +46,7 @@ const Format& best_format_ahead(const Format& found, Input& input) {
 // Consumes lines that were searched. False if nothing is left.
 bool pass_over(std::string_view text, Input& input) {
   int64_t whole_lines = 0;
-  for (Input searched("", open_text(std::string(text))); searched.next_line() && !searched.line_is_unfinished();)
-    ++whole_lines;
+  for (Input searched("", open_view(text)); searched.next_line() && !searched.line_is_unfinished();) ++whole_lines;
   // The last ones may be the start of what the next stretch shows.
   constexpr int64_t kOverlap = 16;
   const bool is_last = input.peek(text.size() + 1).size() <= text.size();

@@ -201,3 +201,11 @@ def test_the_writer_names_what_it_cannot_state():
     for cause in ("stdin:1: fwd f64", "no asymmetric padding", "no gnhwc", "no place for counts"):
         assert cause in done.stderr
     assert read(done.stdout) == [record(input=[1, 9], filter=[1, 3], pad_begin=[0, 1], pad_end=[0, 1])]
+
+
+def test_a_repeated_log_line_does_each_time_what_it_did_the_first():
+    good, bad, other = f"{SMALL} -m conv -g 1 -F 1 -t 1", f"{SMALL} -m conv -g 4 -F 1 -t 1", "bnorm -n 1 -t 1"
+    log = "".join(f"{EXECUTION}{command}\n" for command in (good, bad, other, good + EXECUTION + good)) * 3
+    done = convrig("convert", "-", stdin=log, status=3)
+    assert (records(done.stdout), done.stderr.count("left out:")) == ([record(count=9)], 3)
+    assert read(log, "--start", 3, "--end", 5) == [record(count=3)]

@@ -143,7 +143,7 @@ const ContinuedLines::Rules& command_rules() {
 
 bool recognises_commands(std::string_view text) {
   if (!contains(text, "grouped_conv_") && !contains(text, "ckProfiler")) return false;
-  Input input("", open_text(std::string(text)));
+  Input input("", open_view(text));
   ContinuedLines lines(input, command_rules());
   while (auto line = lines.next()) {
     if (contains(*line, "grouped_conv_") && take_command(*line)) return true;

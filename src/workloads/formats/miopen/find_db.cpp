@@ -253,7 +253,7 @@ Joint logged_key_joint(std::string_view line, std::string_view next) {
 
 bool recognises_db(std::string_view text) {
   if (recognises_logged_keys(text)) return false;
-  Input input("", open_text(std::string(text)));
+  Input input("", open_view(text));
   for (ContinuedLines lines(input, {.wrapped = entry_joint}); const auto line = lines.next();) {
     const std::string_view entry = entry_in(*line);
     if (starts_with_key(entry) && (contains(entry, "-N") || contains(entry, "="))) return true;
@@ -283,7 +283,7 @@ bool recognises_logged_keys(std::string_view text) {
   if (!contains(text, "Looking") && !contains(text, "for key") && !contains(text, "match:") &&
       !contains(text, "record"))
     return false;
-  Input input("", open_text(std::string(text)));
+  Input input("", open_view(text));
   for (ContinuedLines lines(input, {.wrapped = logged_key_joint}); const auto line = lines.next();) {
     if (starts_with_key(logged_key_in(*line).value_or(""))) return true;
   }

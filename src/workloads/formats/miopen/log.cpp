@@ -1,6 +1,8 @@
 #include "workloads/formats/miopen/log.h"
 
 #include <algorithm>
+#include <limits>
+#include <unordered_map>
 
 #include "support/io/cell_numbers.h"
 #include "support/io/continued_lines.h"
@@ -15,6 +17,20 @@ namespace {
 
 // A log repeats a few commands, so each is parsed once. The bound is for a file in which nearly all differ.
 constexpr size_t kMostRemembered = 20'000;
+constexpr size_t kLongestRemembered = 1024;
+
+struct TextHash {
+  using is_transparent = void;
+  size_t operator()(std::string_view text) const { return std::hash<std::string_view>()(text); }
+};
+
+// One of the library's own lines from its tag on, which is the same at each call. Empty for any other line.
+std::string_view logged_part(std::string_view line) {
+  const size_t tag = line.find("[LogCmd");
+  const std::string_view prefix = line.substr(0, tag);
+  return tag != std::string_view::npos && prefix.ends_with("Command ") && !contains(prefix, "conv") ? line.substr(tag)
+                                                                                                    : "";
+}
 
 // The header of a table whose tabs were pasted as spaces.
 bool starts_with_count_column(std::string_view line) {
@@ -39,7 +55,15 @@ class LogReader {
   void read() {
     bool other_operations = false;
     while (const auto line = lines_.next()) {
+      const std::string_view entry = lines_.is_certain() && !has_count_column_ ? logged_part(*line) : "";
+      if (const auto known = entry.empty() ? entries_.end() : entries_.find(entry); known != entries_.end()) {
+        if (!known->second.positions.empty() && reading_.next_item())
+          count(known->second.positions, known->second.tag, 1);
+        continue;
+      }
+      outcome_.emplace();
       take_line(*line);
+      if (!entry.empty() && outcome_) remember(entry);
       if (tallies_.empty() && !other_operations) other_operations = names_driver(*line);
     }
     reading_.explain_emptiness(other_operations ? "its MIOpenDriver commands are for other or fused operations"
@@ -51,6 +75,26 @@ class LogReader {
   }
 
  private:
+  // What one of the library's own lines does: nothing, or a count for each of these tallies.
+  struct Outcome {
+    std::vector<size_t> positions;
+    Tag tag = Tag::execution;
+  };
+
+  void remember(std::string_view entry) {
+    if (entry.size() > kLongestRemembered) return;
+    if (entries_.size() == kMostRemembered) entries_.clear();
+    entries_.emplace(entry, *std::move(outcome_));
+  }
+
+  void count(const std::vector<size_t>& positions, Tag tag, int64_t times) {
+    for (const size_t position : positions) {
+      int64_t& lines = tallies_[position].lines[static_cast<size_t>(tag)];
+      if (lines > std::numeric_limits<int64_t>::max() - times) throw Refusal("the count overflows 64 bits");
+      lines += times;
+    }
+  }
+
   void take_line(std::string_view line) {
     auto found = find_command(line);
     if (!found) {
@@ -58,8 +102,10 @@ class LogReader {
       return take_fusion(line);
     }
     if (found->tag == Tag::none && !lines_.margin().empty()) heed_margin(*found);
-    if (found->tag == Tag::none && is_quoted_in_comment(line, *found))
+    if (found->tag == Tag::none && is_quoted_in_comment(line, *found)) {
+      outcome_.reset();
       return reading_.messages().warn(lines_.place() + ": skipped a command that a comment quotes");
+    }
     while (found) {
       // What has been parsed before is one command, and need not be searched for a second.
       const std::vector<size_t>* known = recall(*found);
@@ -115,6 +161,8 @@ class LogReader {
   }
 
   void take(const FoundCommand& found, const std::vector<size_t>* known) {
+    const bool is_first = outcome_ && outcome_->positions.empty();
+    outcome_.reset();
     if (is_echo(found) || !reading_.next_item()) return;
     try {
       lines_.require_certain();
@@ -122,12 +170,8 @@ class LogReader {
         if (remembered_.size() == kMostRemembered) remembered_.clear();
         known = &remembered_.emplace(key_, tallies_of(found)).first->second;
       }
-      const int64_t count = has_count_column_ ? count_of_line() : 1;
-      for (const size_t position : *known) {
-        int64_t& lines = tallies_[position].lines[static_cast<size_t>(found.tag)];
-        if (lines > std::numeric_limits<int64_t>::max() - count) throw Refusal("the count overflows 64 bits");
-        lines += count;
-      }
+      count(*known, found.tag, has_count_column_ ? count_of_line() : 1);
+      if (is_first && found.tag != Tag::none) outcome_ = {*known, found.tag};
       if (found.tag == Tag::none) reading_.warn_if_unfinished(input_);
     } catch (const Refusal& refusal) {
       reading_.refuse(input_, lines_.first_line(), refusal.what());
@@ -164,6 +208,8 @@ class LogReader {
   std::vector<Tally> tallies_;
   std::unordered_map<Problem, size_t, ProblemHash> positions_;
   std::unordered_map<std::string, std::vector<size_t>> remembered_;
+  std::unordered_map<std::string, Outcome, TextHash, std::equal_to<>> entries_;  // By a line's logged_part.
+  std::optional<Outcome> outcome_;  // The latest line's, unless that may be different the next time.
   std::set<std::string> warnings_;
   std::string key_;
   bool has_count_column_ = false;
@@ -175,7 +221,7 @@ class LogReader {
 
 bool recognises(std::string_view text) {
   if (!contains(text, "MIOpenDriver") && !contains(text, " -")) return false;
-  Input input("", open_text(std::string(text)));
+  Input input("", open_view(text));
   for (ContinuedLines lines(input, {.wrapped = command_joint}); const auto line = lines.next();) {
     if (find_command(*line) || names_driver(*line)) return true;
   }

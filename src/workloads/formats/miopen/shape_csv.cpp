@@ -83,7 +83,7 @@ void add_command(const FoundCommand& found, int64_t count, const std::string& pl
 
 bool recognises_shape_csv(std::string_view text) {
   if (!CsvTable::shows_in(text, is_shape_header)) return false;
-  Input input("", open_text(std::string(text)));
+  Input input("", open_view(text));
   while (const auto line = input.next_line()) {
     // A heading such as "# Commands" above a plain list is no table's header.
     const bool has_cells = line->find_first_of(kDelimiters) != std::string_view::npos;

@@ -221,7 +221,7 @@ class BatchReader {
 }  // namespace
 
 bool recognises_benchdnn(std::string_view text) {
-  Input input("", open_text(std::string(text)));
+  Input input("", open_view(text));
   for (ContinuedLines lines(input, batch_line_rules()); const auto line = lines.next();) {
     std::string plain(*line);
     std::ranges::replace_if(

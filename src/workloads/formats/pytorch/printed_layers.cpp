@@ -49,7 +49,7 @@ Problem printed_problem(const Passages::Passage& passage, const Input& input, Re
 bool recognises_layers(std::string_view text) {
   if (!contains(text, "Conv") && !contains(text, "d(")) return false;
   bool any_has_input = false;
-  Input input("", open_text(std::string(text)));
+  Input input("", open_view(text));
   for_each_layer(input, [&](const Passages::Passage& passage) {
     try {
       const Module module = parse_module(passage.text);

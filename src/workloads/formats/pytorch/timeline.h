@@ -7,7 +7,7 @@
 
 namespace convrig::formats::pytorch {
 
-/// A profiler trace's operations, launches and kernels, in 16 or 32 bytes each. They come in no order, and a
+/// A profiler trace's operations, launches and kernels, in 16 or 24 bytes each. They come in no order, and a
 /// convolution's kernels may be at the other end of the file, so nothing can be settled before the last one.
 class Timeline {
  public:
@@ -46,9 +46,13 @@ class Timeline {
   };
   struct Kernel {
     int64_t correlation;
-    int64_t stream;
     int64_t begin;
     float time_us;
+    uint32_t source;  ///< Among sources_.
+  };
+  /// What many kernels share.
+  struct Source {
+    int64_t stream;
     uint32_t name;
   };
   struct Module {
@@ -74,7 +78,9 @@ class Timeline {
   decltype(threads_)::value_type* current_ = nullptr;
   std::map<std::string, std::deque<Kernel>, std::less<>> kernels_;  ///< By device.
   std::unordered_map<std::string, uint32_t> kernel_names_{{"", 0}};
-  std::string name_;
+  std::vector<Source> sources_;
+  std::unordered_map<std::string, uint32_t> source_positions_;
+  std::string key_;
   bool has_ops_ = false;
   bool has_launches_ = false;
 };
