@@ -61,6 +61,7 @@ inline size_t string_length(std::string_view text) {
     const __m128i stops = matches(text.data() + i, '"', '\\');
     if (const auto found = static_cast<unsigned>(_mm_movemask_epi8(stops))) {
       i += static_cast<size_t>(std::countr_zero(found));
+      if (text[i] == '"') return i + 1;
       break;
     }
   }
@@ -73,10 +74,13 @@ inline size_t string_length(std::string_view text) {
 
 [[gnu::noinline]] size_t container_length(std::string_view text) { return Extent(text[0]).find_end(text); }
 
-void skip_past(char separator, std::string_view& text) {
-  size_t i = 0;
-  while (i < text.size() && (static_cast<unsigned char>(text[i]) <= ' ' || text[i] == separator)) ++i;
-  text.remove_prefix(i);
+std::string_view past(char separator, std::string_view text) {
+  const char* at = text.data();
+  const char* const end = at + text.size();
+  // Nearly always there is the separator, one space and then the next item.
+  if (end - at > 2 && at[0] == separator && at[1] == ' ' && at[2] > ' ' && at[2] != separator) return {at + 2, end};
+  while (at < end && (static_cast<unsigned char>(*at) <= ' ' || *at == separator)) ++at;
+  return {at, end};
 }
 
 }  // namespace
@@ -142,6 +146,7 @@ size_t value_length(std::string_view text) {
   if (text[0] == '"') return string_length(text);
   if (text[0] == '{' || text[0] == '[') return container_length(text);
   for (size_t i = 0; i < text.size(); ++i) {
+    if (is_digit(text[i])) continue;
     if (text[i] <= ' ' || text[i] == ',' || text[i] == '}' || text[i] == ']') return i;
   }
   return 0;
@@ -152,17 +157,20 @@ Cursor::Cursor(std::string_view container) : is_object_(container.starts_with('{
 }
 
 [[gnu::flatten]] bool Cursor::next() {
-  if (at_value_) rest_.remove_prefix(value().size());
+  std::string_view rest = rest_;
+  if (at_value_) rest.remove_prefix(value().size());
   value_length_ = 0;
-  skip_past(',', rest_);
-  at_value_ = !rest_.empty() && rest_[0] != (is_object_ ? '}' : ']');
-  if (!at_value_ || !is_object_) return at_value_;
-  const size_t length = rest_[0] == '"' ? string_length(rest_) : 0;
-  if (length == 0) refuse_syntax(rest_);
-  key_ = {rest_.data() + 1, length - 2};
-  rest_.remove_prefix(length);
-  skip_past(':', rest_);
-  return true;
+  rest = past(',', rest);
+  at_value_ = !rest.empty() && rest[0] != (is_object_ ? '}' : ']');
+  if (at_value_ && is_object_) {
+    const size_t length = rest[0] == '"' ? string_length(rest) : 0;
+    if (length == 0) refuse_syntax(rest);
+    key_ = {rest.data() + 1, length - 2};
+    rest.remove_prefix(length);
+    rest = past(':', rest);
+  }
+  rest_ = rest;
+  return at_value_;
 }
 
 [[gnu::flatten]] std::string_view Cursor::value() {

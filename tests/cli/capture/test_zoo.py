@@ -133,8 +133,8 @@ def test_a_misspelt_name_gets_a_suggestion(typed, meant, tmp_path):
     assert f"did you mean {meant}" in convrig("convert", typed, "--python", tmp_path, status=2).stderr
 
 
-def test_a_name_like_no_model_is_a_missing_file():
-    assert "No such file" in convrig("convert", "workload", "--python", sys.executable, status=2).stderr
+def test_a_name_like_no_model_is_a_missing_file(tmp_path):
+    assert "No such file" in convrig("convert", "workload", "--python", tmp_path, status=2).stderr
     assert "PyTorch" not in convrig("convert", "workload.jsonl", status=2).stderr
 
 
@@ -151,10 +151,9 @@ def test_any_other_model_is_a_source_as_it_is_in_capture():
         "--to",
         "jsonl",
     ]
-    source = convrig("convert", "convnext_tiny", *flags).stdout
-    assert sorted(source.splitlines()) == sorted(
-        convrig("capture", "--model", "convnext_tiny", *flags).stdout.splitlines()
-    )
+    source = records(convrig("convert", "convnext_tiny", *flags).stdout)
+    captured = records(convrig("capture", "--model", "convnext_tiny", *flags).stdout)
+    assert sorted(source, key=str) == sorted(captured, key=str)
 
 
 def test_a_file_hides_the_model_of_its_name(tmp_path):
