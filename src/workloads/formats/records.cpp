@@ -128,6 +128,10 @@ void csv::read(Input& input, ReadContext& reading) {
         reading.messages().warn(fmt::format("{}: {}", input.name(), hand_made->assumptions()));
       }
     }
+    if (hand_made && sheet::is_total(table.cells())) {
+      reading.messages().warn(table.place() + ": skipped a row of totals");
+      continue;
+    }
     const auto record = [&] {
       if (!hand_made) return sheet::restated_record(table.record(), table.delimiter());
       Record problem = hand_made->problem_record(table.record(), table.delimiter());

@@ -267,6 +267,12 @@ bool Sheet::may_be_square(const Record& problem) const {
   return input != columns_.end() && problem.integers("input").value_or(Record::Integers()).size() == 1;
 }
 
+bool is_total(const Cells& row) {
+  const auto first = std::ranges::find_if(row, [](const std::string& cell) { return !cell.empty(); });
+  return first != row.end() &&
+         contains(" total totals total: subtotal grand_total average ", fmt::format(" {} ", key_of_heading(*first)));
+}
+
 Record restated_record(const Record& row, char delimiter) {
   std::vector<Cell> cells;
   for (const Record::Field& field : row.fields()) cells.push_back({field.key, field.key, false, to_text(field.value)});

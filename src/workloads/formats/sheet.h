@@ -12,6 +12,9 @@ namespace convrig::formats::sheet {
 /// Whether these columns give channels, an input and a filter, and yet are not a problem record's.
 bool is_header(const Cells& keys);
 
+/// Whether the row sums up the ones above it, and so is no layer.
+bool is_total(const Cells& row);
+
 /// A row under a problem record's own keys, as a spreadsheet saved it again. Throws a Refusal.
 Record restated_record(const Record& row, char delimiter);
 

@@ -131,3 +131,9 @@ def test_a_markdown_table_in_a_quotation():
 
 def test_a_name_that_looks_like_a_margin_is_kept():
     assert rows(read("name,c,k,h,w,kernel\n1. [stem] a,4,6,8,8,3\n").stdout)[0]["name"] == "1. [stem] a"
+
+
+def test_a_row_of_totals_is_no_layer():
+    done = read("layer,n,c,k,h,w,kernel,pad\nstem,2,4,6,8,8,3,1\nTotal,2,4,6,8,8,3,1\n")
+    assert records(done.stdout) == [record()]
+    assert "stdin:3: skipped a row of totals" in done.stderr

@@ -48,6 +48,12 @@ struct Tally {
   int64_t count() const { return lines[0] > 0 ? lines[0] : std::max<int64_t>(lines[1], 1); }
 };
 
+// What one of the library's own lines does: nothing, or a count for each of these tallies.
+struct Outcome {
+  std::vector<size_t> positions;
+  Tag tag = Tag::execution;
+};
+
 class LogReader {
  public:
   LogReader(Input& input, ReadContext& reading) : input_(input), reading_(reading) {}
@@ -75,12 +81,6 @@ class LogReader {
   }
 
  private:
-  // What one of the library's own lines does: nothing, or a count for each of these tallies.
-  struct Outcome {
-    std::vector<size_t> positions;
-    Tag tag = Tag::execution;
-  };
-
   void remember(std::string_view entry) {
     if (entry.size() > kLongestRemembered) return;
     if (entries_.size() == kMostRemembered) entries_.clear();

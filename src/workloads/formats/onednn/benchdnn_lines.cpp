@@ -173,7 +173,7 @@ BatchWords table_row(std::string_view line) {
   const auto cases = std::ranges::count_if(row.words, is_case);
   if (cases == 0) return {};
   // The columns may be in any order.
-  if (cases == 1) std::ranges::stable_partition(row.words, std::not_fn(is_case));
+  if (cases == 1) std::stable_partition(row.words.begin(), row.words.end(), std::not_fn(is_case));
   return row;
 }
 

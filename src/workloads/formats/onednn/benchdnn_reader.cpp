@@ -40,7 +40,7 @@ bool path_says_deconv(const fs::path& path) {
 // Output restates a case at each stage, and restates the command that was typed.
 class Cases {
  public:
-  void add(Entry entry, Stage stage) {
+  void add(const Entry& entry, Stage stage) {
     validate(entry.problem);
     const auto [position, is_new] = positions_.try_emplace(entry.problem, rows_.size());
     if (is_new) rows_.push_back({entry});
@@ -167,7 +167,7 @@ class BatchReader {
       entry.name = descriptor.name;
       entry.origin = lines.place();
       entry.problem.epilogue = reading_.kept(entry.problem.epilogue);
-      cases_.add(std::move(entry), stage);
+      cases_.add(entry, stage);
     }
     const bool name_is_closed = word.ends_with('"') && std::count(word.begin(), word.end(), '"') > 1;
     if (!name_is_closed) reading_.warn_if_unfinished(input);

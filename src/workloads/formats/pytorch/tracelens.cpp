@@ -55,7 +55,10 @@ void add_row(const CsvTable& table, const Input& input, ReadContext& reading) {
       has_counts ? parse_integer(plain_number(row.text("name_count"), "name_count"), "name_count") : 1;
   Entry entry{.problem = call.layer, .count = count, .origin = place, .pytorch_op = op};
   if (entry.count < 1) throw Refusal("name_count is {}; it must be at least 1", entry.count);
-  const auto time_us = to_real(replaced(row.text("kernel_time_(\u00B5s)_median"), ",", "."));
+  // The unit between the two has a letter that not every program keeps.
+  const auto time = std::ranges::find_if(
+      keys, [](const std::string& key) { return key.starts_with("kernel_time") && key.ends_with("_median"); });
+  const auto time_us = time != keys.end() ? to_real(replaced(row.text(*time), ",", ".")) : std::nullopt;
   if (time_us > 0) entry.observed = {.time_us = *time_us, .covers_both_gradients = call.directions.size() > 1};
   for (const Direction dir : call.directions) {
     entry.problem.dir = dir;

@@ -268,7 +268,7 @@ class HloReader {
     }
   }
 
-  Problem library_problem(Operation operation, const Attributes& attributes, size_t operands,
+  Problem library_problem(Operation& operation, const Attributes& attributes, size_t operands,
                           const std::string& place) {
     const std::string_view target = attributes["custom_call_target"];
     const std::string_view kind = text_after(target, kTargetPrefix).value_or("");
