@@ -152,6 +152,18 @@ size_t value_length(std::string_view text) {
   return 0;
 }
 
+void require_unwrapped(std::string_view value) {
+  if (!contains(value, "\n")) return;
+  bool in_string = false;
+  for (size_t i = 0; i < value.size(); i += value[i] == '\\' ? 2 : 1) {
+    if (value[i] == '"') in_string = !in_string;
+    if (value[i] != '\n' || i == 0) continue;
+    const std::string_view next = is_digit(value[i - 1]) ? past('\n', value.substr(i)) : "";
+    const bool splits_number = !next.empty() && is_digit(next[0]);
+    if (in_string || splits_number) throw Refusal("a line end splits a word or a number, as if the JSON was wrapped");
+  }
+}
+
 Cursor::Cursor(std::string_view container) : is_object_(container.starts_with('{')) {
   if (is_object_ || container.starts_with('[')) rest_ = container.substr(1);
 }

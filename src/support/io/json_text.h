@@ -38,6 +38,9 @@ class Extent {
 /// The length of the value that starts the text; 0 if there is none, or if it does not end there.
 size_t value_length(std::string_view text);
 
+/// Throws a Refusal if a line end splits a string or a number. A reader would otherwise take a split key for absent.
+void require_unwrapped(std::string_view value);
+
 /// Walks the members of an object or the items of an array, each as its text.
 class Cursor {
  public:

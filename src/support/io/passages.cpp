@@ -56,7 +56,11 @@ void Passages::add(std::string_view line, int64_t number) {
   }
   std::sort(found.begin(), found.end());
   for (const size_t position : found) {
-    if (start_ != std::string::npos && position <= start_) continue;
+    // Marks can overlap, and each passage must hold the whole of its own.
+    const auto covers_it = [&](std::string_view mark) {
+      return position < start_ + mark.size() && std::string_view(text_).substr(start_).starts_with(mark);
+    };
+    if (start_ != std::string::npos && std::ranges::any_of(marks_, covers_it)) continue;
     give(position, true);
     open(position);
   }

@@ -180,3 +180,14 @@ def test_a_log_without_convolutions_names_the_cure(log, cure):
 def test_commands_say_more_than_the_keys_and_layers_far_above_them():
     above = (FOLDER / "miopen-keys" / "layers.log").read_text() + "Conv2d(3, 8, 3) (1, 3, 9, 9)\n" + "epoch\n" * 60_000
     assert records(read(f"{above}MIOpenDriver {CONV} -F 2").stdout) == [record(dir="bwd_data")]
+
+
+@pytest.mark.parametrize(("whole", "split"), [('"strides": [432', '"stri\ndes": [432'), ("[432", "[4\n32")])
+def test_wrapped_json_does_not_lose_a_layout(whole, split):
+    done = read((FOLDER / "replay-ir" / "layers.json").read_text().replace(whole, split), status=(2, 3))
+    assert all(found == record() for found in records(done.stdout))
+
+
+def test_a_wrapped_perf_line():
+    assert records(read(f"perf,cpu,jit,,--conv --dt=f16\n{SIZES},1,2").stdout) == [record(dtype="f16")]
+    assert "may be wrapped" in read(f"perf,cpu,jit,,--conv --dt=\nf16 --mb=1\n{SIZES},1,2", status=2).stderr

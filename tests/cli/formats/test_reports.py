@@ -224,3 +224,8 @@ def test_cudnns_older_fused_call(scale, residual):
     own += ["    mode: type=cudnnActivationMode_t; val=CUDNN_ACTIVATION_RELU (1);"]
     log = "\n".join([heading, *lines[3:18], *(f"i!     {line}" for line in own), lines[-1]])
     assert rows(read(log, "--fused").stdout) == [record(bias=True, activation="relu", **residual)]
+
+
+def test_marks_that_overlap():
+    text = (FOLDER / "stablehlo" / "layers.mlir").read_text()
+    assert read("func.func.func\n" + text).stdout == read(text).stdout

@@ -198,9 +198,14 @@ Joint batch_joint(std::string_view line, std::string_view next) {
   const std::string glued = fmt::format("{}{}", last, first);
   if (const size_t timed = line.find("perf,"); timed != std::string_view::npos) {
     const BatchWords so_far = timed_case(line.substr(timed));
-    const bool has_ended =
-        !so_far.words.empty() && !is_batch_option(so_far.words.back()) && !line.ends_with(so_far.words.back());
-    return has_ended || contains(line, "%") || !contains(next, ",") ? Joint::none : Joint::doubtful;
+    const bool has_case = !so_far.words.empty() && looks_like_descriptor(so_far.words.back());
+    const bool has_ended = has_case
+                               ? !line.ends_with(so_far.words.back()) || !contains(next, ",")
+                               : so_far.words.empty() && std::ranges::any_of(split(line, ','), looks_like_descriptor);
+    if (has_ended || contains(line, "%")) return Joint::none;
+    const bool starts_word = first.starts_with("--") ||
+                             (looks_like_descriptor(first) && has_descriptor_syntax(first.substr(0, first.find(','))));
+    return starts_word && is_sound_option(last.substr(last.find(",--") + 1)) ? Joint::space : Joint::doubtful;
   }
   const bool is_sentence =
       !second.empty() && is_letter(second[0]) && !looks_like_descriptor(second.substr(0, second.find(' ')));

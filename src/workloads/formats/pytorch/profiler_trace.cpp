@@ -90,12 +90,13 @@ TracedCalls::Arguments arguments_in(const InputArrays& arrays) {
 
 struct ProfilerTrace::Event {
   Category category = Category::op;  // A build without Kineto writes none.
-  std::string_view name, pid, tid, ts, dur;
+  std::string_view text, name, pid, tid, ts, dur;
   json::Cursor args{""};
 
   /// False, as soon as that shows, for an event of no interest.
   [[gnu::flatten]] bool read(std::string_view json) {
     constexpr int kWanted = 8;
+    text = json;
     bool is_complete = false;
     int found = 0;
     for (json::Cursor member(json); found < kWanted && member.next(); ++found) {
@@ -129,7 +130,10 @@ void ProfilerTrace::take_op(const Event& event, int64_t line) {
   if (!kind) {
     const InputArrays arrays = arrays_in(event.args);
     key_.assign(event.name).append(arrays.sizes).append(arrays.strides).append(arrays.types).append(arrays.values);
-    kind = calls_.call_kind(event.name, key_, line, [&] { return arguments_in(arrays); });
+    kind = calls_.call_kind(event.name, key_, line, [&] {
+      json::require_unwrapped(event.text);
+      return arguments_in(arrays);
+    });
   }
   timeline_.switch_to(event.pid, event.tid);
   timeline_.add_op(nanoseconds(event.ts), nanoseconds(event.dur), *kind);

@@ -76,6 +76,7 @@ class ReplayReader {
 
  private:
   void add(const std::string& op, std::string_view operation, int64_t line) {
+    json::require_unwrapped(operation);
     const Call call = call_of(op, replay_arguments(json::member(operation, "replay_ir")));
     Entry entry{.problem = call.layer, .origin = input_.place(line), .pytorch_op = op};
     if (const auto count = json::member(operation, "count"); !count.empty()) entry.count = json::to_int(count, "count");
