@@ -56,6 +56,7 @@ def faulty_kernels(owner: Any, fault: Fault) -> Iterator[None]:
 
 
 PLANTED = contextlib.ExitStack()
+FIRST_FILTER: dict[str, str] = {}
 
 
 def plant(fault: str) -> None:
@@ -68,7 +69,8 @@ def plant(fault: str) -> None:
 def compile_with(fault: Fault, model: Any, inputs: Any) -> Any:
     if hasattr(model, "recompile"):  # The graph that torch.compile captured.
         first = next((node for node in model.graph.nodes if CONVOLUTION.search(str(node.target))), None)
-        if first is not None:
+        # A model may come as several graphs. Its first convolution is the one with the filter that was seen first.
+        if first is not None and FIRST_FILTER.setdefault("name", str(first.args[1])) == str(first.args[1]):
             with model.graph.inserting_after(first):
                 faulty = model.graph.call_function(fault, (first, False))
             first.replace_all_uses_with(faulty, delete_user_cb=lambda user: user is not faulty)

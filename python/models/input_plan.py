@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import os
 from dataclasses import dataclass, field, replace
@@ -37,7 +38,7 @@ class InputPlan:
     # PyTorch's rule for floats: nothing is infinite, NaN or beyond 100.
     tamed: bool = False
 
-    @property
+    @functools.cached_property
     def count(self) -> int:
         return math.prod(self.shape)
 

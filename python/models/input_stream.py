@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import zlib
 from collections.abc import Callable
 
@@ -23,13 +24,17 @@ STAND_IN_SPREAD = 0.01
 
 class InputStream:
     def __init__(self, seed: int, states: RandomStates, normals: Normals) -> None:
-        self._random, self._stand_ins = RandomState(seed), RandomState(seed)
+        self._seed, self._random = seed, RandomState(seed)
         self._normals = normals
         self._states = states
         self._crc = self._size = 0
         # The first tensor with values that came out NaN or infinite. GraphNet replaces those by the device's own
         # random numbers, and we by a second stream, which is the same everywhere.
         self.with_stand_ins = ""
+
+    @functools.cached_property
+    def _stand_ins(self) -> RandomState:
+        return RandomState(self._seed)
 
     @property
     def checksum(self) -> str:

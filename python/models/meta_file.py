@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import ast
+import contextlib
+import functools
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -20,6 +23,10 @@ ALIASES = {
     "short": "int16",
 }
 MOST_ELEMENTS = 2**48
+# As GraphNet writes a class. A long value goes on over lines that are indented further, up to its closing bracket.
+PLAIN_ATTRIBUTE = re.compile(r"    ([a-z_]+) = (.+(?:(?:\n {8}.+)+\n    [\])])?)\n")
+PLAIN_CLASS = re.compile(rf"\n*class ([A-Za-z]\w*):\n((?:{PLAIN_ATTRIBUTE.pattern})+)", re.ASCII)
+PLAIN_NAME = re.compile(r'"(\w*)"|\(\s+"(\w*)"\s+\)')
 
 
 @dataclass
@@ -44,6 +51,8 @@ class _FloatCalls(ast.NodeTransformer):
 
 
 def _literal(node: ast.expr) -> Any:
+    if isinstance(node, ast.Constant):
+        return node.value
     try:
         return ast.literal_eval(node)
     except ValueError:
@@ -123,8 +132,31 @@ def _read_class(definition: ast.stmt, text: str, file: str) -> TensorMeta:
     return meta
 
 
+@functools.cache
+def _plain_value(code: str) -> Any:
+    if name := PLAIN_NAME.fullmatch(code):
+        return name[1] or name[2] or ""
+    return _literal(ast.parse(code, mode="eval").body)
+
+
+def _read_plain_classes(text: str, file: str) -> list[TensorMeta]:
+    """Takes half the time of parsing the file, since most values repeat. Raises at whatever is not plain."""
+    metas, position, line = [], 0, 1
+    while found := PLAIN_CLASS.match(text, position):
+        meta = TensorMeta(found[1], f"{file}:{line + text.count(chr(10), position, found.start(1))}")
+        for key, code in PLAIN_ATTRIBUTE.findall(found[2]):
+            _set_attribute(meta, key, _plain_value(code))
+        metas.append(meta)
+        position, line = found.end(), line + found[0].count("\n")
+    if text[position:].strip("\n") or not all(meta.name for meta in metas):
+        raise ValueError
+    return metas
+
+
 def parse_meta_file(text: str, file: str) -> list[TensorMeta]:
     """The classes in file order. A Refusal gives the file and line."""
+    with contextlib.suppress(Refusal, SyntaxError, ValueError, TypeError, OverflowError, RecursionError, MemoryError):
+        return _read_plain_classes(text, file)
     try:
         statements = ast.parse(text, file).body
     except SyntaxError as error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ SIGNED_INTEGERS = ("int8", "int16", "int32", "int64")
 REALS = ("bool", "uint8", *SIGNED_INTEGERS, *FLOATS)
 
 
+@functools.cache
 def stored_as(dtype: str) -> Any:
     """NumPy has no bfloat16, and Paddle too keeps its bits as uint16."""
     return np.dtype("uint16" if dtype == "bfloat16" else dtype)

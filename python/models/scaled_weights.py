@@ -18,7 +18,7 @@ from models.framework import Operands, Tensor, dtype_name
 from models.graph import Graph
 from models.input_plan import InputPlan
 from models.input_stream import InputStream
-from models.scalars import FLOATS, cast, stored_as
+from models.scalars import FLOATS, Array, cast, stored_as
 
 # The centre and the spread of each argument that gets other values. Stored references depend on how `Values` uses them.
 Scales = dict[str, tuple[float, float]]
@@ -38,27 +38,34 @@ JITTER = {"bfloat16": 2.0**-5, "float16": 2.0**-8, "float32": 2.0**-16, "float64
 SHRINKAGE = 0.25
 
 
+@functools.cache
+def noise(seed: int) -> Array:
+    """Uniform, so that a variance stays above zero; with a spread of 1; and twice, so that it can start anywhere."""
+    return np.tile((np.random.RandomState(seed).random_sample(PERIOD) * 2 - 1) * math.sqrt(3), 2)
+
+
+@functools.cache
+def jitter_factors(seed: int, jitter: float) -> Array:
+    return 1 + jitter * (noise(seed)[::-1] - SHRINKAGE)
+
+
 class Values:
     def __init__(self, graph: Graph, seed: int, stream: Callable[[], InputStream]) -> None:
-        self._graph, self._stream = graph, stream
-        # Uniform, so that a variance stays above zero, and with a spread of 1.
-        noise = (np.random.RandomState(seed).random_sample(PERIOD) * 2 - 1) * math.sqrt(3)
-        self._noise = np.concatenate([noise, noise])  # A period can start anywhere.
+        self._graph, self._seed, self._stream = graph, seed, stream
+        self._noise = noise(seed)
 
     def tensor(self, plan: InputPlan, scale: tuple[float, float], jitter: float = 0) -> Tensor:
         return self._graph.framework.tensor(plan.dtype, plan.shape, functools.partial(self._fill, plan, scale, jitter))
 
     def _fill(self, plan: InputPlan, scale: tuple[float, float], jitter: float, buffer: memoryview) -> None:
-        def noise(purpose: str) -> Any:
-            first = zlib.crc32((purpose + plan.name).encode()) % PERIOD
-            return self._noise[first : first + min(plan.count, PERIOD)]
-
-        values = noise("") * scale[1] + scale[0]
+        start, length = zlib.crc32(plan.name.encode()) % PERIOD, min(plan.count, PERIOD)
+        values = self._noise[start : start + length] * scale[1]
+        values += scale[0]
         if jitter:
-            values *= 1 + jitter * (noise("jitter of ") - SHRINKAGE)
-        period = cast(values, plan.dtype)
+            values *= jitter_factors(self._seed, jitter)[start : start + length]
         tensor = np.frombuffer(buffer, stored_as(plan.dtype))
-        for first in range(0, plan.count, PERIOD):
+        tensor[:length] = period = cast(values, plan.dtype)
+        for first in range(PERIOD, plan.count, PERIOD):
             tensor[first : first + PERIOD] = period[: plan.count - first]
 
     def renew(self, tensors: dict[str, Tensor], scales: Scales, jitter: float = 0) -> dict[str, Tensor]:

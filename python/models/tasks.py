@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import math
 import os
@@ -163,7 +164,10 @@ class TimedModel:
 
 
 def run(framework: Framework, request: Request, link: Link) -> None:
+    # Reading a sample makes many objects and no garbage, so the collector would only take time.
+    gc.disable()
     model = TimedModel(framework, request, link)
+    gc.enable()
     outputs = model.first_call()
     if request["late_outputs"]:
         model.time(calls_made=0)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
 import importlib
 import io
@@ -34,11 +35,13 @@ from models.framework import (
 # GraphNet's names for torch.compile's back ends, and the modules that register them.
 BACKENDS = {"xla": ("openxla", "torch_xla"), "tensorrt": ("tensorrt", "torch_tensorrt")}
 DEVICE_LITERAL = re.compile(
-    r"""\bdevice\(\s*(type\s*=\s*)?["'](cuda|cpu)(:\d+)?["'](\s*,\s*index\s*=\s*\d+)?[\s,]*\)"""
+    r"""device(?<!\wdevice)\(\s*(type\s*=\s*)?["'](cuda|cpu)(:\d+)?["'](\s*,\s*index\s*=\s*\d+)?[\s,]*\)"""
 )
 DEVICE_STRING = re.compile(r"""(\bdevice\s*=\s*|\.to\(\s*)["']cuda(:\d+)?["']""")
 
 
+# One type for every tensor's bytes, since making a type for each size is slow.
+WHOLE_MEMORY = ctypes.c_char * 2**48
 NORMS_WITH_STATISTICS = ("native_batch_norm", "_native_batch_norm_legit", "_native_batch_norm_legit_no_training")
 NORMS_OF_LIBRARIES = ("cudnn_batch_norm", "miopen_batch_norm", "_batch_norm_no_update", "_batch_norm_with_update")
 ROLES = {
@@ -121,6 +124,7 @@ class Torch(Framework):
     @staticmethod
     def preload(device: str) -> None:
         importlib.import_module("torch.utils._device")
+        torch.save(torch.empty(1, device="cpu"), io.BytesIO())  # Its first call imports more.
         if device == "meta":
             importlib.import_module("torch._dynamo")  # The shape rules of many operations ask for it.
 
@@ -168,15 +172,18 @@ class Torch(Framework):
     def tensor(self, dtype: str, shape: list[int], fill: Callable[[memoryview], None]) -> Tensor:
         if self.device == "meta" and shape:
             return torch.empty(shape, dtype=getattr(torch, dtype))
-        tensor = torch.empty(shape, dtype=getattr(torch, dtype), device="cpu")
-        fill(self.raw_bytes(tensor))
+        # A model has hundreds of small tensors, and the default device sends each call of PyTorch's through Python.
+        with torch._C.DisableTorchFunction():
+            tensor = torch.empty(shape, dtype=getattr(torch, dtype), device="cpu")
+            size, address = tensor.nbytes, tensor.data_ptr()
+        fill(memoryview(WHOLE_MEMORY.from_address(address)).cast("B")[:size] if size else memoryview(bytearray()))
         # Without weights, scalars stay real, since some decide shapes.
-        return tensor if self.device == "meta" else tensor.to(self._device)
+        return tensor if self.device in ("meta", "cpu") else tensor.to(self._device)
 
     def adapt(self, source: str) -> str:
         place = repr(str(self._device))
         source = DEVICE_LITERAL.sub(lambda found: f"device({place}" + "\n" * found[0].count("\n") + ")", source)
-        return DEVICE_STRING.sub(lambda found: found[1] + place, source)
+        return DEVICE_STRING.sub(lambda found: found[1] + place, source) if "cuda" in source else source
 
     def build(self, namespace: dict[str, Any]) -> Model:
         model: Model = namespace["GraphModule"]().to(self._device).eval()

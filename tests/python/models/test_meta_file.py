@@ -69,3 +69,28 @@ def test_any_cut_is_read_or_refused_with_a_place():
             assert len(parse_meta_file(TEXT[:size], "meta.py")) <= 2
         except Refusal as refusal:
             assert re.match(r"meta\.py:\d", str(refusal))
+
+
+PLAIN = """class A:
+    name = (
+        "long"
+    )
+    shape = [2]
+    std = float("inf")
+    data = [
+        1,
+        -2.5,
+    ]
+
+
+class B:
+    name = "b"
+    shape = [2]
+"""
+
+
+@pytest.mark.parametrize("ending", ["", "    mean = 1; std = 2\n", "\n    mean = 1\n", "    name = 'a' 'b'  # c\n"])
+def test_a_file_as_graphnet_writes_it_is_read_as_any_other(ending):
+    metas = parse_meta_file(PLAIN + ending, "m.py")
+    assert metas == parse_meta_file(PLAIN + ending + "# A comment is not plain.", "m.py")
+    assert [(meta.place, meta.data) for meta in metas] == [("m.py:1", [1, -2.5]), ("m.py:13", None)]
