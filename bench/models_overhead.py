@@ -5,13 +5,18 @@ Run it with a Python that has PyTorch and what GraphNet imports.
 """
 
 import argparse
+import contextlib
+import ctypes
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
+
+PR_SET_CHILD_SUBREAPER = 36
 
 CALL_TIMER = """
 
@@ -33,15 +38,25 @@ GraphModule.forward = _timed(GraphModule.forward)
 """
 
 
-def seconds_outside(label: str, command: list[str], folder: Path, environment: dict[str, str]) -> float:
+def children_time() -> float:
+    """The CPU time of every process that was started, also of those that their parents left behind."""
+    with contextlib.suppress(ChildProcessError):
+        while True:
+            os.wait()
+    return os.times().children_user + os.times().children_system
+
+
+def seconds_outside(
+    label: str, command: list[str], folder: Path, environment: dict[str, str], clock: Callable[[], float]
+) -> float:
     (folder / "calls.txt").write_text("")
     with open(folder / f"{label.replace(' ', '_')}.log", "w") as log:
-        began = time.perf_counter()
+        began = clock()
         subprocess.run(command, cwd=folder, env=environment, stdout=log, stderr=log, check=True)
-        wall = time.perf_counter() - began
+        total = clock() - began
     calls = [float(line) for line in (folder / "calls.txt").read_text().split()]
-    outside = wall - sum(calls)
-    print(f"{label:20} {wall:7.2f} s in all, {sum(calls):7.2f} s in {len(calls)} calls, {outside:6.2f} s outside")
+    outside = total - sum(calls)
+    print(f"{label:20} {total:7.2f} s in all, {sum(calls):7.2f} s in {len(calls)} calls, {outside:6.2f} s outside")
     return outside
 
 
@@ -51,7 +66,12 @@ def main() -> None:
     parser.add_argument("allow_list", type=Path, help="the samples; those outside samples/ are passed over")
     parser.add_argument("--convrig", type=Path, default=Path(__file__).parents[1] / "build/bin/convrig")
     parser.add_argument("--keep", type=Path, help="work in this new folder, and leave the logs and references there")
+    parser.add_argument("--cpu-time", action="store_true", help="count CPU time, which a busy machine changes less")
     arguments = parser.parse_args()
+    clock, timer = time.perf_counter, CALL_TIMER
+    if arguments.cpu_time:
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
+        clock, timer = children_time, CALL_TIMER.replace("perf_counter", "process_time")
 
     environment = os.environ | {
         "PYTHONPATH": str(arguments.graphnet.resolve()),
@@ -64,7 +84,7 @@ def main() -> None:
             if sample.startswith("samples/"):
                 shutil.copytree(arguments.graphnet / sample, folder / sample)
                 with open(folder / sample / "model.py", "a") as model:
-                    model.write(CALL_TIMER)
+                    model.write(timer)
 
         few_calls = ["--compiler", "nope", "--warmup", "1", "--trials", "2"]
         for role, settings in (("reference", few_calls), ("target", [])):
@@ -73,8 +93,8 @@ def main() -> None:
             # GraphNet's target cannot read its own reference where Python gives the processor no name.
             theirs = [sys.executable, "-m", f"graph_net.torch.test_{role}_device", *flags]
             theirs.append("theirs" if role == "reference" else "ours")
-            our_seconds = seconds_outside(f"convrig {role}", ours, folder, environment)
-            their_seconds = seconds_outside(f"GraphNet {role}", theirs, folder, environment)
+            our_seconds = seconds_outside(f"convrig {role}", ours, folder, environment, clock)
+            their_seconds = seconds_outside(f"GraphNet {role}", theirs, folder, environment, clock)
             print(f"{role}: convrig spends 1/{their_seconds / our_seconds:.1f} of GraphNet's time outside the calls\n")
 
 
