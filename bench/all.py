@@ -52,6 +52,7 @@ BENCHMARKS = [
     Benchmark("page-compare", "page_compare.py {convrig}", ""),
     Benchmark("models", "models_overhead.py {convrig} {graphnet} {samples}", "torch graphnet samples", True),
     Benchmark("model-faults", "models_faults.py {convrig} {graphnet}", "torch paddle graphnet", True),
+    Benchmark("chart", "chart.py", "matplotlib"),
 ]
 
 
