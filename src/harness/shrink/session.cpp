@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/runners/python/plugin_file.h"
 #include "harness/shrink/shrinking.h"
 #include "results/report/live/totals.h"
 #include "support/process/interrupt.h"
@@ -45,12 +46,16 @@ sweep::Request request_for(const Result& failed, sweep::Request request) {
   return request;
 }
 
-std::string as_run_options(const sweep::Request& request) {
+std::string as_run_options(const sweep::Request& request, const Problem& first) {
   std::vector<std::string> words{"--backend", request.backends[0], "--kernel", request.settings.kernel};
   const auto add_if_given = [&](const char* option, const std::string& value) {
     if (!value.empty()) words.insert(words.end(), {option, value});
   };
   for (const std::string& plugin : request.plugins) add_if_given("--plugin", plugin);
+  // A solution is built from its problem's file, so that is run too.
+  const auto file = std::ranges::find(request.kernelbench_problems, first, &Entry::problem);
+  if (file != request.kernelbench_problems.end() && request.settings.kernel == runners::python::kSolution)
+    words.insert(words.begin(), {file->origin, "--from", "kernelbench"});
   add_if_given("--device", request.device);
   add_if_given("--cudnn", request.cudnn_path);
   add_if_given("--python", request.python);
@@ -74,7 +79,7 @@ std::optional<report::BugReport> shrink_alone(const Failure& failure, const swee
   if (runner == runners.end()) throw Error("{} cannot run here", failure.result.backend);
   auto bug = shrink_failure(failure, **runner, messages);
   if (!bug) return bug;
-  bug->run_options = as_run_options(alone);
+  bug->run_options = as_run_options(alone, failure.problem);
   report::name_failures({{.problem = bug->smallest}, {bug->result}}, messages);
   return bug;
 }

@@ -90,7 +90,10 @@ bool looks_like_command(std::string_view text) { return contains(text, " -") || 
 
 void read_text(const std::string& name, std::string text, ReadContext& reading) {
   // With its newline, typed text is not taken for a file that was cut off.
-  read_input(Input(name, open_text(std::move(text) + '\n')), reading);
+  Input input(name, open_text(std::move(text) + '\n'));
+  // That format is only for files.
+  if (equal_ignoring_case(reading.options().from, "kernelbench")) return read_as("", input, reading);
+  read_input(std::move(input), reading);
 }
 
 }  // namespace convrig::formats

@@ -1,5 +1,8 @@
 """KernelBench's problems as a source, and its solutions as plug-ins."""
 
+import re
+import shlex
+
 import pytest
 from python_plugins import PYTHON, run_plugin
 
@@ -98,6 +101,15 @@ class ModelNew(nn.Module):
 """
 
 
+BROKEN = """    def __init__(self, k):
+        super().__init__()
+        self.conv = nn.Conv2d(1, k, 1, bias=False)
+
+    def forward(self, x, z):
+        return self.conv(x) * 2
+"""
+
+
 @pytest.fixture
 def solution(tmp_path):
     (tmp_path / "solution.py").write_text(SOLUTION)
@@ -113,6 +125,16 @@ def test_a_solution_gets_our_data_in_its_parameters(tmp_path, solution):
     assert right["message"] == "its changes to these were undone: cudnn.benchmark" and "ran_as" not in right
     assert no_relu["verdict"] == stale["verdict"] == "wrong" and stale["message"].startswith("stale result")
     assert chain["status"] == "unsupported" and "a second convolution is in the way" in chain["message"]
+
+
+def test_the_line_that_reproduces_a_solutions_fault_runs_as_it_is(tmp_path, solution):
+    solution.write_text(SOLUTION.split("    def __init__")[0] + BROKEN)
+    path = problem(tmp_path / "problem.py", layer="nn.Conv2d(1, k, 1, bias=False)", size="2, 1, 1, 1", k=1)
+    flags = ("--plugin", solution, "--backend", "solution", *PYTHON)
+    report = convrig("shrink", path, *KERNELBENCH, *flags, status=1).stdout
+    words = shlex.split(re.search(r"^convrig (run .*)", report, re.M)[1])
+    again = rows(convrig(*words, "--format", "jsonl", status=1).stdout)
+    assert {(row["n"], row["verdict"]) for row in again} == {(2, "wrong"), (1, "wrong")}
 
 
 def test_a_solution_needs_its_problem(solution):

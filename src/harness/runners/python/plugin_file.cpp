@@ -8,8 +8,6 @@
 namespace convrig::runners::python {
 namespace {
 
-constexpr std::string_view kSolution = "ModelNew";
-
 std::vector<std::string> all_function_names() {
   std::vector<std::string> names;
   for (size_t rank = 1; rank <= kMaxRank; ++rank) {

@@ -5,6 +5,9 @@
 
 namespace convrig::runners::python {
 
+/// The class, and so the kernel, of a KernelBench solution.
+inline constexpr std::string_view kSolution = "ModelNew";
+
 /// What a Python file offers: functions with PyTorch's names, or a KernelBench solution.
 class PluginFile {
  public:
