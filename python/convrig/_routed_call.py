@@ -85,7 +85,8 @@ def serve(description: bytes, handles: list[int | None]) -> tuple[int, str]:
     try:
         roles = ("input", "weight", "output", "bias")
         tensors = {roles[i]: _tensor_wrapper()(handle) for i, handle in enumerate(handles) if handle}
-        with torch._C.DisableTorchFunction():
+        # A plug-in launches on the current GPU, which need not be that of the tensors.
+        with torch._C.DisableTorchFunction(), torch.cuda.device_of(tensors["input"]):
             with torch.inference_mode(False), torch._C._ForceDispatchKeyGuard(*_top_level_keys()), torch.no_grad():
                 result = _compute(layer, tensors)
             _deliver(result, tensors[RESULTS[layer["dir"]]])

@@ -179,7 +179,9 @@ class PluginTimer:
     def _wait(self) -> None:
         torch.cuda.synchronize()
         if self.layer.request["flush_bytes"] and torch.version.hip is None:
-            call_driver("cuCtxResetPersistingL2Cache")  # Lines that a kernel has pinned would survive the flush.
+            # Lines that a kernel has pinned would survive the flush. Not every GPU can pin any.
+            with contextlib.suppress(RuntimeError):
+                call_driver("cuCtxResetPersistingL2Cache")
 
     def capture(self, calls: int) -> None:
         """From now on a sample is a CUDA graph of so many calls. After an error, this process is of no more use."""

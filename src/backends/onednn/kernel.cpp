@@ -27,7 +27,8 @@ bool saturates(const convrig_problem& problem, const Implementation& implementat
 
 }  // namespace
 
-Kernel::Kernel(const convrig_problem& problem, const Implementation& implementation, const dnnl::engine& engine) {
+Kernel::Kernel(const convrig_problem& problem, const Implementation& implementation, const dnnl::engine& engine)
+    : stream_(engine) {
   // By direction: the names of x, w and y, and which of them is the result.
   constexpr int kArguments[3][3] = {{DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST},
                                     {DNNL_ARG_DIFF_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DIFF_DST},
@@ -87,10 +88,10 @@ void Kernel::bind(const convrig_buffers& buffers) {
   bound_ = wanted;
 }
 
-void Kernel::launch(const convrig_buffers& buffers, dnnl::stream& stream) {
+void Kernel::launch(const convrig_buffers& buffers) {
   bind(buffers);
-  for (const Step& step : steps_) step.primitive.execute(stream, step.arguments);
-  stream.wait();
+  for (const Step& step : steps_) step.primitive.execute(stream_, step.arguments);
+  stream_.wait();
 }
 
 }  // namespace convrig::backends::onednn

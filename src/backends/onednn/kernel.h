@@ -12,7 +12,7 @@ class Kernel {
   Kernel(const convrig_problem& problem, const Implementation& implementation, const dnnl::engine& engine);
 
   size_t workspace() const { return workspace_; }
-  void launch(const convrig_buffers& buffers, dnnl::stream& stream);
+  void launch(const convrig_buffers& buffers);
 
  private:
   struct Step {
@@ -23,6 +23,7 @@ class Kernel {
   dnnl::memory in_workspace(const dnnl::memory::desc& description, const dnnl::engine& engine);
   void bind(const convrig_buffers& buffers);
 
+  dnnl::stream stream_;  ///< Its own, so that threads can launch different kernels at once.
   std::vector<Step> steps_;
   std::array<dnnl::memory, 3> plain_;
   dnnl::memory bias_;

@@ -6,7 +6,6 @@ namespace {
 
 struct State {
   dnnl::engine engine{dnnl::engine::kind::cpu, 0};
-  dnnl::stream stream{engine};
 };
 
 using Implementations = std::vector<Implementation>;
@@ -73,9 +72,9 @@ convrig_status build(void* state, void* context, const convrig_problem* problem,
   });
 }
 
-convrig_status launch(void* state, void* handle, const convrig_problem* /*problem*/, const convrig_buffers* buffers,
+convrig_status launch(void* /*state*/, void* handle, const convrig_problem* /*problem*/, const convrig_buffers* buffers,
                       convrig_text* why) {
-  return translated(why, [&] { static_cast<Kernel*>(handle)->launch(*buffers, static_cast<State*>(state)->stream); });
+  return translated(why, [&] { static_cast<Kernel*>(handle)->launch(*buffers); });
 }
 
 constexpr convrig_backend kBackend{

@@ -5,6 +5,7 @@
 #include "harness/runners/amd/ck/runner.h"
 #include "harness/runners/amd/miopen/runner.h"
 #include "harness/runners/python/runner.h"
+#include "runtime/loader/traits.h"
 #include "support/paths.h"
 
 namespace convrig::runners {
@@ -13,8 +14,8 @@ namespace convrig::runners {
 std::span<const Backend> all_backends() {
   static const Backend kBackends[] = {
       {.name = "onednn", .platform = Platform::cpu},
-      {.name = "cudnn", .platform = Platform::cuda, .library = &loader::CudaLibraries::cudnn, .kernels_for_tuning = 6},
-      {.name = kNativeBackend, .platform = Platform::cuda, .library = &loader::CudaLibraries::nvrtc, .is_native = true},
+      {.name = "cudnn", .platform = Platform::cuda, .kernels_for_tuning = 6},
+      {.name = kNativeBackend, .platform = Platform::cuda, .is_native = true},
       {.name = "miopen",
        .platform = Platform::hip,
        .open = amd::open_miopen,
@@ -56,9 +57,10 @@ std::vector<plugin::PluginFile> plugin_files(Platform platform, const Request& r
   for (const Backend& backend : all_backends()) {
     if (!backend.is_plugin() || backend.platform != platform || (is_wanted && !is_wanted(backend))) continue;
     files.push_back({module_path(backend.name)});
-    if (backend.library == nullptr) continue;
+    const auto library = loader::traits_of(backend.name).library;
+    if (library == nullptr) continue;
     if (!libraries) libraries = loader::find_cuda_libraries(request.cudnn_path, request.python);
-    files.back().library = *libraries.*backend.library;
+    files.back().library = *libraries.*library;
   }
   return files;
 }

@@ -6,7 +6,6 @@
 #include "harness/runners/platform.h"
 #include "harness/runners/plugin/protocol.h"
 #include "harness/runners/request.h"
-#include "runtime/loader/cuda_libraries.h"
 #include "support/messages.h"
 
 namespace convrig::runners {
@@ -19,7 +18,8 @@ struct OpenContext {
   Messages& messages;
 };
 
-/// A back end that comes with convrig: a plug-in called NAME.so, unless it has `open`.
+/// A back end that comes with convrig: a plug-in called NAME.so, unless it has `open`. What loading a plug-in
+/// takes is in runtime/loader/traits.h.
 struct Backend {
   /// A flag that only this back end heeds.
   struct Flag {
@@ -30,8 +30,6 @@ struct Backend {
   std::string_view name;
   std::optional<Platform> platform;  ///< Nothing if it runs on any.
 
-  /// For a plug-in, which of NVIDIA's libraries it is told to load, if any.
-  std::string loader::CudaLibraries::*library = nullptr;
   /// convrig's own kernels have no library's default among them, and leave many problems out.
   bool is_native = false;
   /// It lists the kernels that it favours first, and its last ones take long to build, so `tune` tries only this many.

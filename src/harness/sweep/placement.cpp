@@ -5,6 +5,7 @@
 #include "harness/runners/amd/cards.h"
 #include "harness/runners/plugin/worker_process.h"
 #include "harness/runners/table.h"
+#include "runtime/loader/traits.h"
 #include "support/process/python.h"
 
 namespace convrig::sweep {
@@ -76,7 +77,8 @@ void warn_of_idle_options(const Request& request, const std::vector<std::string>
 void warn_of_idle_cudnn(const Request& request, Platform platform, const std::vector<std::string>& backends,
                         Messages& messages) {
   for (const Backend& backend : runners::all_backends()) {
-    if (request.cudnn_path.empty() || backend.library != &loader::CudaLibraries::cudnn) continue;
+    if (request.cudnn_path.empty() || loader::traits_of(backend.name).library != &loader::CudaLibraries::cudnn)
+      continue;
     if (backend.platform == platform && (backends.empty() || std::ranges::count(backends, backend.name) > 0)) continue;
     messages.warn(fmt::format("--cudnn has no effect without --backend {}", backend.name));
   }

@@ -3,7 +3,6 @@
 #include <map>
 
 #include "core/lowering.h"
-#include "runtime/loader/cuda_libraries.h"
 #include "support/hash.h"
 #include "support/paths.h"
 #include "support/process/python.h"
@@ -11,9 +10,8 @@
 namespace convrig::dispatch {
 namespace {
 
-// What plugin.h promises, and what PyTorch's allocator gives on the CPU, which is enough for oneDNN.
-constexpr int64_t kPromisedAlignment = 256;
-constexpr int64_t kHostAlignment = 64;
+// What PyTorch's allocator gives on the CPU.
+constexpr int64_t kPythonAlignment = 64;
 
 Problem as_the_kernel_takes_it(const plan::Decision& decision) {
   Problem problem = decision.entry.problem;
@@ -22,10 +20,6 @@ Problem as_the_kernel_takes_it(const plan::Decision& decision) {
   problem.dtype = decision.kernel->dtype;
   problem.set_layouts(decision.kernel->layout);
   return with_symmetric_pad(problem).value_or(problem);
-}
-
-bool is_own(const plan::KernelChoice& choice, std::string_view backend) {
-  return choice.plugin.empty() && choice.backend == backend;
 }
 
 void require_unchanged(const plan::KernelChoice& choice) {
@@ -59,10 +53,8 @@ Kernel::Backend& Kernel::open_backend(const plan::KernelChoice& choice, const De
     const bool on_gpu = device.id().type == torch::kCuda;
     loader::Target target{.kind = on_gpu ? CONVRIG_CUDA : CONVRIG_CPU, .index = on_gpu ? device.id().index : 0};
     if (!on_gpu) target.device.details["threads"] = std::to_string(torch::thread_count());
-    const loader::CudaLibraries libraries = loader::cuda_libraries_in({torch::packages_folder()});
-    const std::string library = is_own(choice, "cudnn")          ? libraries.cudnn
-                                : is_own(choice, kNativeBackend) ? libraries.nvrtc
-                                                                 : "";
+    const auto wanted = choice.traits().library;
+    const std::string library = wanted != nullptr ? loader::cuda_libraries_in({torch::packages_folder()}).*wanted : "";
     const Device::Scope scope(device);
     backend = std::make_unique<Backend>(path, target, library);
   }
@@ -72,15 +64,16 @@ Kernel::Backend& Kernel::open_backend(const plan::KernelChoice& choice, const De
 }
 
 Kernel::Kernel(const plan::Decision& decision, const Device& device)
-    : device_(device),
+    : choice_(*decision.kernel),
+      traits_(choice_.traits()),
+      device_(device),
       backend_(process::is_python_file(decision.kernel->plugin) ? nullptr : &open_backend(*decision.kernel, device)),
       problem_(as_the_kernel_takes_it(decision)),
       transposed_(decision.entry.problem.transposed),
-      is_deterministic_(is_own(*decision.kernel, kNativeBackend) || is_own(*decision.kernel, "onednn")),
       dtype_(problem_.dtype == Dtype::f16    ? torch::kHalf
              : problem_.dtype == Dtype::bf16 ? torch::kBFloat16
                                              : torch::kFloat),
-      alignment_(is_own(*decision.kernel, "onednn") || backend_ == nullptr ? kHostAlignment : kPromisedAlignment) {
+      alignment_(backend_ == nullptr ? kPythonAlignment : traits_.alignment) {
   if (backend_ == nullptr) {
     require_unchanged(*decision.kernel);
     python_.emplace(decision);
@@ -88,7 +81,22 @@ Kernel::Kernel(const plan::Decision& decision, const Device& device)
   }
   const Device::Scope scope(device);
   const std::lock_guard lock(backend_->launching);
-  built_ = backend_->plugin.build_named(problem_, decision.kernel->name);
+  workspace_ = idle_.emplace_back(backend_->plugin.build_named(problem_, choice_.name)).workspace;
+}
+
+void Kernel::launch(const Operands& operands, void* workspace) const {
+  const Device::Scope scope(device_);
+  const loader::Plugin& plugin = backend_->plugin;
+  std::unique_lock lock(backend_->launching);
+  if (!traits_.launches_in_parallel) return plugin.launch(idle_.front(), operands, workspace, device_.stream());
+  // A launch on the CPU lasts as long as the work, so the program's other threads must not wait for it.
+  if (idle_.empty()) idle_.push_back(plugin.build_named(problem_, choice_.name));
+  loader::Plugin::Kernel built = std::move(idle_.back());
+  idle_.pop_back();
+  lock.unlock();
+  plugin.launch(built, operands, workspace, device_.stream());
+  lock.lock();
+  idle_.push_back(std::move(built));
 }
 
 bool Kernel::suits(const torch::Tensor& tensor) const {
@@ -144,13 +152,11 @@ void Kernel::run(const torch::Tensor& input, const torch::Tensor& weight, const 
   }
   // Taken anew on each call: the allocator then orders its reuse by stream, and knows a CUDA graph's pool.
   const torch::Tensor workspace =
-      built_.workspace > 0 ? allocate(std::array{built_.workspace}, torch::kByte, Layout::nchw) : torch::Tensor();
+      workspace_ > 0 ? allocate(std::array{workspace_}, torch::kByte, Layout::nchw) : torch::Tensor();
   if (python_) {
     python_->run({used[transposed_ ? kY : kX], used[kW], used[transposed_ ? kX : kY], used[kBias]});
   } else {
-    const Device::Scope scope(device_);
-    const std::lock_guard lock(backend_->launching);
-    backend_->plugin.launch(built_, operands, workspace ? workspace.data() : nullptr, device_.stream());
+    launch(operands, workspace ? workspace.data() : nullptr);
   }
   for (const Role role : {kX, kW, kY, kBias}) {
     if (is_result(role) && copies[role] && *given[role]) given[role]->copy_from(copies[role]);

@@ -14,11 +14,10 @@ namespace convrig::dispatch {
 class Kernel {
  public:
   /// Throws an Error if it cannot be built, or if something that it depends on has changed. Not thread-safe.
+  /// The decision must outlive it.
   Kernel(const plan::Decision& decision, const Device& device);
 
   bool may_be_captured() const { return backend_ != nullptr && backend_->plugin.may_be_captured(); }
-  /// Whether it is known to give the same bits every time.
-  bool is_deterministic() const { return is_deterministic_; }
   bool takes_bias() const { return problem_.epilogue.bias; }
   /// Reads two of the layer's tensors and writes the third, as the direction has it. They may have any strides and
   /// addresses: what does not suit the kernel is copied. Throws KernelFailure, or PyTorch's errors of allocation.
@@ -41,16 +40,20 @@ class Kernel {
   static Backend& open_backend(const plan::KernelChoice& choice, const Device& device);
   bool suits(const torch::Tensor& tensor) const;
   torch::Tensor allocate(torch::Sizes sizes, int32_t dtype, Layout layout) const;
+  void launch(const Operands& operands, void* workspace) const;
 
+  const plan::KernelChoice& choice_;
+  const loader::Traits& traits_;
   const Device& device_;
   Backend* backend_;  ///< Null for a plug-in in Python.
   std::optional<PythonKernel> python_;
   Problem problem_;  ///< Lowered, and as the kernel takes it.
   bool transposed_;
-  bool is_deterministic_;
   int32_t dtype_;
   int64_t alignment_;
-  loader::Plugin::Kernel built_;
+  int64_t workspace_ = 0;
+  /// The copies that no thread is launching. The back end's mutex guards them.
+  mutable std::vector<loader::Plugin::Kernel> idle_;
 };
 
 /// Of a dense tensor of rank 5 or less. Only the first `sizes.size()` count.

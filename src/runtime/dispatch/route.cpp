@@ -1,5 +1,7 @@
 #include "runtime/dispatch/route.h"
 
+#include <numeric>
+
 #include "runtime/dispatch/difference.h"
 
 namespace convrig::dispatch {
@@ -19,6 +21,17 @@ void add_bias(const torch::Tensor& output, const torch::Tensor& bias) {
 torch::Tensor bias_gradient(const torch::Tensor& grad_output) {
   constexpr int64_t kAllButChannels[] = {0, 2, 3, 4};
   return grad_output.sum({kAllButChannels, grad_output.sizes().size() - 1});
+}
+
+double element_count(const torch::Tensor& tensor) {
+  const torch::Sizes sizes = tensor.sizes();
+  return std::accumulate(sizes.begin(), sizes.end(), 1.0, std::multiplies<double>());
+}
+
+Terms terms_of(const torch::Call& call, const Problem& problem, const torch::Tensor& result) {
+  return {flops(problem) / 2 / element_count(result),
+          {problem.dir == Direction::bwd_data ? &call.grad_output : &call.input,
+           problem.dir == Direction::bwd_weight ? &call.grad_output : &call.weight}};
 }
 
 }  // namespace
@@ -75,7 +88,7 @@ torch::Results Route::serve_beside_stock(torch::Call& call) {
   if (!is_checked) stock = {};  // So that the two never take memory at once.
   try {
     torch::Results results = serve_alone(call);
-    if (is_checked && !agrees(results, stock)) return stock;
+    if (is_checked && !agrees(call, results, stock)) return stock;
     if (is_checked) --checks_left_;
     has_learnt_ = true;
     count();
@@ -118,14 +131,17 @@ void Route::compute(const Pass& pass, const torch::Call& call, torch::Results& r
   }
 }
 
-bool Route::agrees(const torch::Results& routed, const torch::Results& stock) {
+bool Route::agrees(const torch::Call& call, const torch::Results& routed, const torch::Results& stock) {
   bool all_agree = true;
   for (const Pass& pass : passes_) {
     if (pass.kernel == nullptr) continue;
-    const Dtype dtype = pass.decision->entry.problem.dtype;
-    std::string how = difference(routed[pass.result], stock[pass.result], dtype);
-    if (how.empty() && pass.result == kWeightGradient && pass.kernel->takes_bias() && routed[kBiasGradient])
-      how = difference(routed[kBiasGradient], stock[kBiasGradient], dtype);
+    const Problem& problem = pass.decision->entry.problem;
+    const torch::Tensor& result = routed[pass.result];
+    std::string how = difference(result, stock[pass.result], problem.dtype, terms_of(call, problem, result));
+    if (how.empty() && pass.result == kWeightGradient && pass.kernel->takes_bias() && routed[kBiasGradient]) {
+      const Terms terms{element_count(call.grad_output) / element_count(routed[kBiasGradient]), {&call.grad_output}};
+      how = difference(routed[kBiasGradient], stock[kBiasGradient], problem.dtype, terms);
+    }
     if (how.empty()) continue;
     const plan::KernelChoice& kernel = *pass.decision->kernel;
     ++tally_.counter(plan::Fate::differed, fmt::format("{} with {} {}: {}", describe_layer(*pass.decision),

@@ -27,7 +27,7 @@ class Route {
   torch::Results serve_beside_stock(torch::Call& call);
   torch::Results serve_alone(torch::Call& call) const;
   void compute(const Pass& pass, const torch::Call& call, torch::Results& results) const;
-  bool agrees(const torch::Results& routed, const torch::Results& stock);
+  bool agrees(const torch::Call& call, const torch::Results& routed, const torch::Results& stock);
   void count() const;
   void count_fallback(const std::string& cause) const;
   void fall_back_from(const std::exception& error);

@@ -26,7 +26,7 @@ void write_key(const torch::Call& call, torch::Flags flags, std::string& key) {
   };
   key.clear();
   add(std::to_array<int64_t>({call.backward, call.transposed, call.groups, call.mask[0], call.mask[1], call.mask[2],
-                              flags.tf32, flags.deterministic, flags.cudnn, flags.mkldnn}));
+                              flags.tf32, flags.deterministic, flags.uses_library, flags.threads}));
   for (const auto* list : {&call.stride, &call.padding, &call.dilation, &call.output_padding}) add(*list);
   for (const torch::Tensor* tensor : {&call.input, &call.weight, call.backward ? &call.grad_output : &call.bias}) {
     if (!*tensor) continue;
@@ -148,17 +148,10 @@ Pass Router::make_pass(const Problem& problem, const Device& device, torch::Flag
     return {.counter = &tally_.counter(Fate::missed, describe(problem))};
   }
   if (!decision->kernel) return {.counter = &tally_.counter(Fate::kept, "")};
-  const std::string& backend = decision->kernel->backend;
-  if ((backend == "cudnn" && !flags.cudnn) || (backend == "onednn" && !flags.mkldnn))
-    return {.counter = &tally_.counter(Fate::fell_back, fmt::format("the program has turned {} off", backend))};
+  const std::string objection = plan::why_not_allowed(*decision->kernel, {flags.deterministic, !flags.uses_library});
+  if (!objection.empty()) return {.counter = &tally_.counter(Fate::fell_back, objection)};
   try {
-    const Kernel& kernel = kernel_for(*decision, device);
-    if (flags.deterministic && !kernel.is_deterministic()) {
-      return {
-          .counter = &tally_.counter(
-              Fate::fell_back, fmt::format("the program asks for deterministic kernels, which those of {} may not be",
-                                           decision->kernel->backend))};
-    }
+    const Kernel& kernel = kernel_for(*decision, device, flags.threads);
     return {.counter = &tally_.counter(Fate::routed, ""), .kernel = &kernel, .decision = decision};
   } catch (const std::exception& error) {
     const std::string cause = fmt::format("kernels of {} are not used: {}", decision->kernel->backend, error.what());
@@ -167,10 +160,10 @@ Pass Router::make_pass(const Problem& problem, const Device& device, torch::Flag
   }
 }
 
-const Kernel& Router::kernel_for(const plan::Decision& decision, const Device& device) {
-  const bool is_compiled = decision.kernel->backend == kNativeBackend;
-  const process::Descriptor lock = is_compiled ? lock_among_processes(folder_, decision) : process::Descriptor();
-  return kernels_.try_emplace({&decision, device.id()}, decision, device).first->second;
+const Kernel& Router::kernel_for(const plan::Decision& decision, const Device& device, int threads) {
+  const process::Descriptor lock =
+      decision.kernel->traits().may_compile ? lock_among_processes(folder_, decision) : process::Descriptor();
+  return kernels_.try_emplace({&decision, device.id(), threads}, decision, device).first->second;
 }
 
 }  // namespace convrig::dispatch

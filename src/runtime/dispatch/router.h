@@ -19,7 +19,7 @@ class Router {
   Route* route_for(const torch::Call& call);
   std::unique_ptr<Route> make_route(const torch::Call& call, torch::Flags flags);
   Pass make_pass(const Problem& problem, const Device& device, torch::Flags flags);
-  const Kernel& kernel_for(const plan::Decision& decision, const Device& device);
+  const Kernel& kernel_for(const plan::Decision& decision, const Device& device, int threads);
 
   plan::Plan plan_;
   std::filesystem::path folder_;
@@ -28,7 +28,8 @@ class Router {
   Messages messages_;
   std::shared_mutex mutex_;
   std::unordered_map<std::string, std::unique_ptr<Route>> routes_;
-  std::map<std::pair<const plan::Decision*, torch::Device>, Kernel> kernels_;
+  /// A kernel for the CPU divides its work and its workspace among as many threads as there were when it was built.
+  std::map<std::tuple<const plan::Decision*, torch::Device, int>, Kernel> kernels_;
 };
 
 }  // namespace convrig::dispatch

@@ -64,6 +64,8 @@ struct Api {
                            int64_t);
   std::tuple<RawTensor, RawTensor, RawTensor> (*backward)(void*, void*, void*, OptionalList, RawList, RawList, RawList,
                                                           bool, RawList, int64_t, Mask);
+  // The kernel of the CUDA key, which first checks the tensors' device and makes it current. Null without CUDA.
+  decltype(backward) backward_on_gpu;
   RawTensor (*empty)(RawList, RawList, OptionalEnum, OptionalEnum, std::optional<RawDevice>, std::optional<bool>);
   RawTensor (*sum)(void*, OptionalList, bool, OptionalEnum);
   void* (*add)(void*, void*, const RawScalar&);
@@ -153,8 +155,6 @@ void bind_stable_functions(void* library) {
   find_symbol(library, "torch_get_num_threads", api.thread_count);
   find_symbol(library, "aoti_torch_scalar_to_tensor_int64", api.tensor_of_integer);
   api.delete_slot = reinterpret_cast<decltype(api.delete_slot)>(::dlsym(library, "torch_delete_stable_ivalue"));
-  if (void* cuda = ::dlopen("libtorch_cuda.so", RTLD_LAZY | RTLD_NOLOAD))
-    find_symbol(cuda, "aoti_torch_get_current_cuda_stream", api.stream);
 }
 
 void bind_cpp_functions(void* library) {
@@ -185,6 +185,14 @@ void bind_cpp_functions(void* library) {
   find_symbol(library, "FLAGS_caffe2_log_level", api.log_level);
 }
 
+void bind_cuda_functions(void* library) {
+  find_symbol(library, "aoti_torch_get_current_cuda_stream", api.stream);
+  find_symbol(library,
+              "_ZN2at4cuda20convolution_backwardERKNS_6TensorES3_S3_N3c1016OptionalArrayRefIlEENS4_8ArrayRefIlEES8_S8_"
+              "bS8_lSt5arrayIbLm3EE",
+              api.backward_on_gpu);
+}
+
 }  // namespace
 
 void bind() {
@@ -193,6 +201,7 @@ void bind() {
   if (::dlsym(library, "torch_library_impl") == nullptr) throw Error("that takes PyTorch 2.10 or later");
   bind_stable_functions(library);
   bind_cpp_functions(library);
+  if (void* cuda = ::dlopen("libtorch_cuda.so", RTLD_LAZY | RTLD_NOLOAD)) bind_cuda_functions(cuda);
   void* one = nullptr;
   require_success(api.tensor_of_integer(1, &one));
   api.one = api.scalar_of(Tensor(one).handle());
@@ -272,8 +281,11 @@ Results Call::stock(Mask wanted) const {
         adopt(api.convolution(input.handle(), weight.handle(), added, steps, pads, gaps, transposed, extra, groups))};
   }
   const OptionalList sizes = has_bias_sizes ? OptionalList(Sizes(bias_sizes)) : std::nullopt;
-  const auto [x, w, b] = api.backward(grad_output.handle(), input.handle(), weight.handle(), sizes, steps, pads, gaps,
-                                      transposed, extra, groups, wanted);
+  const auto is_on_gpu = [](const Tensor& tensor) { return tensor.device().type == kCuda; };
+  const bool on_gpu = is_on_gpu(grad_output) || is_on_gpu(input) || is_on_gpu(weight);
+  const auto kernel = on_gpu ? api.backward_on_gpu : api.backward;
+  const auto [x, w, b] = kernel(grad_output.handle(), input.handle(), weight.handle(), sizes, steps, pads, gaps,
+                                transposed, extra, groups, wanted);
   return {adopt(x), adopt(w), adopt(b)};
 }
 
@@ -285,8 +297,8 @@ Flags flags_for(Device device) {
   const int precision = on_gpu ? api.precision(context, kCudaBackend, cudnn ? kConvOp : kMatmulOp)
                                : api.precision(context, kMkldnnBackend, kConvOp);
   return {precision == kTf32Precision,
-          api.deterministic(context) || (on_gpu ? api.deterministic_cudnn : api.deterministic_mkldnn)(context), cudnn,
-          api.uses_mkldnn(context)};
+          api.deterministic(context) || (on_gpu ? api.deterministic_cudnn : api.deterministic_mkldnn)(context),
+          on_gpu ? cudnn : api.uses_mkldnn(context), on_gpu ? 0 : thread_count()};
 }
 
 bool is_tracing() { return *api.tracing_state() != nullptr; }

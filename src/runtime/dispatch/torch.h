@@ -87,8 +87,8 @@ struct Call {
 struct Flags {
   bool tf32;
   bool deterministic;
-  bool cudnn;
-  bool mkldnn;
+  bool uses_library;  ///< cuDNN, or on the CPU oneDNN.
+  int threads;        ///< Those that this thread's work on the CPU may use; 0 on a GPU.
 };
 
 Flags flags_for(Device device);

@@ -1,1 +1,1 @@
-convrig_library(plan convrig_core)
+convrig_library(plan convrig_core convrig_loader)

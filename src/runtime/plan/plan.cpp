@@ -139,6 +139,14 @@ void Plan::put(Decision decision) {
       std::move(decision);
 }
 
+std::string why_not_allowed(const KernelChoice& kernel, Demands demands) {
+  if (demands.without_library && kernel.traits().is_pytorchs_library)
+    return fmt::format("the program has turned {} off", kernel.backend);
+  if (demands.deterministic && !kernel.traits().is_deterministic)
+    return fmt::format("the program asks for deterministic kernels, which those of {} may not be", kernel.backend);
+  return "";
+}
+
 std::string why_not_routable(const Problem& problem) {
   if (problem.dtype < Dtype::f32 || problem.dtype > Dtype::bf16)
     return fmt::format("only f32, tf32, f16 and bf16 are routed, and not {}", name(problem.dtype));

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/workload.h"
+#include "runtime/loader/traits.h"
 
 // What `tune` writes and `apply` reads.
 namespace convrig::plan {
@@ -20,7 +21,18 @@ struct KernelChoice {
   Dtype dtype = Dtype::f32;
   Layout layout = Layout::nchw;
   bool takes_bias = false;  ///< It adds the bias, or makes its gradient, by itself.
+
+  const loader::Traits& traits() const { return loader::traits_of(plugin.empty() ? backend : ""); }
 };
+
+/// What a program has asked of PyTorch's kernels, and so of ours.
+struct Demands {
+  bool deterministic = false;
+  bool without_library = false;  ///< It has turned cuDNN off, or on the CPU oneDNN.
+};
+
+/// Why the kernel must not serve a program that asks for this, or nothing.
+std::string why_not_allowed(const KernelChoice& kernel, Demands demands);
 
 /// What runs one problem on one model of device, whether a call has a bias or not.
 struct Decision {

@@ -1,6 +1,5 @@
 """A plan on a new node: an empty cache, a home that cannot be written, and ranks that start at once."""
 
-import json
 import sys
 
 import pytest
@@ -19,9 +18,6 @@ def plan(tmp_path_factory):
     path = tmp_path_factory.mktemp("plan") / "plan.json"
     flags = ("--force", "--plugin", MOODY, "--backend", "moody", "--python", sys.executable)
     convrig("tune", "-", "-o", path, *flags, stdin=jsonl(record()))
-    tuned = json.loads(path.read_text())
-    tuned["entries"][0]["backend"] = "native"
-    path.write_text(json.dumps(tuned))
     return path
 
 
@@ -38,7 +34,8 @@ def test_with_an_empty_cache_one_rank_compiles_for_all(plan, tmp_path):
 def test_with_a_home_that_cannot_be_written_each_rank_compiles_for_itself(plan, tmp_path):
     home = tmp_path / "home"
     home.write_text("Unlike a folder's permissions, a file in its place stops root too.")
-    assert apply_at_home(plan, home) == 8
+    # A kernel is built anew for each number of threads.
+    assert apply_at_home(plan, home) == 8 * 2
     done = convrig(
         "run", "-", "--format", "jsonl", stdin=jsonl(record()), env={"HOME": str(home), "XDG_CACHE_HOME": ""}
     )

@@ -19,3 +19,10 @@ for convolve, *tensors in layers:
     for bias in [(torch.randn(12)[::2], True), (torch.randn(6), False), (None, False)]:
         routed, exact = (results(convolve, dtype, *tensors, *bias) for dtype in (torch.float32, torch.float64))
         torch.testing.assert_close(routed, exact, rtol=1e-4, atol=1e-2, check_dtype=False)
+
+# After a normalisation, the gradient of a bias is nothing but rounding errors.
+torch.backends.mkldnn.enabled = False  # So that PyTorch sums in another order than the kernel.
+weight, bias = torch.randn(6, 4, 3, 3, requires_grad=True), torch.randn(6, requires_grad=True)
+y = torch.conv2d(torch.randn(2, 4, 8, 9)[..., :8], weight, bias, padding=1)
+torch.nn.functional.instance_norm(y).mul(torch.randn_like(y)).sum().backward()
+assert bias.grad.abs().max() < 1e-3
