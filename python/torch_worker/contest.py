@@ -1,10 +1,11 @@
-"""contest.py DEVICE MODE: runs a layer through PyTorch's operator, with and without a plan, for `convrig tune`.
+"""contest.py DEVICE SETTINGS: runs a layer through PyTorch's operator, with and without a plan, for `convrig tune`.
 
 This side only measures. src/api/tuning decides.
 """
 
 from __future__ import annotations
 
+import json
 import math
 import os
 import sys
@@ -44,7 +45,21 @@ def call_of(request: Request, tensors: Tensors) -> Call:
 
 def allow_tf32(device: torch.device, allowed: bool) -> None:
     backend = torch.backends.cudnn if device.type == "cuda" else torch.backends.mkldnn
-    backend.conv.fp32_precision = "tf32" if allowed else "ieee"
+    # Without cuDNN, a convolution is a matrix product.
+    setting = torch.backends.cuda.matmul if device.type == "cuda" and not backend.enabled else backend.conv
+    setting.fp32_precision = "tf32" if allowed else "ieee"
+
+
+def take_settings(settings: dict[str, Any], device: torch.device) -> None:
+    """Those under which the program ran."""
+    library = torch.backends.cudnn if device.type == "cuda" else torch.backends.mkldnn
+    library.enabled = not settings["without_library"]
+    library.deterministic = settings["deterministic"]
+    torch.backends.cudnn.benchmark = settings["benchmark"]
+    # The public function would spend seconds on importing Inductor.
+    torch._C._set_deterministic_algorithms(settings["deterministic_algorithms"], warn_only=True)
+    if settings["threads"]:
+        torch.set_num_threads(settings["threads"])
 
 
 def sample(call: Call, calls: int, device: torch.device, queueing_seconds: float = 1e-4) -> tuple[float, float]:
@@ -140,10 +155,10 @@ def describe(error: Exception) -> dict[str, Any]:
 def main() -> None:
     link = Link()
     torch.set_grad_enabled(False)
-    torch.backends.cudnn.benchmark = sys.argv[2] == "benchmark"
     device = torch.device(sys.argv[1])
     try:
         dispatch.use(None)
+        take_settings(json.loads(sys.argv[2]), device)
         if device.type == "cuda":
             torch.cuda.set_device(device)
     except Exception as error:

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "api/tuning/contest.h"
+#include "api/tuning/program_calls.h"
 #include "results/report/live/totals.h"
 #include "support/hash.h"
 #include "support/output_file.h"
@@ -20,7 +21,7 @@ constexpr process::Seconds kContestTimeout{600};
 // A workload, and what else a capture tells of the program.
 struct TuningJob {
   Workload workload;
-  bool benchmark = false;
+  capture::CallSettings settings;
   std::vector<Problem> with_bias;
   int signal = 0;
 };
@@ -29,21 +30,22 @@ TuningJob capture_job(TuneRequest& request, Messages& messages) {
   if (request.program->empty()) throw Error("no program follows --");
   if (!request.sources.named.empty() || !request.sources.commands.empty() || request.sources.random_count > 0)
     throw Error("give either sources or a program, and not both");
-  const capture::ProgramRun run = capture::observe_program(
-      {.words = *request.program, .python = request.sources.python, .duration_s = request.duration_s}, messages);
+  const capture::ProgramRun run = capture::observe_program({.words = *request.program,
+                                                            .python = request.sources.python,
+                                                            .duration_s = request.duration_s,
+                                                            .for_tuning = true},
+                                                           messages);
   // Ctrl-C only ends the capture.
   TuningJob job{.signal = run.ending.signal == SIGINT ? 0 : run.ending.signal};
-  const Workload captured = capture::merge_journals(run.journals);
-  if (captured.empty() && job.signal == 0) throw Error("there is nothing to tune");
-  job.workload = select(captured, request.sources.selection, messages);
-  bool on_gpu = false;
+  if (job.signal != 0) return job;
+  const tuning::ProgramCalls calls = tuning::tunable_calls(run.journals, request.trials.device == "cpu", messages);
+  if (calls.workload.empty()) throw Error("there is nothing to tune");
+  job.workload = select(calls.workload, request.sources.selection, messages);
+  job.settings = calls.settings;
   for (const capture::Journal& journal : run.journals) {
-    on_gpu = on_gpu || journal.on_gpu;
-    job.benchmark = job.benchmark || journal.benchmark;
-    job.with_bias.insert(job.with_bias.end(), journal.with_bias.begin(), journal.with_bias.end());
     if (journal.calls > 0 && !journal.python.empty()) request.sources.python = journal.python;
   }
-  if (request.trials.device.empty()) request.trials.device = on_gpu ? "cuda" : "cpu";
+  if (request.trials.device.empty()) request.trials.device = job.settings.on_gpu ? "cuda" : "cpu";
   return job;
 }
 
@@ -77,8 +79,8 @@ Workload with_fused_forms(const Workload& workload, const TuningJob& job) {
 
 std::string hash_of_attempt(const std::vector<Setup>& setups, const TuneRequest& request, const TuningJob& job) {
   const runners::Settings& settings = request.trials.settings;
-  std::set<std::string> parts{
-      fmt::format("{} {} {} {}", settings.kernel, settings.exhaustive, request.force, job.benchmark)};
+  std::set<std::string> parts{fmt::format("{} {} {} {}", settings.kernel, settings.exhaustive, request.force,
+                                          to_json(tuning::record_of(job.settings)))};
   for (const Setup& setup : setups) parts.insert(setup.backend + ' ' + setup.library);
   for (const std::string& plugin : request.trials.plugins)
     parts.insert(std::filesystem::absolute(plugin).lexically_normal().string() + ' ' + file_hash(plugin));
@@ -105,6 +107,12 @@ Workload still_to_tune(const plan::Plan& plan, const TuneRequest& request, const
     }
   }
   return left;
+}
+
+// The kernel that an earlier tuning found with another back end, which a new one must beat to take its place.
+std::optional<plan::KernelChoice> holder_of(const plan::Decision* earlier, const std::vector<Setup>& setups) {
+  if (earlier == nullptr || !earlier->kernel) return std::nullopt;
+  return std::ranges::count(setups, earlier->kernel->backend, &Setup::backend) > 0 ? std::nullopt : earlier->kernel;
 }
 
 void require_tunable(const TuneRequest& request) {
@@ -140,7 +148,7 @@ Tuned tune(TuneRequest request, const TuneCallbacks& callbacks, Messages& messag
   request.trials.problems = std::ssize(workload.entries());
   std::vector<sweep::DevicePlan> devices = sweep::plan_devices(request.trials, messages);
   tuning::Contest contest(
-      {request.sources.python, devices.front().device, job.benchmark, request.force, kContestTimeout}, messages);
+      {request.sources.python, devices.front().device, job.settings, request.force, kContestTimeout}, messages);
   callbacks.sweep.ready();
 
   std::vector<Setup> setups;
@@ -171,7 +179,9 @@ Tuned tune(TuneRequest request, const TuneCallbacks& callbacks, Messages& messag
       std::ranges::move(tuning::candidates_of(outcome, setups, request.trials.plugins), std::back_inserter(candidates));
       if (outcome.entry.problem.is_fused()) continue;
       plan::Decision decision{.entry = outcome.entry, .device = setups.at(0).device, .tried = attempt};
-      if (!contest.decide(decision, std::exchange(candidates, {}), has_bias(job, outcome.entry.problem))) continue;
+      const Problem& problem = outcome.entry.problem;
+      const auto holder = holder_of(plan.find(problem, decision.device), setups);
+      if (!contest.decide(decision, std::exchange(candidates, {}), holder, has_bias(job, problem))) continue;
       plan.put(tuned.decisions.emplace_back(std::move(decision)));
       plan::write_plan(request.plan_path, plan);
     }

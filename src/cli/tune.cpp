@@ -7,6 +7,7 @@
 #include "cli/live_output.h"
 #include "cli/run_options.h"
 #include "cli/source_options.h"
+#include "results/compare/variants.h"
 #include "results/report/units.h"
 #include "results/report/view_text.h"
 #include "support/output_file.h"
@@ -26,6 +27,34 @@ double total_after_us(const plan::Decision& decision) {
                          : total_before_us(decision);
 }
 
+// The copies that `--layout a,b` makes are alternatives, so each has a sum of its own.
+std::string expected_savings(const std::vector<plan::Decision>& decisions) {
+  std::vector<const Entry*> entries;
+  entries.reserve(decisions.size());
+  for (const plan::Decision& decision : decisions) entries.push_back(&decision.entry);
+  const report::Variants variants(entries);
+  std::string text;
+  for (const std::string& label : variants.labels()) {
+    double before_us = 0;
+    double after_us = 0;
+    int64_t problems = 0;
+    int64_t routed = 0;
+    for (const plan::Decision& decision : decisions) {
+      if (variants.label_of(decision.entry.problem) != label) continue;
+      before_us += total_before_us(decision);
+      after_us += total_after_us(decision);
+      ++problems;
+      routed += decision.kernel ? 1 : 0;
+    }
+    text += paragraph(
+        "", fmt::format("Routed{}: {} of {}. Expected saving: {} of the {} that all these calls take ({:.2f}x).",
+                        report::in_variant(label), routed, counted(problems, "problem"),
+                        (after_us > before_us ? "-" : "") + report::format_time(std::abs(before_us - after_us)),
+                        report::format_time(before_us), before_us / after_us));
+  }
+  return text;
+}
+
 // The layers that take PyTorch longest come first.
 std::string table_of_decisions(std::vector<plan::Decision> decisions) {
   std::ranges::stable_sort(decisions, std::greater(), total_before_us);
@@ -35,9 +64,6 @@ std::string table_of_decisions(std::vector<plan::Decision> decisions) {
                      {.title = "before", .is_number = true},
                      {.title = "after", .is_number = true},
                      {.title = "kernel", .is_minor = true}}};
-  double before_us = 0;
-  double after_us = 0;
-  int64_t routed = 0;
   for (const plan::Decision& decision : decisions) {
     const auto& kernel = decision.kernel;
     grid.rows.push_back({{decision.entry.name},
@@ -47,17 +73,9 @@ std::string table_of_decisions(std::vector<plan::Decision> decisions) {
                          {kernel ? report::format_time(decision.time_us.value_or(0)) : "-"},
                          {kernel ? kernel->backend + ' ' + kernel->name + (kernel->takes_bias ? " with bias" : "")
                                  : "PyTorch's own; " + decision.reason}});
-    before_us += total_before_us(decision);
-    after_us += total_after_us(decision);
-    routed += kernel ? 1 : 0;
   }
   drop_empty_columns(grid);
-  return to_terminal(grid, false) + '\n' +
-         paragraph("",
-                   fmt::format("Routed: {} of {}. Expected saving: {} of the {} that all these calls take ({:.2f}x).",
-                               routed, counted(std::ssize(decisions), "problem"),
-                               (after_us > before_us ? "-" : "") + report::format_time(std::abs(before_us - after_us)),
-                               report::format_time(before_us), before_us / after_us));
+  return to_terminal(grid, false) + '\n';
 }
 
 class Tune final : public Command {
@@ -92,7 +110,8 @@ class Tune final : public Command {
     const api::Tuned tuned = api::tune(request_, {{process::catch_interrupts, begin, show}, swept}, messages);
     if (tuned.reused > 0) messages.say(fmt::format("the plan already had {}", counted(tuned.reused, "problem")));
     if (!tuned.decisions.empty())
-      write_output("-", table_of_decisions(tuned.decisions) + "Next: " + next_command() + '\n');
+      write_output("-", table_of_decisions(tuned.decisions) + expected_savings(tuned.decisions) +
+                            "Next: " + next_command() + '\n');
     if (tuned.signal != 0) {
       std::signal(tuned.signal, SIG_DFL);
       std::raise(tuned.signal);

@@ -29,6 +29,9 @@ PROGRAM_OPERATORS = (
 # Tensors without data get no further than these.
 MODEL_OPERATORS = ("aten::convolution", "aten::convolution_backward")
 
+# Further fields of a call's record, given its operator's name and its input.
+SettingsOf = Callable[[str, torch.Tensor], tuple[tuple[str, Any], ...]]
+
 _LISTS = ("stride", "padding", "dilation", "output_padding", "output_mask")
 _SCALARS = ("transposed", "groups")
 
@@ -76,7 +79,7 @@ def way_down(op: Any) -> tuple[Callable[..., Any], Any]:
     return redispatch, torch._C._dispatch_keyset_full_after(torch._C.DispatchKey.BackendSelect)
 
 
-def _kernel(op: Any, counter: Counter, count_meta: bool) -> Callable[..., Any]:
+def _kernel(op: Any, counter: Counter, count_meta: bool, settings_of: SettingsOf | None) -> Callable[..., Any]:
     names = [argument.name for argument in op._schema.arguments]
     lists = [name for name in _LISTS if name in names]
     scalars = [name for name in _SCALARS if name in names]
@@ -93,13 +96,12 @@ def _kernel(op: Any, counter: Counter, count_meta: bool) -> Callable[..., Any]:
         return bool(value[2]) if isinstance(value, list) else value is not None
 
     def describe(signature: tuple[Any, ...]) -> dict[str, Any]:
-        _, dtype, tf32, on_gpu, benchmark, with_bias, x_sizes, x_strides, w_sizes, w_strides, *settings = signature
+        _, dtype, tf32, further, with_bias, x_sizes, x_strides, w_sizes, w_strides, *settings = signature
         return {
             "op": op._schema.name,
             "dtype": str(dtype),
             "tf32": tf32,
-            "on_gpu": on_gpu,
-            "benchmark": benchmark,
+            **dict(further),
             "bias": with_bias,
             "input": x_sizes,
             "input_strides": x_strides,
@@ -123,8 +125,7 @@ def _kernel(op: Any, counter: Counter, count_meta: bool) -> Callable[..., Any]:
                         op_name,
                         x.dtype,
                         x.dtype is torch.float32 and _allows_tf32(x),
-                        x.is_cuda,
-                        torch._C._get_cudnn_benchmark(),
+                        settings_of(op_name, x) if settings_of else (),
                         has_bias(arguments),
                         x.shape,
                         () if x.is_mkldnn else x.stride(),
@@ -183,5 +184,7 @@ def intercept(operators: Sequence[str], kernel_for: Callable[[Any], Callable[...
     return remove
 
 
-def install(operators: Sequence[str], counter: Counter, count_meta: bool = False) -> Callable[[], None]:
-    return intercept(operators, lambda op: _kernel(op, counter, count_meta))
+def install(
+    operators: Sequence[str], counter: Counter, count_meta: bool = False, settings_of: SettingsOf | None = None
+) -> Callable[[], None]:
+    return intercept(operators, lambda op: _kernel(op, counter, count_meta, settings_of))

@@ -49,10 +49,11 @@ class TorchFinder:
         self._hooked = True
         self._journal.note(torch=str(getattr(torch, "__version__", "unknown")))
         try:
-            if self._task == "capture":
-                from . import hook
+            if self._task in ("capture", "tune"):
+                from . import call_settings, hook
 
-                hook.install(hook.PROGRAM_OPERATORS, self._journal)
+                settings_of = call_settings.follow() if self._task == "tune" else None
+                hook.install(hook.PROGRAM_OPERATORS, self._journal, settings_of=settings_of)
             else:
                 self._route()
         except Exception as error:

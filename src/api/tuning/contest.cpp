@@ -6,7 +6,6 @@
 #include "harness/runners/python/layer.h"
 #include "runtime/plan/tally.h"
 #include "support/process/python.h"
-#include "workloads/capture/journal.h"
 
 namespace convrig::api::tuning {
 namespace {
@@ -29,6 +28,16 @@ Accuracy accuracy_in(const Record& reply) {
 
 }  // namespace
 
+Record record_of(const capture::CallSettings& settings) {
+  Record record;
+  record.add("benchmark", settings.benchmark);
+  record.add("deterministic", settings.deterministic);
+  record.add("deterministic_algorithms", settings.deterministic_algorithms);
+  record.add("without_library", settings.without_library);
+  record.add("threads", settings.threads);
+  return record;
+}
+
 Contest::Contest(Settings settings, Messages& messages) : settings_(std::move(settings)), messages_(messages) {
   process::Python(settings_.python).require({"torch"});
   start();
@@ -37,7 +46,7 @@ Contest::Contest(Settings settings, Messages& messages) : settings_(std::move(se
 void Contest::start() {
   process::Launch launch =
       process::Python(settings_.python)
-          .launch("torch_worker/contest.py", {settings_.device, settings_.benchmark ? "benchmark" : "default"});
+          .launch("torch_worker/contest.py", {settings_.device, to_json(record_of(settings_.program))});
   worker_.emplace(std::move(launch));
   has_greeted_ = false;
 }
@@ -74,31 +83,49 @@ Record Contest::ask(std::string_view op, const plan::Decision& decision, bool ha
   return reply;
 }
 
-bool Contest::decide(plan::Decision& decision, const std::vector<plan::KernelChoice>& candidates, bool has_bias) {
-  struct Timed {
-    plan::Decision decision;
-    double share;  // Of PyTorch's time.
+// Nothing unless the kernel is fast enough. The decision gets PyTorch's time.
+std::optional<Contest::Timed> Contest::time(plan::Decision& decision, const std::optional<plan::KernelChoice>& kernel,
+                                            bool has_bias) {
+  plan::Decision tried = decision;
+  tried.reason.clear();
+  tried.kernel = kernel;
+  const Record reply = ask("time", tried, has_bias);
+  const CallTimes routed = times_in(reply, "routed");
+  const CallTimes stock = times_in(reply, "stock");
+  decision.torch_us = tried.torch_us = stock.median_us();
+  tried.time_us = routed.median_us();
+  if (!kernel || !(settings_.force || is_faster(routed, stock))) return std::nullopt;
+  return Timed{tried, (routed.median_us() + routed.pace_us()) / (stock.median_us() + stock.pace_us())};
+}
+
+bool Contest::decide(plan::Decision& decision, std::vector<plan::KernelChoice> candidates,
+                     const std::optional<plan::KernelChoice>& holder, bool has_bias) {
+  const capture::CallSettings& program = settings_.program;
+  const auto objection_of_program = [&](const plan::KernelChoice& kernel) {
+    return plan::why_not_allowed(kernel,
+                                 {program.deterministic || program.deterministic_algorithms, program.without_library});
   };
+  decision.reason = candidates.empty() ? "no kernel is exact on it" : objection_of_program(candidates.front());
+  std::erase_if(candidates, [&](const auto& kernel) { return !objection_of_program(kernel).empty(); });
+  if (!candidates.empty()) decision.reason = "no kernel is clearly faster";
+
   std::vector<Timed> winners;
   std::string failure;
-  decision.reason = candidates.empty() ? "no kernel is exact on it" : "no kernel is clearly faster";
-  // Without a kernel there is still PyTorch's time to tell.
-  for (size_t i = 0; i < std::max<size_t>(candidates.size(), 1); ++i) {
-    plan::Decision tried = decision;
-    tried.reason.clear();
-    if (i < candidates.size()) tried.kernel = candidates[i];
+  // Returns why it could not be timed.
+  const auto enter = [&](const std::optional<plan::KernelChoice>& kernel) -> std::string {
     try {
-      const Record reply = ask("time", tried, has_bias);
-      const CallTimes routed = times_in(reply, "routed");
-      const CallTimes stock = times_in(reply, "stock");
-      decision.torch_us = tried.torch_us = stock.median_us();
-      tried.time_us = routed.median_us();
-      if (tried.kernel && (settings_.force || is_faster(routed, stock)))
-        winners.push_back({tried, (routed.median_us() + routed.pace_us()) / (stock.median_us() + stock.pace_us())});
+      if (auto timed = time(decision, kernel, has_bias)) winners.push_back(*std::move(timed));
+      return "";
     } catch (const Refusal& refusal) {
-      failure = refusal.what();
+      return refusal.what();
     }
+  };
+  // Without a kernel there is still PyTorch's time to tell.
+  if (candidates.empty()) failure = enter(std::nullopt);
+  for (const plan::KernelChoice& kernel : candidates) {
+    if (std::string cause = enter(kernel); !cause.empty()) failure = std::move(cause);
   }
+  if (holder && objection_of_program(*holder).empty() && (!settings_.force || winners.empty())) enter(holder);
   std::ranges::stable_sort(winners, {}, &Timed::share);
   for (const Timed& winner : winners) {
     try {
@@ -112,7 +139,8 @@ bool Contest::decide(plan::Decision& decision, const std::vector<plan::KernelCho
       failure = refusal.what();
     }
   }
-  if (!failure.empty()) messages_.left_out(describe(decision.entry), failure);
+  if (!failure.empty())
+    messages_.left_out((decision.kernel ? "another kernel for " : "") + describe(decision.entry), failure);
   return decision.kernel || failure.empty();
 }
 

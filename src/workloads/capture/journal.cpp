@@ -39,17 +39,26 @@ std::string forward_name(Problem problem, const Journal& journal) {
   return forward != journal.entries.end() ? forward->name : "";
 }
 
+CallSettings settings_of(const Record& call) {
+  const auto is_set = [&](std::string_view key) { return call.flag(key).value_or(false); };
+  return {is_set("on_gpu"),
+          is_set("direct"),
+          is_set("benchmark"),
+          is_set("deterministic"),
+          is_set("deterministic_algorithms"),
+          is_set("without_library"),
+          call.integer("threads").value_or(0)};
+}
+
 void take_call(const Record& call, int64_t count, Journal& journal) {
   if (const auto rank = call.integer("rank")) journal.rank = rank;
   journal.calls += count;
   journal.has_unread_fusion |= call.text("op").starts_with("mkldnn::");
-  journal.on_gpu = journal.on_gpu || call.flag("on_gpu").value_or(false);
-  journal.benchmark = journal.benchmark || call.flag("benchmark").value_or(false);
   try {
     for (Entry& entry : entries_of_call(call)) {
       entry.count = count;
       entry.name = entry.problem.dir == Direction::fwd ? call.text("layer") : forward_name(entry.problem, journal);
-      if (entry.problem.epilogue.bias) journal.with_bias.push_back(bare(entry.problem));
+      journal.settings.push_back(settings_of(call));
       journal.entries.push_back(std::move(entry));
     }
   } catch (const Refusal& refusal) {

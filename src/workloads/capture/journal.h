@@ -8,6 +8,18 @@
 
 namespace convrig::capture {
 
+/// Where a call ran, and under which of PyTorch's settings.
+struct CallSettings {
+  bool on_gpu = false;
+  /// It did not pass through aten::convolution or its backward pass. Only a capture for tuning can tell.
+  bool is_direct = false;
+  bool benchmark = false;
+  bool deterministic = false;             ///< The flag of cuDNN, or on the CPU of oneDNN.
+  bool deterministic_algorithms = false;  ///< The flag for all operators.
+  bool without_library = false;           ///< cuDNN, or on the CPU oneDNN, was turned off.
+  int64_t threads = 0;                    ///< On the CPU.
+};
+
 /// What one Python process has written down (python/capture/convrig_capture/journal.py).
 struct Journal {
   std::string python;  ///< Its interpreter.
@@ -17,9 +29,7 @@ struct Journal {
   std::optional<int64_t> rank;
   int64_t calls = 0;
   std::vector<Entry> entries;
-  std::vector<Problem> with_bias;  ///< Those that added a bias, or made its gradient.
-  bool on_gpu = false;             ///< Some call ran there.
-  bool benchmark = false;          ///< Some call ran under torch.backends.cudnn.benchmark.
+  std::vector<CallSettings> settings;  ///< One for each entry.
   bool has_unread_fusion = false;
   /// Pairs of a call and the reason why it gives no problem.
   std::vector<std::pair<std::string, std::string>> refusals;

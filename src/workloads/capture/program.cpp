@@ -38,7 +38,7 @@ std::vector<std::string> with_interpreter(std::vector<std::string> words, const 
   return words;
 }
 
-// `task` is capture, apply or check.
+// `task` is capture, tune, apply or check.
 process::Launch hooked_launch(std::vector<std::string> words, const JournalFolder& folder, const char* task) {
   std::string module_path = process::python_file("capture");
   if (const char* rest = std::getenv("PYTHONPATH"); rest != nullptr && *rest != 0) (module_path += ':') += rest;
@@ -142,7 +142,7 @@ ProgramRun observe_program(const ProgramRequest& request, Messages& messages) {
   const JournalFolder folder;
   ProgramRun run;
   const auto read = [&](const Watched& watched) { conclude(run.journals = folder.read(), watched, request, messages); };
-  run.ending = run_hooked(request, folder, "capture", read, messages);
+  run.ending = run_hooked(request, folder, request.for_tuning ? "tune" : "capture", read, messages);
   return run;
 }
 

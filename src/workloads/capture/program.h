@@ -20,6 +20,7 @@ struct ProgramRequest {
   /// Gets each problem's record if the last write fails.
   Messages::Sink rescue;
   bool fused = false;
+  bool for_tuning = false;  ///< Also note each call's CallSettings, which slows it a little more.
 };
 
 /// Runs the program with the hook in each of its Python processes, and with our stdin, stdout and stderr; then writes

@@ -15,6 +15,15 @@ from capture_support import PROGRAMS
 from support import BUILD, PROGRAM, convrig, jsonl, record
 
 MOODY = BUILD / "test-plugins/moody.so"
+# It has no kernel for a bare problem, which makes tune exit with 3.
+WITH_BIAS_ONLY = (
+    "--plugin",
+    BUILD / "test-plugins/epilogue_faults.so",
+    "--backend",
+    "epilogue_faults",
+    "--kernel",
+    "rounds_once",
+)
 SMALL_NET = [sys.executable, PROGRAMS / "small_net.py"]
 
 
@@ -54,15 +63,37 @@ def test_tune_names_the_layers_and_the_next_command(tuned):
 
 def test_a_kernel_that_takes_the_bias_serves_calls_with_and_without_one(tmp_path):
     plan = tmp_path / "plan.json"
-    plugin = ("--plugin", BUILD / "test-plugins/epilogue_faults.so", "--backend", "epilogue_faults")
     layers = [record(), record(transposed=True, output_pad=[0, 0], layout="nhwc")]
     workload = jsonl(*(layer | {"dir": dir, "bias": True} for layer in layers for dir in ("fwd", "bwd_weight")))
-    flags = ("--force", "--kernel", "rounds_once", "--python", sys.executable)
-    # The plug-in has no kernel for the bare problems.
-    convrig("tune", "-", "-o", plan, *plugin, *flags, stdin=workload, status=3)
+    flags = ("--force", "--python", sys.executable, *WITH_BIAS_ONLY)
+    convrig("tune", "-", "-o", plan, *flags, stdin=workload, status=3)
     assert [entry["kernel_bias"] for entry in entries(plan)] == [True] * 4
-    done = convrig("apply", plan, "--", sys.executable, PROGRAMS / "biases.py")
-    assert routed_calls(done.stderr) == (12, 24)
+    done = convrig("apply", "--check", plan, "--", sys.executable, PROGRAMS / "biases.py")
+    assert routed_calls(done.stderr) == (14, 26) and "every checked call agreed" in done.stderr
+
+
+def test_tune_heeds_the_programs_settings_and_promises_nothing_for_calls_that_apply_cannot_see(tmp_path):
+    program = """import torch
+torch.backends.mkldnn.deterministic = True
+layer, x = torch.nn.Conv2d(4, 6, 3), torch.randn(2, 4, 8, 8)
+traced = torch.jit.trace(layer, x, check_trace=False)
+traced(x), traced(x[:1])"""
+    flags = ("-o", tmp_path / "plan.json", "--force", "--batch-size", 3, *WITH_BIAS_ONLY)
+    done = convrig("tune", *flags, "--", sys.executable, "-c", program, status=3)
+    assert "left out: 2 calls: apply routes only aten::convolution" in done.stderr
+    (entry,) = entries(tmp_path / "plan.json")
+    assert (entry["n"], entry["count"], entry.get("kernel")) == (3, 1, None)
+    # This kernel was a candidate only because the bias has outlasted the new batch size.
+    assert "asks for deterministic kernels, which those of epilogue_faults" in entry["reason"]
+
+
+def test_another_back_end_that_has_nothing_better_leaves_the_plans_kernel_in_place(tuned, tmp_path):
+    plan = shutil.copy(tuned[0], tmp_path / "plan.json")
+    flags = ("--force", "--layout", "nchw,nhwc", "--python", sys.executable, *WITH_BIAS_ONLY)
+    done = convrig("tune", "-", "-o", plan, *flags, stdin=jsonl(record()), status=3)
+    first, *_, last = entries(plan)
+    assert (first["backend"], last["layout"], last.get("kernel")) == ("moody", "nhwc", None)
+    assert "Routed in nchw: 1 of 1 problem." in done.stdout and "Routed in nhwc: 0 of 1 problem." in done.stdout
 
 
 def test_apply_sums_up_the_ranks_and_exits_as_the_program_did(tuned, tmp_path):
