@@ -39,7 +39,7 @@ add_custom_target(man_pages ALL DEPENDS ${described}/man/man1/convrig.1)
 install(DIRECTORY ${described}/ DESTINATION share)
 
 install(DIRECTORY docs examples include DESTINATION share/doc/convrig)
-install(FILES README.md CONTRIBUTING.md LICENSE DESTINATION share/doc/convrig)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE DESTINATION share/doc/convrig)
 
 add_library(convrig_plugin INTERFACE)
 set_target_properties(convrig_plugin PROPERTIES EXPORT_NAME plugin)
