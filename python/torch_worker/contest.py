@@ -5,6 +5,7 @@ This side only measures. src/api/tuning decides.
 
 from __future__ import annotations
 
+import glob
 import json
 import math
 import os
@@ -15,6 +16,7 @@ from typing import Any
 
 import torch
 from convrig_torch.layer import random_tensors
+from convrig_torch.timing import run_queue_ns
 
 sys.path.insert(1, os.path.dirname(sys.path[0]))
 
@@ -27,6 +29,10 @@ Call = Callable[[], torch.Tensor]
 ROUNDS = 7
 SAMPLE_SECONDS = 1e-3
 MOST_CALLS = 16
+# A sample on the CPU is taken again if one of its threads waited longer for a core than both of these.
+HARMLESS_WAIT_SHARE = 0.1
+HARMLESS_WAIT_SECONDS = 2e-4
+MOST_TRIES = 3
 # No GPU's clock is faster, so a wait that is counted in these cycles is long enough.
 CYCLES_PER_SECOND = 3e9
 INPUTS = {"fwd": ("input", "weight"), "bwd_data": ("output", "weight"), "bwd_weight": ("input", "output")}
@@ -79,6 +85,21 @@ def sample(call: Call, calls: int, device: torch.device, queueing_seconds: float
     return start.elapsed_time(stop) / 1e3 / calls, host
 
 
+def calm_sample(call: Call, calls: int, device: torch.device, queueing_seconds: float) -> tuple[float, float, bool]:
+    """The same, and whether other programs disturbed every try."""
+    if device.type != "cpu":
+        return *sample(call, calls, device, queueing_seconds), False
+    least = math.inf
+    for _ in range(MOST_TRIES):
+        before = {thread: run_queue_ns(thread) for thread in glob.glob("/proc/self/task/*")}
+        seconds = sample(call, calls, device)[0]
+        waited = max((run_queue_ns(thread) - ns for thread, ns in before.items()), default=0) / 1e9
+        least = min(least, seconds)
+        if waited <= max(HARMLESS_WAIT_SHARE * seconds * calls, HARMLESS_WAIT_SECONDS):
+            return seconds, seconds, False
+    return least, least, True
+
+
 def time_both(request: Request, tensors: Tensors, router: dispatch.Router) -> dict[str, Any]:
     """In turns, so that both meet the same clocks and the same neighbours."""
     call, device = call_of(request, tensors), tensors["input"].device
@@ -90,12 +111,15 @@ def time_both(request: Request, tensors: Tensors, router: dispatch.Router) -> di
         dispatch.use(router, is_on)
         queueing_seconds = max(queueing_seconds, sample(call, 2, device)[1])
     reply: dict[str, list[int]] = {}
+    disturbed = {"stock": 0, "routed": 0}
     for _ in range(ROUNDS):
         for side in ("stock", "routed"):
             dispatch.use(router, side == "routed")
-            for key, seconds in zip(("device", "host"), sample(call, calls, device, queueing_seconds), strict=True):
+            *times, is_disturbed = calm_sample(call, calls, device, queueing_seconds)
+            disturbed[side] += is_disturbed
+            for key, seconds in zip(("device", "host"), times, strict=True):
                 reply.setdefault(f"{side}_{key}_ps", []).append(round(seconds * 1e12))
-    return reply
+    return {**reply, "disturbed": 2 * max(disturbed.values()) > ROUNDS}
 
 
 def wider_result(request: Request, tensors: Tensors) -> torch.Tensor:

@@ -13,7 +13,7 @@ from convrig._function import Tensors, WrongResult, uses_autograd
 from .layer import Request
 from .plugin_layer import PluginLayer, snapshot
 from .shared_block import call_driver
-from .timing import CYCLES_PER_SECOND, flusher, gpu_samples
+from .timing import CYCLES_PER_SECOND, flusher, gpu_samples, run_queue_ns
 
 OPERANDS = {"fwd": ("input", "weight"), "bwd_data": ("output", "weight"), "bwd_weight": ("input", "output")}
 # Exact in every type. Halving is not exact near the bottom of f16's range, so there only the signs are used.
@@ -43,13 +43,6 @@ def disguise(request: Request, generator: torch.Generator, device: torch.device)
         per_filter = factors.view(groups, -1).repeat_interleave(b_shape[0] // groups, 0)
         of_a, of_b = factors.view(1, -1, *ones), per_filter.view(*b_shape[:2], *ones)
     return {a: of_a.to(device), b: of_b.reciprocal().to(device)}
-
-
-def run_queue_ns() -> int:
-    """How long this thread has waited for a processor, where the kernel counts that."""
-    with contextlib.suppress(OSError), open("/proc/thread-self/schedstat") as file:
-        return int(file.read().split()[1])
-    return 0
 
 
 def agree(ours: Sequence[torch.Tensor], theirs: Sequence[torch.Tensor]) -> bool:

@@ -8,6 +8,7 @@ import linecache
 import os
 import sys
 import threading
+import warnings
 import weakref
 from collections.abc import Sequence
 from time import perf_counter_ns
@@ -48,6 +49,8 @@ class PluginWorker(Worker):
             torch.cuda.set_stream(torch.cuda.default_stream())
         else:
             os.environ.setdefault("TRITON_INTERPRET", "1")
+            # NumPy, which that interpreter computes with, would warn of the probes' NaNs and infinities.
+            warnings.filterwarnings("ignore", "(invalid value|overflow) encountered", RuntimeWarning)
         self.path, self.timeout = os.path.abspath(plugin), timeout
         sys.argv = [plugin]
         self.layer: PluginLayer | None = None

@@ -1,5 +1,6 @@
 """Raw times in microseconds. convrig chooses how many to take, corrects them and sums them up."""
 
+import contextlib
 import time
 from collections.abc import Callable
 from typing import Any
@@ -11,6 +12,13 @@ Work = Callable[[], Any]
 # No GPU's clock is faster, so a wait that is counted in these cycles is long enough.
 CYCLES_PER_SECOND = 3e9
 EVENT_SECONDS = 20e-6
+
+
+def run_queue_ns(thread: str = "/proc/thread-self") -> int:
+    """How long a thread has waited for a processor, where the kernel counts that."""
+    with contextlib.suppress(OSError), open(f"{thread}/schedstat") as file:
+        return int(file.read().split()[1])
+    return 0
 
 
 def host_samples(work: Work, count: int, before: Work) -> list[float]:

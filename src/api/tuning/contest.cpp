@@ -94,6 +94,11 @@ std::optional<Contest::Timed> Contest::time(plan::Decision& decision, const std:
   const CallTimes stock = times_in(reply, "stock");
   decision.torch_us = tried.torch_us = stock.median_us();
   tried.time_us = routed.median_us();
+  if (reply.flag("disturbed").value_or(false)) {
+    messages_.warn(
+        "other programs took the CPU while layers were timed, so their times and the expected saving are unsure; "
+        "once the machine is idle, tune again into a new plan");
+  }
   if (!kernel || !(settings_.force || is_faster(routed, stock))) return std::nullopt;
   return Timed{tried, (routed.median_us() + routed.pace_us()) / (stock.median_us() + stock.pace_us())};
 }

@@ -12,6 +12,7 @@
 
 #include "core/operands.h"
 #include "core/problem_record.h"
+#include "support/hash.h"
 #include "support/output_file.h"
 #include "support/text.h"
 
@@ -24,6 +25,12 @@ constexpr const char* kVersionKey = "convrig_plan";
 std::string required_text(const Record& record, std::string_view key) {
   if (record.find(key) == nullptr) throw Refusal("{} is missing", key);
   return record.text(key);
+}
+
+// A kernel of the same name often exists for another batch size or layout, where nothing has checked it.
+std::string hash_of_trial(const Problem& problem, const KernelChoice& kernel) {
+  return fmt::format("{:016x}", hash_of(fmt::format("{} {} {} {}", to_json(to_record(problem)), name(kernel.dtype),
+                                                    name(kernel.layout), kernel.takes_bias)));
 }
 
 KernelChoice kernel_from_record(const Record& record, const Problem& problem) {
@@ -45,6 +52,9 @@ KernelChoice kernel_from_record(const Record& record, const Problem& problem) {
     kernel.layout = parse_layout(record.text("kernel_layout"), "kernel_layout");
   if (kernel.dtype != problem.dtype && kernel.dtype != Dtype::f32) throw Refusal("kernel_dtype can only be f32");
   if (kernel.layout == Layout::gnhwc) throw Refusal("kernel_layout can only be nchw or nhwc");
+  if (record.find("verified") != nullptr && record.text("verified") != hash_of_trial(problem, kernel))
+    throw Refusal("it was edited, and its kernel was not verified on {} in this form; remove the entry and tune again",
+                  describe(problem));
   return kernel;
 }
 
@@ -74,6 +84,7 @@ Record record_of(const Decision& decision) {
     if (kernel->takes_bias) record.add("kernel_bias", true);
     record.add_unless_empty("plugin", kernel->plugin);
     record.add_unless_empty("plugin_hash", kernel->plugin_hash);
+    record.add_text("verified", hash_of_trial(entry.problem, *kernel));
   }
   record.add_unless_empty("reason", decision.reason);
   record.add_if_known("torch_us", six_digits(decision.torch_us));
@@ -106,7 +117,7 @@ Plan parse_plan(std::string_view text, std::string_view file) {
                     : fmt::format("this is no valid plan: {}", rapidjson::GetParseError_En(document.GetParseError())));
   }
   if (!document.IsObject() || !document.HasMember(kVersionKey) || !document[kVersionKey].IsInt())
-    throw Error("{} is no plan: it has no version under the key {}; 'convrig tune' writes one", file, kVersionKey);
+    throw Error("{} is no plan: it has no whole number under the key {}; 'convrig tune' writes one", file, kVersionKey);
   if (const int version = document[kVersionKey].GetInt(); version != kPlanVersion) {
     throw Error("{} is a plan of version {}, and this convrig reads version {}; use a newer convrig, or tune again",
                 file, version, kPlanVersion);

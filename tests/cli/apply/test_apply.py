@@ -148,6 +148,20 @@ def test_tune_takes_no_slower_kernel_adds_to_a_plan_and_resumes(tuned, tmp_path)
     assert entries(plan) == [*old, new]
 
 
+@pytest.mark.skipif(not os.path.exists("/proc/self/schedstat"), reason="the kernel does not count waits for a core")
+def test_times_from_a_busy_cpu_are_said_to_be_unsure(tmp_path):
+    plan = tmp_path / "plan.json"
+    one_core = ("taskset", "--cpu-list", str(min(os.sched_getaffinity(0))))
+    flags = ("-o", plan, "--backend", "onednn", "--kernel", "default", "--python", sys.executable)
+    command = [*one_core, PROGRAM, "tune", "--cmd", json.dumps(record(n=4, c=128, k=128, input=[40, 40])), *flags]
+    with subprocess.Popen([*one_core, "sh", "-c", "while :; do :; done"]) as neighbour:
+        try:
+            done = subprocess.run(command, capture_output=True, text=True, check=True)
+        finally:
+            neighbour.kill()
+    assert "warning: other programs took the CPU" in done.stderr
+
+
 def test_ctrl_c_goes_on_to_the_tuning_where_even_force_takes_no_kernel_that_loses_a_nan(tmp_path):
     flags = ("-o", tmp_path / "plan.json", "--force", "--plugin", MOODY, "--backend", "moody")
     command = [PROGRAM, "tune", *flags, "--", sys.executable, PROGRAMS / "endless.py"]
@@ -172,6 +186,8 @@ def test_ctrl_c_goes_on_to_the_tuning_where_even_force_takes_no_kernel_that_lose
         (lambda text: text.replace('"n":2,', '"n":2', 1), "plan.json:2: this is no valid plan"),
         (lambda text: text.replace('"convrig_plan":1', '"convrig_plan":2'), "version 2"),
         (lambda text: text.replace('"n":2', '"n":0', 1), "entry 1: "),
+        (lambda text: text.replace('"n":2', '"n":4', 1), "entry 1: it was edited, and its kernel was not verified"),
+        (lambda text: text.replace('"kernel_layout":', '"kernel_layuot":'), "entry 1: it was edited"),
         (lambda text: text.replace('"kernel":', '"kernal":'), "entry 1: kernel is missing"),
         (lambda text: text.replace('"plugin":', '"x":').replace('"moody",', '"../x",'), "none of convrig's own"),
         (lambda text: "[" * 100_000 + "]" * 100_000, "is no plan"),

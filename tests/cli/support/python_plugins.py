@@ -43,7 +43,9 @@ CAUGHT = {
 def run_plugin(plugin, *arguments, device="cpu", **options):
     """Its rows, when it runs alone."""
     flags = ("--plugin", plugin, "--backend", plugin.stem, "--device", device, "--format", "jsonl", *PYTHON)
-    return rows(convrig("run", *arguments, *flags, **options).stdout)
+    done = convrig("run", *arguments, *flags, **options)
+    assert "RuntimeWarning" not in done.stderr
+    return rows(done.stdout)
 
 
 def run_planted(names, *flags, **options):
