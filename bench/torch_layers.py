@@ -24,20 +24,20 @@ def call_of(problem: dict[str, Any], device: str) -> Call:
     def random(*shape: int) -> torch.Tensor:
         return torch.empty(shape, dtype=DTYPES[problem["dtype"]], device=device, memory_format=layout).uniform_(-1, 1)
 
-    axes = zip(*(problem[key] for key in ("input", "filter", "stride", "dilation", "pad_begin")), strict=True)
     x = random(problem["n"], problem["c"], *problem["input"])
-    w = random(problem["k"], problem["c"] // problem["groups"], *problem["filter"])
-    geometry = (
-        problem["stride"],
-        problem["pad_begin"],
-        problem["dilation"],
-        False,
-        [0] * (x.dim() - 2),
-        problem["groups"],
-    )
+    transposed = problem.get("transposed", False)
+    outer, inner = (problem[key] for key in ("ck" if transposed else "kc"))
+    w = random(outer, inner // problem["groups"], *problem["filter"])
+    output_pad = problem.get("output_pad", [0] * len(problem["input"]))
+    geometry = (problem["stride"], problem["pad_begin"], problem["dilation"], transposed, output_pad, problem["groups"])
     if problem["dir"] == "fwd":
         return lambda: torch.ops.aten.convolution(x, w, None, *geometry)
-    y = random(problem["n"], problem["k"], *((i + 2 * p - d * (f - 1) - 1) // s + 1 for i, f, s, d, p in axes))
+    axes = zip(*(problem[key] for key in ("input", "filter", "stride", "dilation", "pad_begin")), output_pad, strict=True)
+    sizes = [
+        (i - 1) * s - 2 * p + d * (f - 1) + extra + 1 if transposed else (i + 2 * p - d * (f - 1) - 1) // s + 1
+        for i, f, s, d, p, extra in axes
+    ]
+    y = random(problem["n"], problem["k"], *sizes)
     wanted = [problem["dir"] == "bwd_data", problem["dir"] == "bwd_weight", False]
     return lambda: torch.ops.aten.convolution_backward(y, x, w, None, *geometry, wanted)
 
