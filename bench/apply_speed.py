@@ -7,6 +7,7 @@ processes start side by side, and then use the GPU in turns.
 
 import argparse
 import json
+import math
 import runpy
 import statistics
 import subprocess
@@ -17,8 +18,8 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 MODES = ("default", "benchmark", "applied")
-ROUNDS = 5
-STEPS = 4
+ROUNDS = 7
+TURN_MS = 100
 
 
 def take_steps(file: str, name: str, mode: str, compiled: bool) -> None:
@@ -78,7 +79,8 @@ def tune(capture: Program) -> float:
 
 def measure(name: str, programs: list[Program], tune_s: float) -> float:
     firsts = [program.timed(1)["ms"] for program in programs]
-    rounds = [[program.timed(STEPS) for program in programs] for _ in range(ROUNDS + 1)][1:]
+    steps = math.ceil(TURN_MS / min(program.timed(2)["ms"] for program in programs))
+    rounds = [[program.timed(steps) for program in programs] for _ in range(ROUNDS)]
     for program in programs:
         program.finish()
     default, benchmark, applied = (statistics.median(one["ms"] for one in own) for own in zip(*rounds, strict=True))

@@ -90,7 +90,7 @@ class Worker:
         views = views_of(self.shared(request), request)
         layer = Layer(request, {role: view.to(self.device) for role, view in views.items()})
         layer.hand_over(layer.first, views)
-        return {"ran_as": layer.ran_as}
+        return {"ran_as": layer.ran_as, "has_licence": self.device.type == "cuda"}
 
     def load(self, request: Request) -> Reply:
         """Copies the data for `time` into PyTorch's own memory, whose pages may be larger than a shared file's."""

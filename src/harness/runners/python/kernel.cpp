@@ -65,7 +65,10 @@ std::vector<double> KernelContext::times_in(const Record& reply, int calls, Work
 PythonKernel::PythonKernel(KernelContext& context, const Layer& layer, Worker& worker, Result& result)
     : context_(context), layer_(layer), worker_(worker) {
   launcher_.launch = [this, &result](const Operands& operands, std::span<void* const>) {
-    result.ran_as = ask_about("run", operands).text("ran_as");
+    const Record reply = ask_about("run", operands);
+    result.ran_as = reply.text("ran_as");
+    // On a GPU, PyTorch runs any of the library's engines, whatever that one documents of NaNs and of its range.
+    launcher_.loose_nans = launcher_.narrow_range = reply.flag("has_licence").value_or(false);
   };
 }
 
