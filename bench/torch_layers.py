@@ -32,7 +32,9 @@ def call_of(problem: dict[str, Any], device: str) -> Call:
     geometry = (problem["stride"], problem["pad_begin"], problem["dilation"], transposed, output_pad, problem["groups"])
     if problem["dir"] == "fwd":
         return lambda: torch.ops.aten.convolution(x, w, None, *geometry)
-    axes = zip(*(problem[key] for key in ("input", "filter", "stride", "dilation", "pad_begin")), output_pad, strict=True)
+    axes = zip(
+        *(problem[key] for key in ("input", "filter", "stride", "dilation", "pad_begin")), output_pad, strict=True
+    )
     sizes = [
         (i - 1) * s - 2 * p + d * (f - 1) + extra + 1 if transposed else (i + 2 * p - d * (f - 1) - 1) // s + 1
         for i, f, s, d, p, extra in axes

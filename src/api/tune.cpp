@@ -26,10 +26,21 @@ struct TuningJob {
   int signal = 0;
 };
 
+Workload in_directions(const Workload& workload, const std::vector<Direction>& only) {
+  Workload kept;
+  for (const Entry& entry : workload) {
+    if (only.empty() || std::ranges::count(only, entry.problem.dir) > 0) kept.add(entry);
+  }
+  return kept;
+}
+
 TuningJob capture_job(TuneRequest& request, Messages& messages) {
   if (request.program->empty()) throw Error("no program follows --");
   if (!request.sources.named.empty() || !request.sources.commands.empty() || request.sources.random_count > 0)
     throw Error("give either sources or a program, and not both");
+  const formats::ReadOptions& read = request.sources.read;
+  if (read.start != 1 || read.end != formats::ReadOptions().end || !request.sources.grid.empty())
+    throw Error("a program is captured as it runs, so it takes no --start, --end or sizes of a model's input");
   const capture::ProgramRun run = capture::observe_program({.words = *request.program,
                                                             .python = request.sources.python,
                                                             .duration_s = request.duration_s,
@@ -39,8 +50,9 @@ TuningJob capture_job(TuneRequest& request, Messages& messages) {
   TuningJob job{.signal = run.ending.signal == SIGINT ? 0 : run.ending.signal};
   if (job.signal != 0) return job;
   const tuning::ProgramCalls calls = tuning::tunable_calls(run.journals, request.trials.device == "cpu", messages);
-  if (calls.workload.empty()) throw Error("there is nothing to tune");
-  job.workload = select(calls.workload, request.sources.selection, messages);
+  const Workload wanted = in_directions(calls.workload, read.only);
+  if (wanted.empty()) throw Error("there is nothing to tune{}", calls.workload.empty() ? "" : " in that direction");
+  job.workload = select(wanted, request.sources.selection, messages);
   job.settings = calls.settings;
   for (const capture::Journal& journal : run.journals) {
     if (journal.calls > 0 && !journal.python.empty()) request.sources.python = journal.python;

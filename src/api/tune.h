@@ -6,7 +6,7 @@
 namespace convrig::api {
 
 struct TuneRequest {
-  Sources sources;  ///< With a program, only its `python` and `selection` count.
+  Sources sources;  ///< With a program, only its `python`, `selection` and `read.only` count.
   std::optional<std::vector<std::string>> program;
   std::optional<double> duration_s;
   sweep::Request trials;

@@ -77,8 +77,8 @@ def test_tune_heeds_the_programs_settings_and_promises_nothing_for_calls_that_ap
 torch.backends.mkldnn.deterministic = True
 layer, x = torch.nn.Conv2d(4, 6, 3), torch.randn(2, 4, 8, 8)
 traced = torch.jit.trace(layer, x, check_trace=False)
-traced(x), traced(x[:1])"""
-    flags = ("-o", tmp_path / "plan.json", "--force", "--batch-size", 3, *WITH_BIAS_ONLY)
+traced(x), traced(x[:1]).sum().backward()"""
+    flags = ("-o", tmp_path / "plan.json", "--force", "--fwd-only", "--batch-size", 3, *WITH_BIAS_ONLY)
     done = convrig("tune", *flags, "--", sys.executable, "-c", program, status=3)
     assert "left out: 2 calls: apply routes only aten::convolution" in done.stderr
     (entry,) = entries(tmp_path / "plan.json")
@@ -212,6 +212,7 @@ def test_tune_refuses_what_cannot_give_a_plan(tmp_path):
     assert "-o PLAN" in convrig("tune", "resnet18", status=2).stderr
     assert "only verified" in convrig("tune", "resnet18", "-o", plan, "--no-verification", status=2).stderr
     assert "nothing to tune" in convrig("tune", "-o", plan, "--", "true", status=2).stderr
+    assert "no --start" in convrig("tune", "-o", plan, "--end", 3, "--", "true", status=2).stderr
     assert not plan.exists()
     plan.write_text("my notes")
     convrig("tune", "resnet18", "-o", plan, status=2)
