@@ -71,6 +71,12 @@ class Watch(TorchDispatchMode):
         return self._handle(func, args, lambda: func(*args, **(kwargs or {})))
 
 
+class WatchAroundBranches(Watch):
+    """Also takes torch.cond and its kin, each as one operation."""
+
+    supports_higher_order_operators = True
+
+
 def show_convolution(seen: Callable[..., None], func: Any, args: Any, run: Callable[[], Any]) -> Any:
     if func.overloadpacket in (torch.ops.aten.convolution, torch.ops.aten._convolution):
         x, weight, _, stride, padding, dilation, transposed, output_padding, groups = args[:9]
@@ -85,7 +91,7 @@ def show_convolution(seen: Callable[..., None], func: Any, args: Any, run: Calla
 
 
 def show_operands(through: Through, func: Any, args: Any, run: Callable[[], Any]) -> Any:
-    roles = ROLES.get(func.overloadpacket.__name__)
+    roles = ROLES.get(getattr(func, "overloadpacket", func).__name__)
     return through(operands_of(roles, args), run) if roles else run()
 
 
@@ -268,7 +274,7 @@ class Torch(Framework):
         return watch
 
     def watching_operands(self, through: Through) -> AbstractContextManager[object]:
-        watch: AbstractContextManager[object] = Watch(functools.partial(show_operands, through))
+        watch: AbstractContextManager[object] = WatchAroundBranches(functools.partial(show_operands, through))
         return watch
 
 

@@ -51,6 +51,17 @@ def test_an_exported_model_is_taken_as_a_sample(tmp_path):
     assert "stale" in target(folder / "net.pt2", stored, status=3).results["net.pt2"]["message"]
 
 
+class Branching(Network):
+    def forward(self, image):
+        pooled = self.first(image).mean((2, 3))
+        return self.head(torch.cond(pooled.sum() > 0, torch.sin, torch.tanh, (pooled,)))
+
+
+def test_a_model_with_a_branch_gets_scaled_weights(tmp_path):
+    torch.export.save(torch.export.export(Branching().eval(), (torch.randn(2, 3, 8, 8),)), tmp_path / "net.pt2")
+    assert "with scaled weights it does not" in reference(tmp_path / "net.pt2", tmp_path / "ref").stderr
+
+
 def test_a_model_is_taken_by_its_name(tmp_path):
     pytest.importorskip("timm")
     reference("timm:test_resnet", tmp_path)
