@@ -73,9 +73,24 @@ std::string plain_sizes(const Cell& cell, const Commas& commas) {
   return join(sizes, "x");
 }
 
+// An unquoted 1,024 is two cells. Where the row's last cells are empty, only the zero shows that.
+void refuse_split_thousands(const std::vector<Cell>& row) {
+  const auto is_size = [](const Cell& cell) {
+    return (holds_one_number(cell) || holds_sizes(cell)) && to_integer(cell.text);
+  };
+  const bool is_padded =
+      std::ranges::none_of(row, [&](const Cell& cell) { return is_size(cell) && cell.text.size() < 3; });
+  for (const Cell& cell : row) {
+    if (is_padded || !is_size(cell) || cell.text.size() != 3 || cell.text[0] != '0') continue;
+    throw Refusal("{} is {}, which may be the end of a number such as 1,{}; write each without commas or leading zeros",
+                  cell.heading, in_quotes(cell.text), cell.text);
+  }
+}
+
 }  // namespace
 
 void restate_cells(std::vector<Cell>& row, char delimiter) {
+  if (delimiter == ',') refuse_split_thousands(row);
   Commas commas{.all_decimal = true};
   for (const Cell& cell : row) {
     if (!holds_one_number(cell) || cell.text.empty()) continue;

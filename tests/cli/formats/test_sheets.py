@@ -137,3 +137,8 @@ def test_a_row_of_totals_is_no_layer():
     done = read("layer,n,c,k,h,w,kernel,pad\nstem,2,4,6,8,8,3,1\nTotal,2,4,6,8,8,3,1\n")
     assert records(done.stdout) == [record()]
     assert "stdin:3: skipped a row of totals" in done.stderr
+
+
+def test_an_unquoted_thousand_does_not_shift_a_row():
+    table = "c,k,input size,kernel,notes\n1,024,256,14,1\n"
+    assert "may be the end of a number such as 1,024" in convrig("convert", "-", stdin=table, status=2).stderr

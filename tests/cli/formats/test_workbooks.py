@@ -53,6 +53,12 @@ def test_a_formula_without_a_value_is_named(read):
     assert "book[Net]:3: c is '=B2*2'" in done.stderr
 
 
+def test_a_formulas_zero_counts_only_once_it_was_calculated(read):
+    sheets = {"Net": HEADER + row(2, 4, 6, 8, 3, "<c><f>E2-3</f><v>0</v></c>")}
+    assert records(read(workbook(sheets)).stdout) == [record(pad_begin=[0, 0], pad_end=[0, 0])]
+    assert "pad is '=E2-3'" in read(workbook(sheets, settings='<calcPr fullCalcOnLoad="1"/>'), status=2).stderr
+
+
 def other_archive():
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:

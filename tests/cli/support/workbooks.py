@@ -18,7 +18,7 @@ def row(*values, number=None):
     return f'<row r="{number}">{cells}</row>' if number else f"<row>{cells}</row>"
 
 
-def workbook(sheets, strings=(), hidden=(), packing=zipfile.ZIP_DEFLATED):
+def workbook(sheets, strings=(), hidden=(), packing=zipfile.ZIP_DEFLATED, settings=""):
     """`sheets` has each one's rows by its name, and `strings` the XML of each shared text."""
     parts = {"xl/sharedStrings.xml": "<sst>" + "".join(f"<si>{text}</si>" for text in strings) + "</sst>"}
     relations = f'<Relationship Id="s" Type="{RELATIONS}/sharedStrings" Target="/xl/sharedStrings.xml"/>'
@@ -27,7 +27,7 @@ def workbook(sheets, strings=(), hidden=(), packing=zipfile.ZIP_DEFLATED):
         parts[f"xl/worksheets/{i}.xml"] = f"<worksheet><sheetData>{rows}</sheetData></worksheet>"
         relations += f'<Relationship Id="r{i}" Type="{RELATIONS}/worksheet" Target="worksheets/{i}.xml"/>'
         listed += f'<sheet name="{name}" state="{"hidden" if name in hidden else "visible"}" r:id="r{i}"/>'
-    parts["xl/workbook.xml"] = f'<workbook xmlns:r="{RELATIONS}"><sheets>{listed}</sheets></workbook>'
+    parts["xl/workbook.xml"] = f'<workbook xmlns:r="{RELATIONS}"><sheets>{listed}</sheets>{settings}</workbook>'
     parts["xl/_rels/workbook.xml.rels"] = f"<Relationships>{relations}</Relationships>"
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:

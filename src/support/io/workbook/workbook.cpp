@@ -151,6 +151,8 @@ class WorkbookReader {
     });
     std::vector<std::pair<Worksheet, std::string>> listed;
     xml_.read("xl/workbook.xml", [&](const XmlElement& element) {
+      const std::string_view recalculate = element.name == "calcPr" ? element.attribute("fullCalcOnLoad") : "";
+      if (recalculate == "1" || recalculate == "true") awaits_calculation_ = true;
       const auto member = element.name == "sheet" ? members.find(element.attribute("id")) : members.end();
       if (member == members.end()) return;
       if (listed.size() == kMostSheets) throw Error("the workbook has more sheets than the limit of {}", kMostSheets);
@@ -224,9 +226,11 @@ class WorkbookReader {
     };
     xml_.read(member, open, [&](std::string_view name, const std::string& text) {
       note_phonetics(name, false);
-      // A formula that was never calculated has no value, and is then refused as text.
+      // A formula that was never calculated has no value, and is then refused as text. XlsxWriter gives it a 0.
       if (name == "f") value = '=' + text;
-      if (name == "v" && (!text.empty() || type == "str")) count_text((value = value_of(type, text)).size());
+      const bool is_placeholder = awaits_calculation_ && value.starts_with('=') && text == "0";
+      if (name == "v" && !is_placeholder && (!text.empty() || type == "str"))
+        count_text((value = value_of(type, text)).size());
       if (name == "t" && !in_phonetics_) value += text;
       if (name != "c") return;
       if (!value.empty()) {
@@ -245,6 +249,7 @@ class WorkbookReader {
   std::vector<std::string> strings_;
   size_t text_size_ = 0;
   bool in_phonetics_ = false;
+  bool awaits_calculation_ = false;
 };
 
 }  // namespace
