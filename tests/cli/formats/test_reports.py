@@ -101,6 +101,14 @@ def test_an_error_report_without_an_algorithm_has_every_direction_once():
     assert rows(read(f"{script}\n{script}", "--fused").stdout) == [record(dir=d, dtype="tf32") for d in DIRECTIONS]
 
 
+def test_a_reports_parameters_say_what_its_script_does_not():
+    script, _, parameters = (FOLDER / "torch-error" / "layers.txt").read_text().split("\n\n")
+    nameless = script.replace("torch.float", "torch.unsupported") + "\n" + parameters.replace("HALF", "BFLOAT16")
+    assert records(read(nameless).stdout) == [{**records(read(parameters).stdout)[0], "dtype": "bf16"}]
+    old = f"{script}\nConvolutionParams\ndata_type = CUDNN_DATA_FLOAT\ntensor_format = CUDNN_TENSOR_NHWC"
+    assert records(read(old).stdout) == [record(dir=direction, layout="nhwc") for direction in DIRECTIONS]
+
+
 @pytest.mark.parametrize(
     ("text", "changes"),
     [
@@ -110,6 +118,7 @@ def test_an_error_report_without_an_algorithm_has_every_direction_once():
             {},
         ),
         ("Conv2d(4, 6, 3, 1, 1, 2, 2, False) on [2, 4, 8, 8]", {"dilation": [2, 2], "groups": 2, "bias": None}),
+        ("Conv2d(4, 6, 3, padding=1) weight: torch.Size([6, 4, 3, 3]) input: torch.Size([2, 4, 8, 8])", {}),
         ("Conv1d(4, 6, 4, padding='same') (2, 4, 8)", {"input": [8], "filter": [4], "pad_end": [2]}),
         (
             "ConvTranspose2d(4, 6, 3, 2, 1, 1) (2, 4, 8, 8) (2, 6, 16, 16)",
@@ -131,6 +140,10 @@ def test_printed_layers(text, changes):
     ("layer", "cause"),
     [
         ("Conv2d(6, 6, 3)", "needs its input's sizes"),
+        ("Conv2d(6, 6, 3) with a weight of size [6, 6, 3, 3]", "needs its input's sizes"),
+        ("Conv2d(6, 6, 3)\n(1): ZeroPad2d((6, 6, 6, 6))", "needs its input's sizes"),
+        ("Conv1d(3, 6, 3)\n(1): MaxPool3d(kernel_size=(3, 3, 3))", "needs its input's sizes"),
+        ("| Conv2d(6, 6, 3) |\n| (2, 6, 8, 8) |", "needs its input's sizes"),
         ("Conv2d(6, 6, 3) (2, 4, 8, 8)", "takes 6 channels"),
         ("Conv2d(6, 6, 3) (2, 6, 8, 8) (2, 6, 8, 8)", "its output is [2, 6, 8, 8], but"),
         ("Conv2d(width, 6, 3) (2, 6, 8, 8)", "in_channels is 'width'"),

@@ -110,7 +110,10 @@ class ReportReader {
     const std::string script = std::exchange(script_, {});
     if ((script.empty() && parameters.empty()) || !reading_.next_item()) return;
     try {
-      Problem problem = script.empty() ? problem_of_parameters(parameters) : problem_of_script(before_, script);
+      // The script calls a type such as bfloat16 "unsupported", and an old one leaves the layout out.
+      const bool by_parameters = script.empty() || (contains(script, "torch.unsupported") && !parameters.empty());
+      Problem problem = by_parameters ? problem_of_parameters(parameters) : problem_of_script(before_, script);
+      if (!by_parameters && contains(parameters, "tensor_format=CUDNN_TENSOR_NHWC")) problem.set_layouts(Layout::nhwc);
       const std::vector<int64_t> output = described_tensor(parameters, "output:TensorDescriptor").sizes;
       if (!output.empty()) require_output(problem, output);
       for (const Direction dir : failed_directions(parameters.empty() ? script : parameters)) {

@@ -66,6 +66,21 @@ void read_padding(ModuleArguments& arguments, Problem& layer) {
   }
 }
 
+// Whether the words before a list show that it is a weight's sizes, or an argument of another layer or of a method.
+bool labels_other_list(std::string_view before) {
+  constexpr size_t kLongestLabel = 24;
+  std::string_view label = before.substr(before.size() - std::min(before.size(), kLongestLabel));
+  label = label.substr(label.find_last_of(")]") + 1);
+  label = label.substr(0, label.find_last_not_of("([") + 1);
+  for (const std::string_view end : {"kernel_size=", "stride=", "strides=", "padding=", "dilation=", "output_size=",
+                                     "Pad1d", "Pad2d", "Pad3d", ".permute"}) {
+    if (label.ends_with(end)) return true;
+  }
+  const std::string lower = to_lower(label);
+  const auto after = text_after(lower, "weight");
+  return after && !contains(*after, "input") && !contains(*after, "x=");
+}
+
 }  // namespace
 
 const std::vector<std::string_view>& module_marks() {
@@ -113,6 +128,7 @@ Problem on_input(const Module& module, const std::vector<int64_t>& sizes) {
 }
 
 std::optional<std::vector<int64_t>> take_sizes(std::string_view& text, size_t count) {
+  const char* const start = text.data();
   for (size_t open = 0; (open = text.find_first_of("([")) != std::string_view::npos;) {
     text.remove_prefix(open + 1);
     const size_t end = text.find_first_not_of("0123456789,");
@@ -121,7 +137,8 @@ std::optional<std::vector<int64_t>> take_sizes(std::string_view& text, size_t co
     // Keyword arguments may follow, as in torch.randn(8,3,224,224,device="cuda").
     const bool is_closed = text[end] == ')' || text[end] == ']' || (list.ends_with(',') && is_letter(text[end]));
     const auto numbers = static_cast<size_t>(std::ranges::count(list, ',')) + (list.ends_with(',') ? 0 : 1);
-    if (is_closed && numbers == count) return integers_between(list, ',', "a size");
+    if (is_closed && numbers == count && !labels_other_list({start, text.data()}))
+      return integers_between(list, ',', "a size");
   }
   return std::nullopt;
 }

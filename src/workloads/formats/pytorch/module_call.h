@@ -22,7 +22,8 @@ Module parse_module(std::string_view text);
 /// The layer on an input of these sizes, validated. Throws a Refusal.
 Problem on_input(const Module& module, const std::vector<int64_t>& sizes);
 
-/// The next list of `count` integers after an opening bracket, taken from the text.
+/// The next list of `count` integers after an opening bracket, taken from the text. One that is labelled as a weight or
+/// as another layer's argument is passed over.
 std::optional<std::vector<int64_t>> take_sizes(std::string_view& text, size_t count);
 /// The dtype that Python code names, as in "torch.half" or ".half()".
 std::optional<Dtype> dtype_named_in(std::string_view code);

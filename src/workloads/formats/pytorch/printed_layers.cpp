@@ -21,10 +21,16 @@ void for_each_layer(Input& input, const Passages::Take& take) {
   passages.end();
 }
 
+// In a table, the sizes in the next row are another layer's.
+std::string_view sizes_text(const Passages::Passage& passage, const Module& module) {
+  const std::string_view rest = passage.text.substr(module.length);
+  return rest.substr(0, rest.find("||"));
+}
+
 Problem printed_problem(const Passages::Passage& passage, const Input& input, ReadContext& reading) {
   if (!passage.starts_word) throw Refusal("its class is none of PyTorch's own, and may do anything with its arguments");
   const Module module = parse_module(passage.text);
-  std::string_view rest = passage.text.substr(module.length);
+  std::string_view rest = sizes_text(passage, module);
   const size_t dimensions = module.layer.axes.size() + 2;
   const auto sizes = take_sizes(rest, dimensions);
   if (!sizes) throw Refusal("{}", kPrintedLayersAdvice);
@@ -53,7 +59,7 @@ bool recognises_layers(std::string_view text) {
   for_each_layer(input, [&](const Passages::Passage& passage) {
     try {
       const Module module = parse_module(passage.text);
-      std::string_view rest = passage.text.substr(module.length);
+      std::string_view rest = sizes_text(passage, module);
       const auto sizes = take_sizes(rest, module.layer.axes.size() + 2);
       any_has_input = any_has_input || (sizes && (*sizes)[1] == module.layer.c);
     } catch (const Refusal&) {
