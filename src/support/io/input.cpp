@@ -87,10 +87,11 @@ bool Input::read_more() {
     std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
     end_ -= std::exchange(begin_, 0);
   }
-  if (buffer_.size() < end_ + kReadSize) buffer_.resize(end_ + kReadSize);
+  // The start of a line that is left over is no reason for a second, larger buffer.
+  if (buffer_.size() < end_ + kReadSize / 2) buffer_.resize(end_ + kReadSize);
   size_t size = 0;
   try {
-    size = stream_->read(buffer_.data() + end_, kReadSize);
+    size = stream_->read(buffer_.data() + end_, std::min(kReadSize, buffer_.size() - end_));
   } catch (const Error& error) {
     failure_ = error.what();
   }

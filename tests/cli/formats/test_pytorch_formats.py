@@ -42,8 +42,8 @@ def backward(start, mask=(True, True, False)):
 
 
 def kernel(name, start, length, thread=1, delay=1000, stream=7):
-    launch = event("cudaLaunchKernel", start, 1, "cuda_runtime", thread, correlation=start)
-    return [launch, event(name, start + delay, length, "kernel", stream, correlation=start)]
+    launch = event("cudaLaunchKernel", start, 1, "cuda_runtime", thread, correlation=start << 31)
+    return [launch, event(name, start + delay, length, "kernel", stream, correlation=start << 31)]
 
 
 def read(events, *flags, devices=(A100,), status=0):

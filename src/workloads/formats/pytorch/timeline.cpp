@@ -122,17 +122,19 @@ void Timeline::add_launch(int64_t begin_ns, int64_t correlation) {
 
 void Timeline::add_kernel(std::string_view device, int64_t stream, int64_t correlation, int64_t begin_ns,
                           int64_t duration_ns, std::string_view name) {
-  key_.assign(name).append(reinterpret_cast<const char*>(&stream), sizeof stream);
+  const auto lower_half = static_cast<uint32_t>(correlation);
+  const int64_t shared[] = {stream, correlation - lower_half};
+  key_.assign(name).append(reinterpret_cast<const char*>(shared), sizeof shared);
   const auto [source, is_new] = source_positions_.try_emplace(key_, static_cast<uint32_t>(sources_.size()));
   if (is_new) {
     const auto named = kernel_names_.try_emplace(std::string(name), static_cast<uint32_t>(kernel_names_.size())).first;
-    sources_.push_back({stream, named->second});
+    sources_.push_back({stream, correlation - lower_half, named->second});
   }
   auto on_device = kernels_.find(device);
   if (on_device == kernels_.end()) on_device = kernels_.try_emplace(std::string(device)).first;
   if (kernels_.size() > kMostThreads) throw Error("the trace has more devices than the limit of {}", kMostThreads);
   const float time_us = static_cast<float>(std::clamp<int64_t>(duration_ns, 0, kLongestOpNs)) / 1000;
-  on_device->second.push_back({correlation, begin_ns, time_us, source->second});
+  on_device->second.push_back({begin_ns, lower_half, time_us, source->second});
 }
 
 void Timeline::drop_calls_that_pass_on(std::deque<Op>& ops, const TracedCalls& calls) {
@@ -214,8 +216,9 @@ double Timeline::attribute_kernels(std::vector<Link> links, Summary& summary) {
   double other_us = 0;
   const auto attribute = [&](const Kernel& kernel, OtherWork& others) {
     const Source& source = sources_[kernel.source];
-    const auto link = std::lower_bound(links.begin(), links.end(), Link{kernel.correlation, 0});
-    const auto is_its = [&](auto other) { return other != links.end() && other->first == kernel.correlation; };
+    const int64_t correlation = source.correlation + kernel.correlation;
+    const auto link = std::lower_bound(links.begin(), links.end(), Link{correlation, 0});
+    const auto is_its = [&](auto other) { return other != links.end() && other->first == correlation; };
     if (!is_its(link)) other_us += others.add(source.stream, kernel.begin, kernel.time_us);
     // Joined traces repeat their correlations. Then the time is unknown.
     if (!is_its(link) || is_its(link + 1)) return;

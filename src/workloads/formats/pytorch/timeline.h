@@ -7,7 +7,7 @@
 
 namespace convrig::formats::pytorch {
 
-/// A profiler trace's operations, launches and kernels, in 16 or 24 bytes each. They come in no order, and a
+/// A profiler trace's operations, launches and kernels, in 16 or 20 bytes each. They come in no order, and a
 /// convolution's kernels may be at the other end of the file, so nothing can be settled before the last one.
 class Timeline {
  public:
@@ -44,15 +44,18 @@ class Timeline {
     int64_t begin;
     int64_t correlation;
   };
+#pragma pack(push, 4)
   struct Kernel {
-    int64_t correlation;
     int64_t begin;
+    uint32_t correlation;  ///< Its lower half.
     float time_us;
     uint32_t source;  ///< Among sources_.
   };
+#pragma pack(pop)
   /// What many kernels share.
   struct Source {
     int64_t stream;
+    int64_t correlation;  ///< Its upper half.
     uint32_t name;
   };
   struct Module {

@@ -71,9 +71,7 @@ void add_row(const CsvTable& table, const Input& input, ReadContext& reading) {
 
 }  // namespace
 
-bool recognises_tracelens(std::string_view text) {
-  return contains(to_lower(text), "filter_shape") && CsvTable::shows_in(text, is_tracelens_header);
-}
+bool recognises_tracelens(std::string_view text) { return CsvTable::shows_in(text, is_tracelens_header); }
 
 void read_tracelens(Input& input, ReadContext& reading) {
   CsvTable table(input, is_tracelens_header);
