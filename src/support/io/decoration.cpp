@@ -24,6 +24,7 @@ size_t mark_length(std::string_view line) {
   if (at == line.size()) return 0;
   const char mark = line[at];
   if (mark == '>') return std::max(at + 1, with_space_after(line, at + 1));
+  if (mark == '&' && line.substr(at).starts_with("&gt;")) return std::max(at + 4, with_space_after(line, at + 4));
   if (mark == '$') return with_space_after(line, at + 1);
   if (mark == '%' || mark == '+' || mark == '*' || mark == '-')
     return at + 1 < line.size() ? with_space_after(line, at + 1) : 0;
@@ -51,6 +52,16 @@ size_t bracket_length(std::string_view line) {
   return rest.starts_with('[') && is_label ? close + 1 : rest.starts_with(' ') ? close + 2 : 0;
 }
 
+// "Jan 31 10:00:00 host program[7]: ".
+size_t syslog_length(std::string_view line) {
+  constexpr size_t kDateLength = 15;
+  const bool has_time = line.size() > kDateLength && line[9] == ':' && line[12] == ':' && is_digit(line[5]);
+  if (!has_time || !contains("Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec ", line.substr(0, 4))) return 0;
+  const size_t colon = line.substr(0, kLongestPrefix).find(':', kDateLength);
+  const bool has_tag = colon != kNoPosition && split_words(line.substr(kDateLength, colon - kDateLength)).size() == 2;
+  return has_tag ? with_space_after(line, colon + 1) : 0;
+}
+
 // "me@host:~/folder$ ", "PS C:\folder> ", "service-1  | ", "INFO:root:", or glog's "E0131 10:00:00.1 7 file.cc:9] ".
 size_t named_length(std::string_view line) {
   const auto is_in_name = [](char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '-' || c == '.'; };
@@ -70,6 +81,7 @@ size_t named_length(std::string_view line) {
     return next != kNoPosition && line[next] == ':' ? next + 1 : end + 1;
   }
   if (after != ' ') return 0;
+  if (const size_t length = end == 3 ? syslog_length(line) : 0) return length;
   if (word == "..." || (word == "E" && line.substr(1, 3) == "   ")) return end + 1;
   if (end == 5 && contains("IWEF", word.substr(0, 1)) && to_integer(word.substr(1))) {
     const size_t close = start.find("] ");

@@ -20,10 +20,9 @@ std::string cleaned(std::string_view text) {
   return lines;
 }
 
-const Format* format_showing_in(std::string_view text, std::initializer_list<Search> searches,
-                                const Format* except = nullptr) {
+const Format* format_showing_in(std::string_view text, std::initializer_list<Search> searches) {
   for (const Format& format : all_formats()) {
-    if (format.recognises == nullptr || &format == except || std::ranges::count(searches, format.search) == 0) continue;
+    if (format.recognises == nullptr || std::ranges::count(searches, format.search) == 0) continue;
     if (format.recognises(text)) return &format;
   }
   return nullptr;
@@ -41,6 +40,20 @@ const Format& best_format_ahead(const Format& found, Input& input) {
     }
   }
   return *best;
+}
+
+// Those before it in the table would have been chosen.
+void mention_second_format(const Format& chosen, std::string_view text, const Input& input, Messages& messages) {
+  // The second of each is a part of the first, or the command that printed it.
+  using Names = std::pair<std::string_view, std::string_view>;
+  constexpr Names kRestated[] = {
+      {"miopen", "miopen-keys"}, {"torch-error", "torch-layers"}, {"onednn-log", "benchdnn"}};
+  for (const Format& other : all_formats()) {
+    if (&other <= &chosen || other.recognises == nullptr) continue;
+    if (std::ranges::count(kRestated, Names{chosen.name, other.name}) > 0 || !other.recognises(text)) continue;
+    return messages.warn(
+        fmt::format("{0} is read as {1}; for its {2} lines, give --from {2}", input.name(), chosen.name, other.name));
+  }
 }
 
 // Consumes lines that were searched. False if nothing is left.
@@ -97,15 +110,14 @@ const Format& detect_format(Input& input, Messages& messages) {
     const std::string_view text = is_binary ? raw : clean;
     const Search first = at_start ? Search::start : Search::everywhere;
     if (const Format* format = format_showing_in(text, {first, Search::everywhere})) {
-      const bool is_log = format->search == Search::everywhere;
-      if (const Format* other = is_log ? format_showing_in(text, {Search::everywhere}, format) : nullptr) {
-        messages.warn(fmt::format("{0} is read as {1}; for its {2} lines, give --from {2}", input.name(), format->name,
-                                  other->name));
-      }
+      if (format->search != Search::start) mention_second_format(*format, text, input, messages);
       return *format;
     }
-    if (const Format* format = is_binary ? nullptr : format_showing_in(text, {Search::last_resort}))
-      return best_format_ahead(*format, input);
+    if (const Format* format = is_binary ? nullptr : format_showing_in(text, {Search::last_resort})) {
+      const Format& best = best_format_ahead(*format, input);
+      mention_second_format(best, text, input, messages);
+      return best;
+    }
     if (advice.empty()) advice = advice_for(text);
     const bool line_goes_on =
         raw.size() == size && size < Input::kMaxLineBytes && !contains(raw, "\n") && !contains(raw, "\r");

@@ -15,6 +15,7 @@ TRIES = int(os.environ.get("CONVRIG_PASTE_TRIES", "25"))
 MARGINS = [
     *("", "", "> ", "> > ", ">> ", "    ", "[rank3]: ", "[1,0]<stderr>:", "2: ", "(Worker pid=77) ", "train-1  | "),
     *("2026-01-31T10:00:00.1234567Z ", "> [2026-01-31 10:00:00,123 INFO] ", "E0131 10:00:00.1 77 run.cc:9] "),
+    *("Jan  3 10:00:00 box run[77]: ", "&gt; "),
 ]
 ABOVE = ["", "", "This is slow for us:", "me@box:~/work$ cat it", "(venv) [me@box work]$ ./run.sh", "### Steps"]
 BELOW = ["", "", "$ ", "\nThanks!", "\nWith -n 4 it is fine.", "\n-- \nA signature"]
@@ -83,6 +84,39 @@ def test_a_number_that_may_be_broken_is_refused():
 @pytest.mark.parametrize(
     "text",
     [
+        f"{CONV}\n\n-u 2 -v 2 -F 1",
+        f"{CONV} -F 1\n\n--in_layout NHWC",
+        f'command = ("{CONV} "\n    "-u 2 -v 2 -F 1")',
+        f"`{CONV}`\n`-u 2 -v 2 -F 1`",
+        f"`{CONV}`\n-u 2 -v 2 -F 1",
+        f"{CONV}  <-- slow\n-u 2 -v 2 -F 1",
+        f"// {CONV}\n// -u 2 -v 2 -F 1",
+        f"job 7 at 10:00 says: {CONV}\njob 7 at 10:01 says: -u 2 -v 2 -F 1",
+        f"\u2502 {CONV} \u2502\n\u2502 -u 2 -v 2 -F 1 \u2502",
+        f"{CONV}\n\u2013u 2 \u2013v 2 \u2013F 1",
+    ],
+)
+def test_a_command_whose_flags_go_on_behind_anything_else_is_refused(text):
+    done = read(f"{CONV} -F 1\n{text}", status=3)
+    assert "stdin:2: it may go on with the flags on line" in done.stderr
+    assert records(done.stdout) == [record()]
+
+
+@pytest.mark.parametrize(
+    "text", [f"&gt; {CONV}\n&gt; -F 1", f"{CONV}<br>-F&nbsp;1", f"| cmd | ms |\n|-|-|\n| {CONV} <br /> -F 1 | 3 |"]
+)
+def test_a_command_that_is_wrapped_in_html(text):
+    assert records(read(text).stdout) == [record()]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{CONV} -F 1\n\nWith -g 2 it is fine",
+        f"{CONV} -F 1\n\nI also tried -V 0 -i 100",
+        f"{CONV} -F 1\nbnormfp16 -n 2 -c 4 -H 8 -W 8 -y 1",
+        f"#was: {CONV} -F 2\n## e.g. {CONV} -F 4\n// or {CONV} -F 2\n#1 {CONV} -F 1",
+        f"<!-- Example: {CONV} -F 2 -->\n{CONV} -F 1",
         f"{CONV} -F 1    -8.40 (-14.0%) 60.1 => 51.7",
         f"- **MIOpenDriver {CONV} -F 1**",
         f"We ran {CONV} -F 1, and it hung.",
@@ -109,10 +143,29 @@ def test_remarks_and_comments_are_no_part_of_a_command(text):
         f"| Config | Count |\n|---|---|\n| `{CONV} -F 1` | 1200 |",
         f"Count    Driver command\n 1200    ./bin/MIOpenDriver {CONV} -F 1",
         f"Count,Command\n1200,{CONV} -F\n1",
+        f"Driver command      Count\n{CONV} -F 1    1200",
+        f"Rank  Count  Time    Command\n1     1200   0.3 ms  {CONV} -F 1",
+        f"Run `{CONV} -F 1`.\n\n| Count | Command |\n|-|-|\n| **1,199** | `{CONV} -F 1` |",
+        f"$ {CONV} -F 1\nms,Count,Command\n0.3,1198,{CONV} -F 1\n\n7 {CONV} -F 1",
     ],
 )
 def test_a_count_column(text):
     assert records(read(text).stdout) == [record(count=1200)]
+
+
+def test_a_count_that_is_not_read_is_named():
+    assert "its count is unknown" in read(f"Rank  Count  Command\n1 12 {CONV} -F 1", status=2).stderr
+    assert "put the line 'Count Command' above" in read(f"     12 {CONV} -F 1").stderr
+    assert records(read(f"Count Command\n     12 {CONV} -F 1").stdout) == [record(count=12)]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [("miopen", "benchdnn"), ("miopen", "hlo"), ("hlo", "stablehlo"), ("cudnn-graph", "torch-error")],
+)
+def test_a_second_format_in_one_text_is_named(first, second):
+    text = "\n".join(min((FOLDER / name).glob("layers*")).read_text() for name in (first, second))
+    assert f"is read as {first}; for its {second} lines, give --from {second}" in read(text).stderr
 
 
 @pytest.mark.parametrize(
@@ -153,6 +206,11 @@ def test_a_perf_db_key_that_allows_tf32():
             [record(dir="bwd_data"), record(dtype="f16")],
         ),
         (f"```\n--dt=f16\n{SIZES}\n```\n```\n{SIZES}\n```", [record(dtype="f16"), record()]),
+        (f"BWD_D\t{SIZES}\t0.3\nFWD_D\t{SIZES}\t0.2", [record(dir="bwd_data"), record()]),
+        (
+            f"0:FAILED __REPRO: {SIZES}\n= Failed cases summary =\n0:FAILED __REPRO: {SIZES}\ntests:1 passed:0\n" * 2,
+            [record(count=2)],
+        ),
         (f"{SIZES}pd0sd1dd0 ic4oc6iw8kw3pw1ph0", [record(), record(input=[8])]),
     ],
 )

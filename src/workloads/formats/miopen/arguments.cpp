@@ -1,7 +1,6 @@
 #include "workloads/formats/miopen/arguments.h"
 
 #include <algorithm>
-#include <bitset>
 #include <optional>
 #include <unordered_map>
 #include <utility>
@@ -90,6 +89,16 @@ char flag_of(std::string_view word) {
 
 constexpr bool is_quote(char c) { return c == '"' || c == '\'' || c == '`'; }
 
+// Of the white space at the text's start. A cell of a Markdown table can break a line only in HTML.
+size_t gap_length(std::string_view text) {
+  if (text.empty()) return 0;
+  if (text[0] != '<' && text[0] != '&') return is_space(text[0]) ? 1 : 0;
+  for (const std::string_view gap : {"<br>", "<br/>", "<br />", "&nbsp;"}) {
+    if (text.starts_with(gap)) return gap.size();
+  }
+  return 0;
+}
+
 // The words that a shell would hand to the driver.
 class Words {
  public:
@@ -110,6 +119,7 @@ class Words {
     if (end < word.size() || word.starts_with('#')) {
       text_ = {};
       word = word.substr(0, word.starts_with('#') ? 0 : end);
+      position_ = word.data() + word.size();
       if (word.ends_with('\\')) word.remove_suffix(1);
     }
     return word.empty() ? std::nullopt : std::optional(word);
@@ -122,9 +132,9 @@ class Words {
 
  private:
   std::string_view take_word() {
-    while (!text_.empty() && is_space(text_[0])) text_.remove_prefix(1);
+    while (const size_t gap = gap_length(text_)) text_.remove_prefix(gap);
     size_t length = 0;
-    while (length < text_.size() && !is_space(text_[length])) ++length;
+    while (length < text_.size() && gap_length(text_.substr(length)) == 0) ++length;
     const std::string_view word = text_.substr(0, length);
     text_.remove_prefix(length);
     position_ = text_.data();
@@ -247,7 +257,6 @@ Pairs pairs_in(std::string_view text) {
   words.next();
   const auto reached = [&] { return static_cast<size_t>(words.position() - text.data()); };
   Pairs pairs{.end = reached()};
-  std::bitset<128> seen;
   while (const auto word = words.next()) {
     const char flag = word->size() == 2 || word->starts_with("--") ? flag_of(*word) : '\0';
     if (flag == 0) {
@@ -259,8 +268,8 @@ Pairs pairs_in(std::string_view text) {
       pairs.is_sound = is_remark(std::string(*word), words);
       return pairs;
     }
-    pairs.repeats_flag = pairs.repeats_flag || seen[static_cast<size_t>(flag)];
-    seen.set(static_cast<size_t>(flag));
+    pairs.repeats_flag = pairs.repeats_flag || pairs.flags[static_cast<size_t>(flag)];
+    pairs.flags.set(static_cast<size_t>(flag));
     pairs.last_flag = flag;
     pairs.last_flag_start = std::exchange(pairs.end, reached());
     words.expects_flag = false;

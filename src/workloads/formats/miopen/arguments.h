@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -35,6 +36,7 @@ struct Pairs {
   bool has_remark = false;
   bool is_sound = true;  ///< No flag follows the end.
   bool repeats_flag = false;
+  std::bitset<128> flags;
 };
 Pairs pairs_in(std::string_view text);
 

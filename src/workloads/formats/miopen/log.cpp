@@ -4,10 +4,10 @@
 #include <limits>
 #include <unordered_map>
 
-#include "support/io/cell_numbers.h"
 #include "support/io/continued_lines.h"
 #include "workloads/formats/advice.h"
 #include "workloads/formats/miopen/command.h"
+#include "workloads/formats/miopen/count_column.h"
 #include "workloads/formats/miopen/fusion.h"
 #include "workloads/formats/miopen/log_line.h"
 #include "workloads/formats/miopen/wrapping.h"
@@ -32,14 +32,6 @@ std::string_view logged_part(std::string_view line) {
                                                                                                     : "";
 }
 
-// The header of a table whose tabs were pasted as spaces.
-bool starts_with_count_column(std::string_view line) {
-  constexpr size_t kLongestHeader = 200;
-  if (line.size() > kLongestHeader || !equal_ignoring_case(trim(line).substr(0, 6), "count ")) return false;
-  const std::string lower = to_lower(line);
-  return contains(lower, "command") || contains(lower, "cmd") || contains(lower, "shape");
-}
-
 struct Tally {
   Entry entry;
   std::array<int64_t, 3> lines{};  // By Tag.
@@ -54,6 +46,14 @@ struct Outcome {
   Tag tag = Tag::execution;
 };
 
+// What a command that a person wrote has added to the tallies.
+struct Counted {
+  std::string text;
+  int64_t line = 0;
+  std::vector<size_t> positions;
+  int64_t times = 0;
+};
+
 class LogReader {
  public:
   LogReader(Input& input, ReadContext& reading) : input_(input), reading_(reading) {}
@@ -61,8 +61,9 @@ class LogReader {
   void read() {
     bool other_operations = false;
     while (const auto line = lines_.next()) {
-      const std::string_view entry = lines_.is_certain() && !has_count_column_ ? logged_part(*line) : "";
+      const std::string_view entry = lines_.is_certain() && !count_column_ ? logged_part(*line) : "";
       if (const auto known = entry.empty() ? entries_.end() : entries_.find(entry); known != entries_.end()) {
+        latest_.reset();
         if (!known->second.positions.empty() && reading_.next_item())
           count(known->second.positions, known->second.tag, 1);
         continue;
@@ -75,6 +76,7 @@ class LogReader {
     reading_.explain_emptiness(other_operations ? "its MIOpenDriver commands are for other or fused operations"
                                                 : std::string(kMiopenAdvice));
     for (Tally& tally : tallies_) {
+      if (tally.lines == decltype(tally.lines){}) continue;  // It was withdrawn.
       tally.entry.count = tally.count();
       reading_.add(std::move(tally.entry));
     }
@@ -96,10 +98,24 @@ class LogReader {
   }
 
   void take_line(std::string_view line) {
+    if (trim(line).empty()) {
+      if (std::exchange(table_has_rows_, false)) count_column_.reset();
+      return;
+    }
+    const std::optional<Counted> above = std::exchange(latest_, std::nullopt);
+    const std::string row = count_column_ ? count_column_->spaced(line) : "";
+    if (count_column_) line = row;
     auto found = find_command(line);
     if (!found) {
-      if (tallies_.empty() && starts_with_count_column(line)) has_count_column_ = true;
+      if (above && may_go_on_with(above->text, line)) withdraw(*above);
+      if (auto column = CountColumn::of_header(lines_.text())) count_column_ = column;
       return take_fusion(line);
+    }
+    table_has_rows_ = count_column_.has_value();
+    if (!count_column_ && starts_as_tallied(line)) {
+      reading_.messages().warn(input_.name() +
+                               ": the numbers before its commands are not read; if they are counts, put the line "
+                               "'Count Command' above them");
     }
     if (found->tag == Tag::none && !lines_.margin().empty()) heed_margin(*found);
     if (found->tag == Tag::none && is_quoted_in_comment(line, *found)) {
@@ -122,12 +138,13 @@ class LogReader {
     if (tagged && tagged->tag != Tag::none) found = *tagged;
   }
 
-  int64_t count_of_line() const {
-    const std::string_view text = trim(lines_.text());
-    if (text.empty() || !is_digit(text[0])) return 1;
-    const int64_t count = parse_integer(plain_number(text.substr(0, text.find_first_of(" \t")), "count"), "count");
-    if (count < 1) throw Refusal("count is {}; it must be at least 1", count);
-    return count;
+  // The command's first part is often a valid command for another problem.
+  void withdraw(const Counted& counted) {
+    for (const size_t position : counted.positions)
+      tallies_[position].lines[static_cast<size_t>(Tag::none)] -= counted.times;
+    reading_.refuse(
+        input_.place(counted.line),
+        fmt::format("it may go on with the flags on line {}; join the two, or remove that line", lines_.first_line()));
   }
 
   void take_fusion(std::string_view line) {
@@ -170,9 +187,12 @@ class LogReader {
         if (remembered_.size() == kMostRemembered) remembered_.clear();
         known = &remembered_.emplace(key_, tallies_of(found)).first->second;
       }
-      count(*known, found.tag, has_count_column_ ? count_of_line() : 1);
+      const int64_t times = count_column_ ? count_column_->count_in(lines_.text()) : 1;
+      count(*known, found.tag, times);
       if (is_first && found.tag != Tag::none) outcome_ = {*known, found.tag};
-      if (found.tag == Tag::none) reading_.warn_if_unfinished(input_);
+      if (found.tag != Tag::none) return;
+      latest_ = {std::string(found.text), lines_.first_line(), *known, times};
+      reading_.warn_if_unfinished(input_);
     } catch (const Refusal& refusal) {
       reading_.refuse(input_, lines_.first_line(), refusal.what());
     }
@@ -212,7 +232,9 @@ class LogReader {
   std::optional<Outcome> outcome_;  // The latest line's, unless that may be different the next time.
   std::set<std::string> warnings_;
   std::string key_;
-  bool has_count_column_ = false;
+  std::optional<CountColumn> count_column_;  // Until an empty line below its rows.
+  bool table_has_rows_ = false;
+  std::optional<Counted> latest_;  // Until a line that is not empty follows.
   std::string typed_;
   int64_t typed_line_ = -1;
 };

@@ -112,8 +112,12 @@ std::string_view split_off_next_command(FoundCommand& found) {
 
 bool is_quoted_in_comment(std::string_view line, const FoundCommand& found) {
   line = trim(line);
-  if (found.tag != Tag::none || !line.starts_with("# ") || found.text.data() < line.data()) return false;
-  const std::string_view before = line.substr(2, static_cast<size_t>(found.text.data() - line.data()) - 2);
+  // "#1" numbers a command.
+  const bool is_comment =
+      line.starts_with("// ") || line.starts_with("<!--") || (line.size() > 1 && line[0] == '#' && !is_digit(line[1]));
+  if (found.tag != Tag::none || !is_comment || found.text.data() < line.data()) return false;
+  std::string_view before = line.substr(0, static_cast<size_t>(found.text.data() - line.data()));
+  before.remove_prefix(std::min(before.find_first_not_of(line[0]), before.size()));
   for (const std::string_view word : split_words(before)) {
     if (contains(word, "=")) continue;
     const bool is_program = word.find_first_of("`\"'") == kNowhere && (contains(word, kProgram) || contains(word, "/"));

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "support/io/cell_numbers.h"
 #include "support/io/csv_table.h"
 #include "support/io/line_noise.h"
 #include "workloads/formats/miopen/arguments.h"
 #include "workloads/formats/miopen/command.h"
+#include "workloads/formats/miopen/count_column.h"
 #include "workloads/formats/miopen/log.h"
 #include "workloads/formats/miopen/log_line.h"
 #include "workloads/formats/miopen/wrapping.h"
@@ -43,14 +43,6 @@ std::string command_cell(const Record& row, const Cells& keys) {
     if (find_command(cell) || names_driver(cell)) return cell;
   }
   return first;
-}
-
-int64_t count_in(const Record& row, const CsvTable& table) {
-  const std::string cell = row.text("count");
-  const int64_t count =
-      cell.empty() ? 1 : parse_integer(plain_number(cell, "count", table.delimiter() == ';'), "count");
-  if (count < 1) throw Refusal("count is {}; it must be at least 1", count);
-  return count;
 }
 
 bool holds_command(std::string_view text) {
@@ -111,7 +103,8 @@ void read_shape_csv(Input& input, ReadContext& reading) {
       if (cell.empty() || (!found && is_other_operation(cell))) continue;
       counted_row = true;
       if (!reading.next_item()) continue;
-      add_command(found.value_or(FoundCommand{.text = cell}), count_in(row, table), table.place(), reading);
+      const int64_t count = parse_count(row.text("count"), table.delimiter() == ';');
+      add_command(found.value_or(FoundCommand{.text = cell}), count, table.place(), reading);
       reading.warn_if_unfinished(input);
     } catch (const Refusal& refusal) {
       if (counted_row || reading.next_item()) reading.refuse(input, table.line(), refusal.what());

@@ -1,5 +1,8 @@
 #include "workloads/formats/miopen/wrapping.h"
 
+#include <algorithm>
+
+#include "support/io/decoration.h"
 #include "workloads/formats/miopen/arguments.h"
 #include "workloads/formats/miopen/command.h"
 #include "workloads/formats/miopen/fusion.h"
@@ -65,6 +68,10 @@ Joint joint_among_flags(std::string_view command, std::string_view next) {
     if (!only_lengthens_number) return joint;
     return contains(kSizeLetters, {&pairs.last_flag, 1}) && may_end_number(next) ? Joint::doubtful : Joint::none;
   }
+  // A quote or a shell's operator has ended it, so nothing that is joined would be read.
+  if (const Pairs pairs = pairs_in(joined_by(Joint::space, command, next));
+      pairs.is_sound && pairs.end <= command.size())
+    return Joint::none;
   // What goes on with flags belongs to the command, even if the two are then refused.
   const std::string_view word = next.substr(0, next.find(' '));
   const bool starts_with_flag = (word.size() == 2 || word.starts_with("--")) && is_driver_flag(word);
@@ -85,6 +92,26 @@ Joint command_joint(std::string_view line, std::string_view next) {
   if (!found) return joint_before_flags(line, next);
   if (contains(next, "MIOpenDriver")) return Joint::none;
   return joint_among_flags(found->text, next);
+}
+
+bool may_go_on_with(std::string_view command, std::string_view line) {
+  if (trim(line).starts_with('#')) return false;
+  std::string flags;
+  for (std::string_view word : split_words(line)) {
+    if (flags.empty()) word.remove_prefix(std::min(word.find_first_not_of("\"'`*("), word.size()));
+    constexpr size_t kDashBytes = 3;
+    const std::string plain =
+        starts_with_typeset_dash(word) ? fmt::format("-{}", word.substr(kDashBytes)) : std::string(word);
+    if (!flags.empty() || ((plain.size() == 2 || plain.starts_with("--")) && is_driver_flag(plain)))
+      flags.append(" ").append(plain);
+  }
+  if (flags.empty()) return false;
+  const Pairs own = pairs_in("conv" + flags);
+  // A sentence names one flag, and goes on.
+  if ((own.flags.count() == 1 && (own.has_remark || !own.is_sound)) || (own.flags & pairs_in(command).flags).any())
+    return false;
+  const auto is_given = [&](char flag) { return own.flags[static_cast<size_t>(flag)]; };
+  return std::ranges::any_of(kSizeLetters, is_given) || std::ranges::any_of(std::string_view("FIfO_"), is_given);
 }
 
 }  // namespace convrig::formats::miopen

@@ -148,6 +148,10 @@ BatchWords timed_case(std::string_view line) {
   return timed;
 }
 
+bool is_direction_cell(std::string_view cell) {
+  return contains(" FWD_B FWD_D FWD_I BWD_D BWD_W BWD_WB ", fmt::format(" {} ", to_upper(without_emphasis(cell))));
+}
+
 BatchWords table_row(std::string_view line) {
   std::string text;
   for (size_t i = 0; i < line.size(); ++i) {
@@ -160,8 +164,7 @@ BatchWords table_row(std::string_view line) {
   BatchWords row{.stands_alone = true};
   for (const std::string_view cell : split(text, '|')) {
     const std::string word = to_upper(without_emphasis(cell));
-    if (contains(" FWD_B FWD_D FWD_I BWD_D BWD_W BWD_WB ", fmt::format(" {} ", word)))
-      row.words.push_back("--dir=" + word);
+    if (is_direction_cell(cell)) row.words.push_back("--dir=" + word);
     if (contains(" F16 BF16 F64 S8 U8 FP16 INT8 ", fmt::format(" {} ", word)))
       row.warning = fmt::format("the cell {} is not read; write it as --dt=TYPE", in_quotes(trim(cell)));
     for (const std::string_view part : split_words(cell)) {
@@ -280,6 +283,9 @@ std::vector<BatchWords> batch_words_in(std::string_view line, bool in_table) {
   if (line.starts_with('|') || (in_table && contains(line, "|"))) return {table_row(line)};
   std::vector<BatchWords> found;
   if (line.starts_with('#')) return found;
+  // A table that was copied from a web page has tabs between its cells.
+  if (contains(line, "\t") && std::ranges::any_of(split(line, '\t'), is_direction_cell))
+    return {table_row(replaced(line, "\t", "|"))};
   // Spans of code alternate with the text around them.
   const std::string text = replaced(replaced(replaced(line, "```", "`"), "<code>", "`"), "</code>", "`");
   const WordList pieces = split(text, '`');

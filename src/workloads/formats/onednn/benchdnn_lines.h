@@ -9,7 +9,7 @@
 namespace convrig::formats::onednn {
 
 /// Who states a case. benchdnn's output restates each at several stages.
-enum class Stage { typed, created, run, reported, timed };
+enum class Stage { typed, created, run, reported, timed, summarised };
 
 /// A run of options and descriptors.
 struct BatchWords {

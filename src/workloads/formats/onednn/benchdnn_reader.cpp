@@ -62,7 +62,7 @@ class Cases {
  private:
   struct Row {
     Entry entry;
-    std::array<int64_t, 5> counts{};  // By Stage.
+    std::array<int64_t, 6> counts{};  // By Stage.
   };
 
   std::vector<Row> rows_;
@@ -87,6 +87,7 @@ class BatchReader {
       // Each code fence is a batch file of its own.
       if (std::exchange(fences, input.fences()) != input.fences()) options_ = BatchOptions();
       in_table = is_table_rule(*line) || (in_table && contains(*line, "|"));
+      in_summary_ = contains(*line, "Failed cases summary") || (in_summary_ && !trim(*line).starts_with("tests:"));
       take_writers_note(*line);
       for (const BatchWords& some : batch_words_in(*line, in_table)) read_words(some, input, lines);
     }
@@ -113,7 +114,7 @@ class BatchReader {
     if (some.names_program || some.stands_alone) choose_driver(reading_.options().deconv ? "--deconv" : "--conv");
     if (some.names_program || some.stands_alone || some.stage != Stage::typed) {
       options_ = BatchOptions();
-      stage_ = some.stage;
+      stage_ = in_summary_ && some.stage == Stage::reported ? Stage::summarised : some.stage;
     }
     for (const std::string& word : some.words) {
       if (!limit_passed_.empty()) return input.give_up(limit_passed_);
@@ -209,6 +210,7 @@ class BatchReader {
   bool transposed_;
   bool by_name_alone_;
   bool for_other_driver_ = false;
+  bool in_summary_ = false;  // Of the failed cases, which a run lists again at its end.
   Stage stage_ = Stage::typed;
   Cases cases_;
   std::vector<fs::path> open_files_;
