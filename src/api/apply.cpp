@@ -25,7 +25,8 @@ std::string obstacle_in(const std::vector<capture::Journal>& journals) {
 Applied apply(const ApplyRequest& request, Messages& messages) {
   if (request.plan_path.empty()) throw Error("apply needs a plan, which 'convrig tune' writes");
   const plan::Plan plan = plan::read_plan(request.plan_path);
-  if (request.program.empty()) throw Error("no program follows --");
+  if (request.program.empty())
+    throw Error("no program follows --; end the command with, for example: -- python train.py");
   // Every process gets the plan as it is now, whatever becomes of the file.
   const capture::JournalFolder folder;
   plan::write_plan(folder.path() / "plan.json", plan);

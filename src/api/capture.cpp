@@ -34,7 +34,8 @@ Captured capture(CaptureRequest request, const CaptureCallbacks& callbacks, Mess
   const auto save = [&](const Workload& workload, Messages& to) { save_capture(workload, output, callbacks, to); };
   const capture::ModelRequest& models = request.models;
   if (request.program) {
-    if (request.program->empty()) throw Error("no program follows --");
+    if (request.program->empty())
+      throw Error("no program follows --; end the command with, for example: -- python train.py");
     if (models.describes_models()) {
       throw Error("a program is captured as it runs, so it takes no model options; 'convrig convert' alters a capture");
     }

@@ -6,7 +6,8 @@ namespace {
 void check_session_options(const models::SessionOptions& session) {
   if (session.samples.model_path.empty())
     throw Error("--model-path is required: a sample, a .pt2 file, a tree of them, or a model's name");
-  if (session.reference_dir.empty()) throw Error("--reference-dir is required");
+  if (session.reference_dir.empty())
+    throw Error("--reference-dir is required: the folder in which 'convrig reference' keeps the outputs");
   if (models::inert(session.log_prompt) != session.log_prompt) {
     throw Error("--log-prompt is {}, which GraphNet's tools would misread", in_quotes(session.log_prompt));
   }

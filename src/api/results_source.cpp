@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 
+#include "api/sources.h"
 #include "harness/runners/table.h"
 #include "results/store/contents.h"
 #include "results/store/result_rows.h"
@@ -20,9 +21,9 @@ void collect_store(const std::string& path, report::RunCollector& collector, rep
   if (models != nullptr) models->add_store(path, contents);
   if (contents.superseded > 0) {
     messages.say(
-        fmt::format("{} also holds {} with an earlier library, build or setting; only the latest are used, "
+        fmt::format("{} also holds results from an earlier library, build or setting; only the latest are used, "
                     "and an earlier run's command brings its results back",
-                    path, counted(contents.superseded, "trial")));
+                    path));
   }
   if (contents.unfinished > 0) {
     collector.doubt(fmt::format("The run in {} did not reach {}.", path, counted(contents.unfinished, "problem")),
@@ -42,6 +43,7 @@ std::optional<Input> collect_file(const std::string& path, report::RunCollector&
     collect_store(path, collector, models, messages);
     return std::nullopt;
   }
+  refuse_plan(path);
   Input input(path == "-" ? "stdin" : path, open_file(path));
   if (models != nullptr && models->add_file(input)) return std::nullopt;
   if (!store::holds_result_rows(input)) return input;

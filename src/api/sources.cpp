@@ -7,6 +7,7 @@
 
 #include "models/source.h"
 #include "results/store/contents.h"
+#include "runtime/plan/plan.h"
 #include "support/process/python.h"
 #include "workloads/capture/kernelbench.h"
 #include "workloads/capture/model_source.h"
@@ -43,6 +44,7 @@ void read_store(const std::string& path, const Sources& /*sources*/, formats::Re
 }
 
 void read_files(const std::string& path, const Sources& /*sources*/, formats::ReadContext& reading) {
+  refuse_plan(path);
   try {
     formats::read_path(path, reading);
   } catch (const Error& error) {
@@ -111,6 +113,10 @@ void read_random(const Sources& sources, formats::ReadContext& reading) {
 }
 
 }  // namespace
+
+void refuse_plan(const std::string& path) {
+  if (plan::is_plan_file(path)) throw Error("{0} is a plan; to use it, run: convrig apply {0} -- PROGRAM", path);
+}
 
 Workload load_workload(const Sources& sources, Messages& messages) {
   if (sources.seed && sources.random_count == 0)

@@ -21,6 +21,9 @@ struct Sources {
 /// Throws an Error if a source cannot be read, or if nothing is selected. Only a shard may be empty.
 Workload load_workload(const Sources& sources, Messages& messages);
 
+/// Throws an Error if the file is a plan, whose lines would otherwise pass for damaged records.
+void refuse_plan(const std::string& path);
+
 /// A KernelBench solution cannot leave its epilogue out, so with one among the plug-ins, --fused is implied.
 void keep_what_solutions_compute(Sources& sources, const std::vector<std::string>& plugins);
 /// The entries whose origin is a file that was named with --from kernelbench, and so may be run.

@@ -35,7 +35,8 @@ Workload in_directions(const Workload& workload, const std::vector<Direction>& o
 }
 
 TuningJob capture_job(TuneRequest& request, Messages& messages) {
-  if (request.program->empty()) throw Error("no program follows --");
+  if (request.program->empty())
+    throw Error("no program follows --; end the command with, for example: -- python train.py");
   if (!request.sources.named.empty() || !request.sources.commands.empty() || request.sources.random_count > 0)
     throw Error("give either sources or a program, and not both");
   const formats::ReadOptions& read = request.sources.read;

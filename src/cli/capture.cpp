@@ -32,7 +32,8 @@ class Capture final : public Command {
     declare_model_options(options, request_.models);
     options.heading("A program");
     options.seconds(
-        "--duration", [this](double seconds) { request_.duration_s = seconds; }, "Stop it this long after its start");
+        "--duration", [this](double seconds) { request_.duration_s = seconds; },
+        "Stop the program this long after its start");
     options.heading("Models and programs");
     options.text("--python", "PATH", request_.models.python, process::kPythonHelp);
     options.flag("--fused", request_.models.fused, "Keep each layer's bias, residual and activation");

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/commands.h"
+#include "cli/next_steps.h"
 #include "cli/report_options.h"
 
 namespace convrig::cli {
@@ -13,7 +14,7 @@ class Compare final : public Command {
   void declare(Options& options) override {
     options.each(
         "RESULTS", "", [this](const std::string& path) { paths_.push_back(path); },
-        "Two, before and after: stores, run's JSON Lines or CSV, or traces or logs with times");
+        "Two of them, A (before) and B (after): stores, run's JSON Lines or CSV, or traces or logs with times");
     options.value(
         "--by", "default|best",
         [this](const std::string& text) { request_.options.by = parse_named<report::CompareBy>(text, "--by"); },
@@ -21,7 +22,8 @@ class Compare final : public Command {
     options.value(
         "--threshold", "PERCENT",
         [this](const std::string& text) { request_.options.threshold = report::parse_threshold(text); },
-        fmt::format("Times this close are the same (default: {:g})", 100 * report::kDefaultThreshold));
+        fmt::format("Times that differ by less count as the same (default: {:g})", 100 * report::kDefaultThreshold));
+    options.heading("Where a file holds several runs");
     options.each(
         "--only-a", "TEXT", [this](const std::string& word) { request_.only_a.push_back(word); },
         "Of A, keep the results of this back end, device, library or cache mode");
@@ -46,6 +48,7 @@ class Compare final : public Command {
     }
     const bool regressed =
         std::any_of(comparisons.begin(), comparisons.end(), std::mem_fn(&report::Comparison::has_regression));
+    if (regressed) say_next_steps(*b, {request_.b}, messages);
     return static_cast<int>(regressed ? ExitCode::wrong : messages.exit_code());
   }
 

@@ -18,7 +18,7 @@ std::string help_item(const std::string& name, std::string_view text, size_t col
 
 std::string option_item(const OptionInfo& option) {
   constexpr size_t kTextColumn = 26;
-  const std::string value = option.placeholder.empty() ? "" : ' ' + option.placeholder;
+  const std::string value = option.placeholder.empty() || option.is_positional() ? "" : ' ' + option.placeholder;
   return help_item(join(option.names, ",") + value, option.help, kTextColumn);
 }
 

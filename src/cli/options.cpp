@@ -42,8 +42,20 @@ int parse_and_run(CLI::App& app, const CommandEntry& entry, std::vector<std::str
     std::erase(unexpected, "--");
     if (unexpected.empty()) throw;
     throw Error("{}", explain_unexpected(entry, unexpected));
+  } catch (const CLI::ArgumentMismatch&) {
+    const auto is_last = [&](const OptionInfo& option) { return std::ranges::count(option.names, words.back()) > 0; };
+    const auto option = std::ranges::find_if(options.shown(), is_last);
+    if (option == options.shown().end() || option->placeholder.empty()) throw;
+    throw Error("{} needs a value; 'convrig {} --help' says which", words.back(), entry.name);
   }
-  return command->run(messages);
+  try {
+    return command->run(messages);
+  } catch (const Error& error) {
+    if (words.size() > 1 || *entry.example == 0 || entry.example == "convrig " + words[0]) throw;
+    messages.say(fmt::format("error: {}", error.what()));
+    messages.say(fmt::format("for example: {}", entry.example));
+    return static_cast<int>(ExitCode::usage);
+  }
 }
 
 }  // namespace

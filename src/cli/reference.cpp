@@ -31,7 +31,7 @@ class Reference final : public Command {
       if (seed > UINT32_MAX) throw Error("--seed is {}; NumPy takes at most {}", seed, UINT32_MAX);
       settings.seed = static_cast<uint32_t>(seed);
     };
-    options.integer("--seed", 0, take_seed, "Of the inputs (default: 123)");
+    options.integer("--seed", 0, take_seed, "The seed of the inputs (default: 123)");
     options.flag("--layers", request_.session.layers, "Also keep a fingerprint of each operation's output");
     declare_worker_options(options, request_.session);
     options.heading("Long runs");

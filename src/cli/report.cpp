@@ -2,6 +2,7 @@
 
 #include "api/overwriting.h"
 #include "cli/commands.h"
+#include "cli/next_steps.h"
 #include "cli/report_options.h"
 #include "cli/score_options.h"
 #include "models/report/model_report.h"
@@ -47,7 +48,9 @@ class Report final : public Command {
     if (runs.empty()) return report_models(models, format, messages);
     if (!errata_path_.empty()) write_output(errata_path_, errata);
     if (errata_path_.empty() || output_.to_file()) output_.write(report::write_report(runs, format, output_.colour()));
+    if (output_.to_file()) messages.say("wrote " + output_.path());
     name_gaps(runs, format, messages);
+    say_next_steps(runs, request_.paths, messages);
     return static_cast<int>(report::holds_wrong_result(runs) ? ExitCode::wrong : messages.exit_code());
   }
 
@@ -64,6 +67,7 @@ class Report final : public Command {
 
   int report_models(const std::vector<models::ModelSet>& sets, report::ReportFormat format, Messages& messages) const {
     output_.write(report::write_model_report(sets, scoring_.scores, format, output_.colour()));
+    if (output_.to_file()) messages.say("wrote " + output_.path());
     scoring_.write_scores(sets);
     const ExitCode code = report::exit_code_of(sets);
     return static_cast<int>(code == ExitCode::ok ? messages.exit_code() : code);

@@ -13,6 +13,7 @@ class ReportOptions {
   report::ReportFormat format(const std::vector<std::string>& inputs) const;
   bool colour() const;
   /// Whether the report goes to a file, so that the terminal is free for a summary.
+  const std::string& path() const { return path_; }
   bool to_file() const { return !path_.empty() && path_ != "-" && !path_.starts_with("/dev/"); }
   void write(std::string_view text) const;
 

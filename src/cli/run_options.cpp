@@ -30,14 +30,14 @@ void declare_amd_options(Options& options, runners::amd::Options& amd) {
 
 void declare_trial_options(Options& options, sweep::Request& request) {
   runners::Settings& settings = request.settings;
-  options.flag("--exhaustive", settings.exhaustive, "Try every engine, and check every term of an imprecise kernel");
+  options.flag("--exhaustive", settings.exhaustive, "Try more kernels, and check each one as fully as possible");
   options.value(
       "--cache", "warm|cold",
       [&settings](const std::string& mode) { settings.cache = parse_named<CacheMode>(mode, "--cache"); },
       "Whether a call finds its data in the caches (default: warm)");
   options.seconds(
       "--timeout", [&settings](double seconds) { settings.timeout.emplace(seconds); },
-      "The limit for one kernel (default: 60) or a Python call or outside program (600)");
+      "The limit for one call of a kernel (default: 60, or 600 for Python and AMD's programs)");
   options.text("--cudnn", "PATH", request.cudnn_path,
                "libcudnn.so.9 or its folder (default: that of --python, else the system's)");
 }
@@ -62,7 +62,7 @@ void declare_run_options(Options& options, sweep::Request& request) {
   declare_trial_options(options, request);
   options.integer(
       "--torch-workers", 1, [&request](int64_t workers) { request.torch_workers = workers; },
-      "How many PyTorch processes build plans at once");
+      "How many PyTorch processes prepare kernels at once");
   declare_amd_options(options, request.amd);
 }
 

@@ -11,7 +11,7 @@ void declare_sample_options(Options& options, models::SessionOptions& session) {
   options.text("--allow-list", "FILE", session.samples.allow_list, "Take only these samples, one path a line");
   options.value(
       "--shard", "I/N", [&session](const std::string& text) { session.samples.shard = parse_shard(text); },
-      "Part I of N");
+      "Take part I of N");
   options.value(
       "--random-states-path", "FOLDER",
       // GraphNet's own scripts pass this word for no folder.
@@ -24,7 +24,7 @@ void declare_worker_options(Options& options, models::SessionOptions& session) {
                fmt::format("What log lines start with (default: {})", models::kDefaultLogPrompt));
   options.seconds(
       "--timeout", [&session](double seconds) { session.workers.timeout_seconds = seconds; },
-      fmt::format("For one sample (default: {})", session.workers.timeout_seconds));
+      fmt::format("The limit for one sample (default: {})", session.workers.timeout_seconds));
   options.flag("--spawn", session.workers.spawn, "Start Python afresh for each sample, if its runtime cannot fork");
   options.text("--python", "PATH", session.workers.python, process::kPythonHelp);
 }

@@ -13,7 +13,7 @@ void declare_selection(Options& options, api::Sources& sources) {
       "--start", 1, [&sources](int64_t first) { sources.read.start = first; },
       "The first command, row or operation, from 1");
   options.integer(
-      "--end", 1, [&sources](int64_t last) { sources.read.end = last; }, "The last one");
+      "--end", 1, [&sources](int64_t last) { sources.read.end = last; }, "The last command, row or operation");
   constexpr const char* kOnlyFlags[] = {"--fwd-only", "--bwd-data-only", "--bwd-weight-only"};
   for (const Direction dir : kDirections) {
     options.flag(
@@ -25,9 +25,9 @@ void declare_selection(Options& options, api::Sources& sources) {
       [&sources](const std::string& dir) {
         sources.selection.directions.push_back(parse_named<Direction>(dir, "--dir"));
       },
-      "Each layer in each of these: fwd, bwd_data, bwd_weight");
+      "Take each layer in each of these directions: fwd, bwd_data, bwd_weight");
   options.suggest(kNames<Direction>);
-  options.flag("--training", sources.selection.training, "Each layer in all three directions");
+  options.flag("--training", sources.selection.training, "Take each layer in all three directions");
   declare_sizes(options, "--batch-size", sources.selection.batch_sizes, "Replace the batch size");
   options.list(
       "--dtype,--precision",
@@ -40,10 +40,11 @@ void declare_selection(Options& options, api::Sources& sources) {
       "Replace the layout: " + join(kNames<Layout>, ", "));
   options.suggest(kNames<Layout>);
   options.integer(
-      "--top", 1, [&sources](int64_t top) { sources.selection.top = top; }, "The N problems that matter most");
+      "--top", 1, [&sources](int64_t top) { sources.selection.top = top; },
+      "Keep the N problems that took longest, or else have the most arithmetic");
   options.value(
       "--shard", "I/N", [&sources](const std::string& text) { sources.selection.shard = parse_shard(text); },
-      "Part I of N, balanced by cost");
+      "Take part I of N, balanced by cost");
 }
 
 }  // namespace
@@ -51,12 +52,12 @@ void declare_selection(Options& options, api::Sources& sources) {
 void declare_source_options(Options& options, api::Sources& sources) {
   const auto add_source = [&sources](const std::string& source) { sources.named.push_back(source); };
   options.heading("Sources");
-  options.each("SOURCE", "", add_source, "A file, a folder, - for stdin, a quoted command line or a built-in model");
+  options.each("SOURCE", "", add_source, "A file, a folder, - for stdin, a quoted command line or a model's name");
   suggest_models(options);
   options.each("--input,--csv-file", "FILE", add_source, "Another way to name a file");
   options.each(
       "--cmd", "COMMAND", [&sources](const std::string& command) { sources.commands.push_back(command); },
-      "A command line");
+      "A command line of MIOpenDriver, ckProfiler or benchdnn, or a problem in JSON");
   options.integer(
       "--random", 1, [&sources](int64_t count) { sources.random_count = count; },
       "N valid but awkward problems, to hunt for bugs");

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "api/models.h"
 #include "cli/commands.h"
 #include "cli/score_options.h"
@@ -12,6 +14,10 @@
 
 namespace convrig::cli {
 namespace {
+
+bool is_wrong_at_unknown_layer(const models::ModelResult& result) {
+  return result.verdict == models::ModelVerdict::wrong && !result.layer && !result.layers_compared;
+}
 
 class Target final : public Command {
  public:
@@ -36,7 +42,7 @@ class Target final : public Command {
     options.heading("Judging");
     scoring_.declare(options);
     options.flag("--layers", request_.session.layers,
-                 "Require layers; a reference that has them is always held to them");
+                 "Require a reference made with --layers. Layers that a reference has are always compared");
     options.flag("--no-blind", request_.refuse_blind,
                  "Count a model that would pass with its input zeroed as not comparable");
     options.text("--scripts-dir", "FOLDER", request_.scripts_dir,
@@ -85,6 +91,8 @@ class Target final : public Command {
       write_output("-", format_ == report::ResultFormat::md ? to_markdown(view) : to_terminal(view, false));
     }
     scoring_.write_scores({set_});
+    if (std::ranges::any_of(set_.results, is_wrong_at_unknown_layer))
+      messages.say("to find the first layer that diverges: run 'convrig reference' again with --layers, and then this");
   }
 
   api::TargetRequest request_;

@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/live_output.h"
+#include "cli/next_steps.h"
 #include "cli/run_options.h"
 #include "cli/source_options.h"
 #include "results/compare/variants.h"
@@ -12,6 +13,7 @@
 #include "results/report/view_text.h"
 #include "support/output_file.h"
 #include "support/process/interrupt.h"
+#include "support/process/python.h"
 #include "support/process/shell_words.h"
 #include "support/terminal.h"
 
@@ -86,7 +88,7 @@ class Tune final : public Command {
     options.heading("A program");
     options.seconds(
         "--duration", [this](double seconds) { request_.duration_s = seconds; },
-        "Stop it this long after its start, and go on to the tuning, as Ctrl-C does");
+        "Stop the program this long after its start, and go on to the tuning, as Ctrl-C does");
     declare_source_options(options, request_.sources);
     declare_run_options(options, request_.trials);
   }
@@ -97,14 +99,20 @@ class Tune final : public Command {
   }
 
   int run(Messages& messages) override {
+    refuse_program_as_source();
     std::optional<LiveOutput> progress;
     const auto begin = [&](const Workload& workload, const sweep::SweepStart& start) {
       for (const std::string& line : start.describe("")) messages.say(line);
       progress.emplace(std::nullopt, report::TableLayout{workload.entries(), start.lineup()}, messages);
     };
-    const auto show = [&](const Outcome& outcome, bool is_new) { progress->add(outcome, is_new); };
+    NextSteps steps;
+    const auto show = [&](const Outcome& outcome, bool is_new) {
+      progress->add(outcome, is_new);
+      steps.add(outcome);
+    };
     const auto swept = [&] {
       if (progress) progress->finish();
+      steps.say({}, request_.sources, request_.trials, messages);
       messages.say("comparing the verified kernels with PyTorch's own");
     };
     const api::Tuned tuned = api::tune(request_, {{process::catch_interrupts, begin, show}, swept}, messages);
@@ -120,6 +128,17 @@ class Tune final : public Command {
   }
 
  private:
+  void refuse_program_as_source() const {
+    const std::vector<std::string>& named = request_.sources.named;
+    if (request_.program || request_.sources.read.from == "kernelbench") return;
+    if (std::ranges::none_of(named, process::is_python_file)) return;
+    std::vector<std::string> words{"convrig", "tune", "-o",
+                                   request_.plan_path.empty() ? "plan.json" : request_.plan_path, "--"};
+    if (process::is_python_file(named.front())) words.emplace_back("python");
+    words.insert(words.end(), named.begin(), named.end());
+    throw Error("a program goes after --, as in: {}", process::shell_line(words));
+  }
+
   std::string next_command() const {
     std::vector<std::string> words{"convrig", "apply", request_.plan_path, "--"};
     const std::vector<std::string> program = request_.program.value_or(std::vector<std::string>{"PROGRAM"});

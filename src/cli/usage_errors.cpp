@@ -36,9 +36,12 @@ std::string explain_unexpected(const CommandEntry& command, const std::vector<st
   const auto has = [&](std::string_view flag) { return std::find(flags.begin(), flags.end(), flag) != flags.end(); };
   const std::string first = words.front().substr(0, words.front().find('='));
   std::string cure = fmt::format("'convrig {} --help' says what it takes", command.name);
+  const bool is_misspelt = first.starts_with("--") && !zoo::closest_names(first, flags).empty();
   if (first.starts_with('-')) cure = suggestion_or(cure, first, flags);
   if ((first == "-o" || first == "--output") && has("--db")) {
     cure = "--db FILE keeps the results, and --format chooses what goes to stdout";
+  } else if (contains(command.usage, "-- PROGRAM") && !is_misspelt) {
+    cure = fmt::format("a program and its arguments go after --; see 'convrig {} --help'", command.name);
   } else if (first.starts_with('-') && words.size() > 2 && has("--cmd")) {
     cure = "if this is another program's command line, put it in quotes";
   }

@@ -32,7 +32,7 @@ void add_compiler_findings(PartRun& parts, const std::function<bool(const PartOu
   }
   if (!culprit) return result.add_note("it is right without the compiler, and also when it is compiled anew in parts");
   result.layer = diverging_layer(*culprit);
-  result.add_note(fmt::format("it is right without the compiler, and goes wrong once that is given {}",
+  result.add_note(fmt::format("it is right without the compiler, and goes wrong as soon as {} is compiled",
                               layer_place(*culprit, sample)));
 }
 

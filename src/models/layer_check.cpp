@@ -40,7 +40,7 @@ void add_layer_findings(const LayerFindings& findings, const Sample& sample, Mod
   } else if (result.verdict == ModelVerdict::wrong) {
     result.add_note(result.target.compiler == "nope" && result.reference.compiler == "nope"
                         ? "no single layer diverges"
-                        : "no layer diverges when both run without a compiler, so suspect the compiler");
+                        : "no layer diverges when both run without a compiler");
   }
 }
 

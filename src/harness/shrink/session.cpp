@@ -38,34 +38,11 @@ std::vector<Outcome> outcomes_of(const Workload& workload, const std::vector<Out
   return outcomes;
 }
 
-sweep::Request request_for(const Result& failed, sweep::Request request) {
-  request.backends = {failed.backend};
-  // A back end can fail before it has named a kernel.
-  request.settings.kernel = failed.kernel.empty() ? "all" : failed.kernel;
-  request.settings.cache = failed.cache;
-  return request;
-}
-
-std::string as_run_options(const sweep::Request& request, const Problem& first) {
-  std::vector<std::string> words{"--backend", request.backends[0], "--kernel", request.settings.kernel};
-  const auto add_if_given = [&](const char* option, const std::string& value) {
-    if (!value.empty()) words.insert(words.end(), {option, value});
-  };
-  for (const std::string& plugin : request.plugins) add_if_given("--plugin", plugin);
-  // A solution is built from its problem's file, so that is run too.
+// A solution is built from its problem's file, so that is run too.
+std::string source_of_solution(const sweep::Request& request, const Problem& first) {
   const auto file = std::ranges::find(request.kernelbench_problems, first, &Entry::problem);
-  if (file != request.kernelbench_problems.end() && request.settings.kernel == runners::python::kSolution)
-    words.insert(words.begin(), {file->origin, "--from", "kernelbench"});
-  add_if_given("--device", request.device);
-  add_if_given("--cudnn", request.cudnn_path);
-  add_if_given("--python", request.python);
-  add_if_given("--profiler-path", request.amd.profiler_path);
-  add_if_given("--driver-path", request.amd.driver_path);
-  add_if_given("--split-k", request.amd.split_k);
-  add_if_given("--cache", request.settings.cache == CacheMode::cold ? "cold" : "");
-  add_if_given("--timeout", request.settings.timeout ? fmt::format("{:g}", request.settings.timeout->count()) : "");
-  if (request.settings.exhaustive) words.emplace_back("--exhaustive");
-  return process::shell_line(words);
+  if (file == request.kernelbench_problems.end() || request.settings.kernel != runners::python::kSolution) return "";
+  return process::shell_line({file->origin, "--from", "kernelbench"}) + ' ';
 }
 
 std::optional<report::BugReport> shrink_alone(const Failure& failure, const sweep::Request& request,
@@ -79,7 +56,7 @@ std::optional<report::BugReport> shrink_alone(const Failure& failure, const swee
   if (runner == runners.end()) throw Error("{} cannot run here", failure.result.backend);
   auto bug = shrink_failure(failure, **runner, messages);
   if (!bug) return bug;
-  bug->run_options = as_run_options(alone, failure.problem);
+  bug->run_options = source_of_solution(alone, failure.problem) + as_run_options(alone);
   report::name_failures({{.problem = bug->smallest}, {bug->result}}, messages);
   return bug;
 }
@@ -109,6 +86,34 @@ void say_that_nothing_failed(const std::vector<Outcome>& outcomes, bool any_reco
 }
 
 }  // namespace
+
+sweep::Request request_for(const Result& failed, sweep::Request request) {
+  request.backends = {failed.backend};
+  // A back end can fail before it has named a kernel.
+  request.settings.kernel = failed.kernel.empty() ? "all" : failed.kernel;
+  request.settings.cache = failed.cache;
+  return request;
+}
+
+std::string as_run_options(const sweep::Request& request) {
+  std::vector<std::string> words;
+  const auto add_if_given = [&](const char* option, const std::string& value) {
+    if (!value.empty()) words.insert(words.end(), {option, value});
+  };
+  add_if_given("--backend", join(request.backends, ","));
+  add_if_given("--kernel", request.settings.kernel);
+  for (const std::string& plugin : request.plugins) add_if_given("--plugin", plugin);
+  add_if_given("--device", request.device);
+  add_if_given("--cudnn", request.cudnn_path);
+  add_if_given("--python", request.python);
+  add_if_given("--profiler-path", request.amd.profiler_path);
+  add_if_given("--driver-path", request.amd.driver_path);
+  add_if_given("--split-k", request.amd.split_k);
+  add_if_given("--cache", request.settings.cache == CacheMode::cold ? "cold" : "");
+  add_if_given("--timeout", request.settings.timeout ? fmt::format("{:g}", request.settings.timeout->count()) : "");
+  if (request.settings.exhaustive) words.emplace_back("--exhaustive");
+  return process::shell_line(words);
+}
 
 std::vector<report::BugReport> shrink_all(const Workload& workload, const std::vector<Outcome>& recorded,
                                           const sweep::Request& request, Messages& messages) {

@@ -149,7 +149,7 @@ ReferenceFiles ReferenceNames::to_read(const Sample& sample) {
     if (!owner || owner->key == valid_utf8(sample.path.key)) return plain;
   }
   const std::vector<std::string> names = graphnet_names(sample);
-  if (names.empty()) throw Refusal("it has no reference in {}", folder_.string());
+  if (names.empty()) throw Refusal("it has no reference in {}; 'convrig reference' makes one", folder_.string());
   if (names.size() > 1) throw Refusal("several references could be its own: {}.log", join(names, ".log, "));
   if (!sample.path.root.empty() && has_twin(sample.path)) {
     throw Refusal("{}.log may be another sample's, since GraphNet gives both that name; use 'convrig reference'",

@@ -4,6 +4,7 @@
 #include <functional>
 #include <set>
 
+#include "core/problem_record.h"
 #include "results/report/units.h"
 
 namespace convrig::report {
@@ -90,13 +91,22 @@ std::vector<std::string> describe_sides(const Results& results) {
   return {pairs.begin(), pairs.end()};
 }
 
+// The record comes from a file, so it may be anything.
+std::string describe_convolution(const std::string& record) {
+  try {
+    return describe(problem_from_record(record_from_json(record)));
+  } catch (const Error&) {
+    return record;
+  }
+}
+
 std::vector<Finding> model_findings(const Results& results) {
   std::vector<Finding> findings;
   std::vector<std::string> convolutions;
   for (const ModelResult& result : results) {
     if (!result.layer || result.layer->convolution.empty()) continue;
     convolutions.push_back(
-        fmt::format("{}: {}{}", result.model, result.layer->convolution,
+        fmt::format("{}: {}{}", result.model, describe_convolution(result.layer->convolution),
                     result.layer->script.empty() ? "" : ", which " + result.layer->script + " runs alone"));
   }
   if (!convolutions.empty()) {

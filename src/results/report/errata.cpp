@@ -33,12 +33,12 @@ PlanPattern pattern_of(const Problem& problem, const std::string& kernel) {
   constexpr std::string_view kOperations[] = {"ConvFwd", "ConvBwdData", "ConvBwdFilter"};
   const std::vector<std::string_view> parts = split(split(kernel, '@')[0], '_');
   const auto engine = parts[0].starts_with("eng") ? to_integer(parts[0].substr(3)) : std::nullopt;
-  if (!engine) throw Refusal("{} is not the name of a cuDNN plan", in_quotes(kernel));
+  if (!engine) throw Refusal("{} is not the name of a cuDNN kernel", in_quotes(kernel));
   PlanPattern pattern{kOperations[static_cast<size_t>(as_cudnn_sees(problem).dir)], *engine};
   for (size_t i = 1; i < parts.size(); ++i) {
     const std::vector<std::string_view> knob = split(parts[i], '=');
     if (knob.size() != 2 || !knob[0].starts_with('k') || !to_integer(knob[0].substr(1)) || !to_integer(knob[1])) {
-      throw Refusal("{} is not the name of a cuDNN plan", in_quotes(kernel));
+      throw Refusal("{} is not the name of a cuDNN kernel", in_quotes(kernel));
     }
     pattern.knobs.push_back(fmt::format("_{}", parts[i]));
   }
@@ -151,14 +151,15 @@ void warn_of_side_effects(const Run& run, const std::set<PlanPattern>& banned, M
     after_us += static_cast<double>(outcome.entry.count) * (*next)->timing->time_us;
   }
   messages.warn(fmt::format(
-      "PyTorch (2.11 at least) does not read a rule's shapes, and bans the plan on every layer. Here that changes the "
+      "PyTorch (2.11 at least) does not read a rule's shapes, and bans the kernel on every layer. Here that changes "
+      "the "
       "default of {}{}",
       counted(moved, "problem"),
       before_us > 0
           ? fmt::format(", and the defaults' total from {} to about {}", format_time(before_us), format_time(after_us))
           : ""));
   if (stranded > 0) {
-    messages.warn(fmt::format("every plan that was tried is banned on {}; PyTorch may find none there",
+    messages.warn(fmt::format("every kernel that was tried is banned on {}; PyTorch may find none there",
                               counted(stranded, "problem")));
   }
 }

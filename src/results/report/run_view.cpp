@@ -45,7 +45,7 @@ Grid problem_grid(const Run& run, const std::vector<TimedProblem>& timed) {
                                            {.title = "Share", .is_number = true, .is_minor = true},
                                            {.title = "TFLOP/s", .is_number = true, .is_minor = true},
                                            {.title = "Roofline", .is_number = true, .is_minor = true},
-                                           {.title = "Default/best", .is_number = true, .is_minor = true}});
+                                           {.title = "Gain", .is_number = true, .is_minor = true}});
   for (const std::string& plugin : lineup.challengers())
     grid.columns.push_back({.title = lineup.library() + '/' + plugin, .is_number = true});
   grid.columns.push_back({.title = "Verdict", .is_facet = true});

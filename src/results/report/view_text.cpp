@@ -44,7 +44,7 @@ std::string to_terminal(Grid grid, bool colour) {
                        .is_number = column.is_number,
                        .least_width = column.is_number ? 0 : kNarrowestText,
                        .move_order = column.is_minor ? static_cast<int>(grid.columns.size() - columns.size()) : 0,
-                       .label = column.title + " {}"});
+                       .label = column.title + ": {}"});
   }
   for (auto& row : grid.rows) {
     row.resize(columns.size());

@@ -105,7 +105,8 @@ void check_header(const std::string& path) {
   if (!std::ifstream(path)) throw Error("cannot read {}: {}", path, std::strerror(errno));
   const std::string header = header_of(path);
   if (header.empty()) return;
-  if (header.size() < kHeaderBytes || !is_sqlite_file(path)) throw Error("{} is not a convrig store", path);
+  if (header.size() < kHeaderBytes || !is_sqlite_file(path))
+    throw Error("{} is not a convrig store; 'convrig run SOURCE --db NEW.db' makes one", path);
   check_identity(path, big_endian_at(header, kApplicationIdOffset), big_endian_at(header, kVersionOffset));
 }
 

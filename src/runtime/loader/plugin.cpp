@@ -25,8 +25,14 @@ void require_ok(convrig_status status, const convrig_text& why) {
 
 void* library_at(const std::string& path) {
   void* library = ::dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW);
-  if (library == nullptr) throw Error("{}", ::dlerror());
-  return library;
+  if (library != nullptr) return library;
+  const std::string cause = ::dlerror();
+  // Any other cause, such as a missing symbol, is of a file that is a shared library.
+  if (!contains(cause, "invalid ELF header") && !contains(cause, "file too short")) throw Error("{}", cause);
+  throw Error(
+      "{} is neither a shared library nor a .py file; to build a plug-in from C, run: cc -O2 -shared -fPIC -I "
+      "PREFIX/include mine.c -o mine.so",
+      path);
 }
 
 convrig_backend backend_in(void* library, const std::string& path) {

@@ -114,7 +114,8 @@ Plan parse_plan(std::string_view text, std::string_view file) {
     throw Error("{}:{}: {}", file, 1 + std::ranges::count(text.substr(0, offset), '\n'),
                 trim(text.substr(offset)).empty()
                     ? "the plan is cut short"
-                    : fmt::format("this is no valid plan: {}", rapidjson::GetParseError_En(document.GetParseError())));
+                    : fmt::format("this is no valid plan, such as 'convrig tune -o PLAN' writes: {}",
+                                  rapidjson::GetParseError_En(document.GetParseError())));
   }
   if (!document.IsObject() || !document.HasMember(kVersionKey) || !document[kVersionKey].IsInt())
     throw Error("{} is no plan: it has no whole number under the key {}; 'convrig tune' writes one", file, kVersionKey);
@@ -180,6 +181,14 @@ void write_plan(const std::string& path, const Plan& plan) {
   lines.reserve(plan.decisions.size());
   for (const Decision& decision : plan.decisions) lines.push_back('\n' + to_json(record_of(decision)));
   write_output(path, fmt::format("{{\"{}\":{},\"entries\":[{}\n]}}\n", kVersionKey, kPlanVersion, join(lines, ",")));
+}
+
+bool is_plan_file(const std::string& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return false;
+  std::string start(64, ' ');
+  std::ifstream(path).read(start.data(), std::ssize(start));
+  return contains(start, fmt::format("\"{}\":", kVersionKey));
 }
 
 Plan read_plan(const std::string& path) {

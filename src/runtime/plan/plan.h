@@ -59,6 +59,8 @@ std::string why_not_routable(const Problem& problem);
 
 /// As JSON, with a line for each decision. The file is replaced only once the new one is complete. Throws an Error.
 void write_plan(const std::string& path, const Plan& plan);
+/// Whether it is a regular file that starts as a plan does.
+bool is_plan_file(const std::string& path);
 /// Throws an Error that names the file, the place and the cause.
 Plan read_plan(const std::string& path);
 

@@ -52,16 +52,17 @@ CallSettings settings_of(const Record& call) {
 
 void take_call(const Record& call, int64_t count, Journal& journal) {
   if (const auto rank = call.integer("rank")) journal.rank = rank;
-  journal.calls += count;
   journal.has_unread_fusion |= call.text("op").starts_with("mkldnn::");
   try {
     for (Entry& entry : entries_of_call(call)) {
       entry.count = count;
+      journal.calls += count;  // For each gradient, as `run` and `apply` count.
       entry.name = entry.problem.dir == Direction::fwd ? call.text("layer") : forward_name(entry.problem, journal);
       journal.settings.push_back(settings_of(call));
       journal.entries.push_back(std::move(entry));
     }
   } catch (const Refusal& refusal) {
+    journal.calls += count;
     journal.refusals.emplace_back(describe_call(call), refusal.what());
   }
 }

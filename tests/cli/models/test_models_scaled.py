@@ -197,7 +197,7 @@ def test_the_operation_that_a_compiler_gets_wrong_is_named(tmp_path):
         "late": ("wrong", "c", 9),
         "device": ("wrong", None, None),
     }
-    assert done.results["late"]["message"].endswith("goes wrong once that is given c (mean, model.py:9)")
+    assert done.results["late"]["message"].endswith("goes wrong as soon as c (mean, model.py:9) is compiled")
     assert done.results["device"]["message"].endswith("it is wrong without the compiler too")
     assert json.loads(done.results["blind"]["convolution"])["k"] == 8
 

@@ -1,8 +1,12 @@
 """What a new user types by mistake gets an answer that names the cure."""
 
+import json
+import shlex
+import subprocess
+
 import pytest
 
-from support import ROOT, convrig
+from support import ROOT, convrig, record
 
 
 @pytest.mark.parametrize(
@@ -15,13 +19,44 @@ from support import ROOT, convrig
         ("run resnet50 -o out.jsonl", "--db FILE keeps the results"),
         ("run MIOpenDriver conv -n 2 -c 4 -H 8", "put it in quotes"),
         ("info cuda", "'convrig info' does not take 'cuda'; 'convrig info --help'"),
-        ("run resnet50 --dtype", "--dtype"),
+        ("run resnet50 --dtype", "--dtype needs a value; 'convrig run --help'"),
+        ("merge", "\nfor example: convrig merge "),
+        ("tune -o plan.json python train.py", "convrig tune -o plan.json -- python train.py"),
+        ("tune -o plan.json python train.py --epochs 3", "a program and its arguments go after --"),
+        ("tune --duraton 3 -- python train.py", "did you mean --duration?"),
+        ("apply plan.json python train.py", "a program and its arguments go after --"),
+        ("run resnet18 --plugin examples/plugins/direct_cpu.c", "run: cc -O2 -shared"),
         ("run examples/train.py", "convrig capture -o work.jsonl -- python examples/train.py"),
     ],
 )
 def test_a_slip(typed, answer):
     said = convrig(*typed.split(), status=2, cwd=ROOT).stderr
     assert said.startswith("error: ") and answer in said
+
+
+@pytest.mark.parametrize("command", ["run", "report"])
+def test_a_plan_is_not_taken_for_records(command, tmp_path):
+    (tmp_path / "plan.json").write_text('{"convrig_plan":1,"entries":[\n]}\n')
+    said = convrig(command, "plan.json", status=2, cwd=tmp_path).stderr
+    assert said == "error: plan.json is a plan; to use it, run: convrig apply plan.json -- PROGRAM\n"
+
+
+@pytest.mark.parametrize(
+    "options", [[], ["--db", "my hunt.db"], ["--fused"], ["--db", "hunt.db", "--fused"]], ids=" ".join
+)
+def test_the_command_that_follows_a_wrong_result_shrinks_it(options, tmp_path):
+    source = tmp_path / "mine.c"
+    source.write_text((ROOT / "examples/plugins/direct_cpu.c").read_text().replace("return sum;", "return sum + 1;"))
+    subprocess.run(["cc", "-shared", "-fPIC", "-I", ROOT / "include", source, "-o", tmp_path / "mine.so"], check=True)
+    problem = json.dumps(record(bias=True))
+    said = convrig("run", "--cmd", problem, "--plugin", "mine.so", *options, status=1, cwd=tmp_path).stderr
+    advised = [said.splitlines()[-1]]
+    if "--db" in options:
+        said = convrig("report", options[1], status=1, cwd=tmp_path).stderr
+        advised.append(said.splitlines()[-1].replace("--plugin FILE", "--plugin mine.so"))
+    for line in advised:
+        words = shlex.split(line.removeprefix("to find the smallest problem that fails: convrig "))
+        assert "gives a wrong result on fwd f32 nchw n1 1>1 1x1 f1x1" in convrig(*words, status=1, cwd=tmp_path).stdout
 
 
 def test_help_is_also_a_word():

@@ -147,7 +147,8 @@ class Gpu final : public Device {
 int count_gpus() {
   int driver = 0;
   cudaDriverGetVersion(&driver);
-  if (driver == 0) throw Error("no NVIDIA driver is installed (libcuda.so.1 was not found)");
+  if (driver == 0)
+    throw Error("no NVIDIA driver is installed (libcuda.so.1 was not found); install one, or give --device cpu");
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status == cudaErrorInsufficientDriver) {

@@ -18,9 +18,10 @@ void NativeSavings::add(const Outcome& outcome) {
 
 std::optional<std::string> NativeSavings::sentence(std::string_view where) const {
   if (won_ == 0) return std::nullopt;
-  return fmt::format("Native kernels win {}{} and would save {} of cuDNN's best {} ({:.2f}x); see 'convrig kernel'",
-                     counted(won_, "problem"), where, format_time(saved_us_), format_time(cudnn_us_),
-                     cudnn_us_ / (cudnn_us_ - saved_us_));
+  return fmt::format(
+      "Native kernels win {}{} and would save {} of cuDNN's best {} ({:.2f}x); 'convrig tune' puts them into a program",
+      counted(won_, "problem"), where, format_time(saved_us_), format_time(cudnn_us_),
+      cudnn_us_ / (cudnn_us_ - saved_us_));
 }
 
 }  // namespace convrig::report

@@ -47,6 +47,7 @@ void Totals::add(const Outcome& outcome) {
     ++untimed_problems_;
     return;
   }
+  any_best_partly_checked_ = any_best_partly_checked_ || !best->coverage.empty();
   disturbed_problems_ += best->timing->disturbed ? 1 : 0;
   add_times(outcome, *best, times_[variants_.label_of(outcome.entry.problem)]);
 }
@@ -85,7 +86,9 @@ std::string Totals::kernels_line() const {
     if (statuses_[i] > 0) kinds.push_back(fmt::format("{} {}", statuses_[i], kNames<Status>[i]));
   }
   std::string kernels = "Kernels: " + (kinds.empty() ? "none" : join(kinds, ", "));
-  if (partly_checked_ > 0) kernels += fmt::format("; {} checked in part (*)", partly_checked_);
+  if (partly_checked_ > 0)
+    kernels += fmt::format("; {} checked in part{}", partly_checked_,
+                           any_best_partly_checked_ ? " (*)" : ", none of them a best kernel");
   if (untimed_problems_ > 0)
     kernels += fmt::format("; {} with no time, so not in the total", counted(untimed_problems_, "problem"));
   if (disturbed_problems_ > 0)
@@ -121,8 +124,8 @@ std::vector<std::string> Totals::lines() const {
   };
   if (const auto first = std::ranges::find_if(lineup_.backends, has_default_in); first != lineup_.backends.end()) {
     const auto caveat = lineup_.caveat_on(*first);
-    lines.insert(lines.begin(),
-                 fmt::format("The gain column is over {}.{}", describe_defaults(*first), caveat ? ' ' + *caveat : ""));
+    lines.insert(lines.begin(), fmt::format("The gain column is the speed-up over {}.{}", describe_defaults(*first),
+                                            caveat ? ' ' + *caveat : ""));
   }
   for (const std::string& label : variants_.labels()) {
     if (times_.contains(label)) add_lines_of(label, times_.at(label), lines);

@@ -48,6 +48,7 @@ class Totals {
   std::array<int64_t, kNames<Status>.size()> statuses_{};
   int64_t untimed_problems_ = 0;
   int64_t partly_checked_ = 0;
+  bool any_best_partly_checked_ = false;
   int64_t disturbed_problems_ = 0;
 };
 

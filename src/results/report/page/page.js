@@ -2,6 +2,7 @@
 
 const ROWS_AT_ONCE = 100;
 const LONG_WORD = /\S{18}/;
+const PROSE = /( [a-z]+[,;]?){4} /;
 
 const byId = (id) => document.getElementById(id);
 const views = JSON.parse(byId("views").textContent);
@@ -25,7 +26,9 @@ const columnClasses = (column) => ["number", "minor", "facet"].filter((kind) => 
 function rowElement(columns, cells) {
   const cellElement = (cell, i) => {
     const isLong = LONG_WORD.test(textOf(cell));
-    const className = [columnClasses(columns[i]), toneOf(cell), isLong && "long"].filter(Boolean).join(" ");
+    const isProse = PROSE.test(textOf(cell));
+    const classes = [columnClasses(columns[i]), toneOf(cell), isLong && "long", isProse && "prose"];
+    const className = classes.filter(Boolean).join(" ");
     return element("td", isLong ? { className, title: textOf(cell) } : { className }, textOf(cell));
   };
   return element("tr", {}, cells.map(cellElement));
@@ -162,8 +165,9 @@ function fitColumns() {
     if (fits()) return;
   }
   const minor = [...headers.keys()].filter((index) => view.grid.columns[index].minor);
-  // A facet, such as the dtype, may be all that tells two rows apart.
-  const worth = (index) => (view.grid.columns[index].facet ? 0 : -headers[index].offsetWidth);
+  // A facet, such as the dtype, may be all that tells two rows apart, and a note all that explains a verdict.
+  const isVital = (index) => view.grid.columns[index].facet || lines.some((line) => line.cells[index].matches(".prose"));
+  const worth = (index) => (isVital(index) ? 0 : -headers[index].offsetWidth);
   for (const index of minor.sort((a, b) => worth(a) - worth(b))) {
     show(index, false);
     if (fits()) return;
