@@ -163,7 +163,7 @@ def test_imprecise_and_slow_plans_are_banned_on_request(errata):
 
 def test_what_cannot_be_banned_is_named(errata):
     assert "cudnn back end" in errata([row(backend="onednn")], status=2)[1]
-    assert "not the name of a cuDNN plan" in errata([wrong(kernel="odd")], status=1)[1]
+    assert "not the name of a cuDNN kernel" in errata([wrong(kernel="odd")], status=1)[1]
     assert "above 1" in errata([row()], "--ban-slow", 0.5, status=2)[1]
 
 
