@@ -6,6 +6,21 @@
 #include "results/report/units.h"
 
 namespace convrig::report {
+namespace {
+
+// The worst news about a back end's kernels, or else the verdict of its best.
+std::string_view standing_of_backend(const Outcome& outcome, const std::string& backend) {
+  const Result* best = outcome.best_of(backend);
+  std::string_view standing = best != nullptr ? name(best->verdict) : "declined";
+  for (const Result& result : outcome.results) {
+    if (result.backend != backend) continue;
+    if (result.verdict == Verdict::wrong) return name(Verdict::wrong);
+    if (broke_down(result)) standing = "failed";
+  }
+  return standing;
+}
+
+}  // namespace
 
 void name_failures(const Outcome& outcome, Messages& messages) {
   std::vector<std::string> declined;
@@ -41,6 +56,10 @@ void Totals::add(const Outcome& outcome) {
     } else if (!result.kernel.empty()) {
       ++statuses_[static_cast<size_t>(result.status)];
     }
+  }
+  for (const std::string& plugin : lineup_.challengers()) {
+    if (std::ranges::count(outcome.results, plugin, &Result::backend) > 0)
+      ++standings_[plugin][standing_of_backend(outcome, plugin)];
   }
   const Result* best = outcome.best();
   if (best == nullptr) {
@@ -126,6 +145,11 @@ std::vector<std::string> Totals::lines() const {
     const auto caveat = lineup_.caveat_on(*first);
     lines.insert(lines.begin(), fmt::format("The gain column is the speed-up over {}.{}", describe_defaults(*first),
                                             caveat ? ' ' + *caveat : ""));
+  }
+  for (const auto& [plugin, standings] : standings_) {
+    std::vector<std::string> counts;
+    for (const auto& [standing, count] : standings) counts.push_back(fmt::format("{} {}", count, standing));
+    lines.push_back(fmt::format("Problems for {}: {}", plugin, join(counts, ", ")));
   }
   for (const std::string& label : variants_.labels()) {
     if (times_.contains(label)) add_lines_of(label, times_.at(label), lines);

@@ -46,6 +46,8 @@ class Totals {
   std::map<std::string, Times> times_;  ///< By the variant's label.
   std::array<int64_t, kNames<Verdict>.size()> verdicts_{};
   std::array<int64_t, kNames<Status>.size()> statuses_{};
+  /// For each plug-in beside a library, on how many problems it was exact, wrong and so on.
+  std::map<std::string, std::map<std::string_view, int64_t>> standings_;
   int64_t untimed_problems_ = 0;
   int64_t partly_checked_ = 0;
   bool any_best_partly_checked_ = false;
