@@ -49,6 +49,11 @@ class Compare final : public Command {
     const bool regressed =
         std::any_of(comparisons.begin(), comparisons.end(), std::mem_fn(&report::Comparison::has_regression));
     if (regressed) say_next_steps(*b, {request_.b}, messages);
+    const auto has_noisy_rows = [](const report::Comparison& one) { return one.count(report::Change::noisy) > 0; };
+    if (std::ranges::any_of(comparisons, has_noisy_rows))
+      messages.say(
+          "to settle noisy rows: save several runs of each side with --format jsonl, in a folder for each side, and "
+          "compare the folders");
     return static_cast<int>(regressed ? ExitCode::wrong : messages.exit_code());
   }
 

@@ -35,6 +35,8 @@ class Shrink final : public Command {
     const std::vector<report::BugReport> bugs = api::shrink(request_, process::catch_interrupts, messages);
     const bool as_rows = format_ ? format_ == BugFormat::jsonl : to_lower(path_).ends_with(".jsonl");
     if (!bugs.empty()) write_output(path_, report::write_bug_reports(bugs, as_rows));
+    if (!bugs.empty() && !is_stdout(path_))
+      messages.say(fmt::format("wrote {} to {}", counted(std::ssize(bugs), "report"), path_));
     process::end_if_interrupted();
     return static_cast<int>(messages.exit_code());
   }

@@ -49,8 +49,9 @@ def test_the_command_that_follows_a_wrong_result_shrinks_it(options, tmp_path):
     source.write_text((ROOT / "examples/plugins/direct_cpu.c").read_text().replace("return sum;", "return sum + 1;"))
     subprocess.run(["cc", "-shared", "-fPIC", "-I", ROOT / "include", source, "-o", tmp_path / "mine.so"], check=True)
     problem = json.dumps(record(bias=True))
-    said = convrig("run", "--cmd", problem, "--plugin", "mine.so", *options, status=1, cwd=tmp_path).stderr
-    advised = [said.splitlines()[-1]]
+    done = convrig("run", "--cmd", problem, "--plugin", "mine.so", *options, status=1, cwd=tmp_path)
+    assert "Problems for example: 1 wrong\n" in done.stdout
+    advised = [done.stderr.splitlines()[-1]]
     if "--db" in options:
         said = convrig("report", options[1], status=1, cwd=tmp_path).stderr
         advised.append(said.splitlines()[-1].replace("--plugin FILE", "--plugin mine.so"))
