@@ -65,7 +65,8 @@ def test_a_plugin_that_declined_everything_is_a_finding():
 
     results = [row(), declined(record()), row(record(k=8))]
     assert "mine declined all 2 problems" in flowing(report(*results, declined(record(k=8))))
-    assert "declined" not in report(*results, row(record(k=8), **MINE))
+    took_one = report(*results, row(record(k=8), **MINE))
+    assert "mine declined" not in took_one and "Problems for mine: 1 declined, 1 exact" in took_one
 
 
 def totals(text):
