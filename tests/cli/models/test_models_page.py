@@ -21,6 +21,17 @@ def test_the_page_draws_the_scores(browser, tmp_path):
         assert [curve[t] for t in (-6, -5, 2, 3)] == pytest.approx([0.25, 1, 1, 2], rel=1e-3)
 
 
+@pytest.mark.skipif(not CHROMIUM, reason="no chromium on the PATH")
+def test_a_note_stays_readable_on_a_narrow_page(browser, tmp_path):
+    note = "output 1 differs by up to 0.124; it is right without the compiler, and goes wrong with it"
+    figures = {"max_diff": 0.124, "speedup_low": 3, "speedup_high": 5, "scaled_distance": 1, "scaled_limit": 0.1}
+    wrong = RESULTS[0] | figures | {"verdict": "wrong", "message": note, "layers_compared": 5}
+    convrig("report", "-", "-o", tmp_path / "r.html", stdin=jsonl(wrong), status=1)
+    with opened(browser, tmp_path / "r.html", viewport={"width": 800, "height": 800}) as page:
+        box = page.locator("td", has_text=note).bounding_box()
+        assert box["width"] >= 250 and box["x"] + box["width"] <= 800
+
+
 def test_the_log_of_a_reference_is_not_scored_as_failures():
     log = "P [Processing] paddle_samples/m\nP [Config] seed: 123\nP [Result][status] eager:success\n"
     assert "compares nothing" in convrig("report", "-", stdin=log, status=2).stderr

@@ -52,7 +52,10 @@ STEPS = {
 }
 
 # Quoted messages that the code puts together from parts, or that are another program's.
-COMPOSED = []
+COMPOSED = {
+    *("convrig: command not found", "No module named 'convrig'", "lacks PyTorch", "dropped the layers' biases"),
+    *("declined all", "cannot use the device cuda"),
+}
 
 
 def blocks(page, language):
@@ -153,7 +156,7 @@ def test_the_messages_that_troubleshooting_quotes_are_in_the_code():
     code = "".join(file.read_text() for file in files if file.suffix in (".cpp", ".h", ".py"))
     quoted = re.findall(r"^\| `([^`]+)`", (ROOT / "docs/troubleshooting.md").read_text(), re.M)
     assert len(quoted) > 30
-    assert [message for message in quoted if message not in code] == COMPOSED
+    assert {message for message in quoted if message not in code} <= COMPOSED
 
 
 def test_every_command_line_in_the_manual_uses_real_flags():
