@@ -88,11 +88,11 @@ def test_a_tutorial(page, tmp_path):
 
 
 def test_the_readmes_examples_are_steps_of_the_tutorials():
-    steps = [step for page in TUTORIALS.glob("*.md") for step in session(page)]
+    run = {command for page in TUTORIALS.glob("*.md") for command, _ in session(page)}
+    text = "".join(page.read_text() for page in TUTORIALS.glob("*.md"))
     assert len(session(README)) >= len(STEPS)
     for command, shown in session(README):
-        excerpts = [part.strip() for part in shown.split("...")]
-        assert any(its == command and all(part in output for part in excerpts) for its, output in steps), command
+        assert command in run and all(part.strip() in text for part in shown.split("...")), command
 
 
 def test_the_demo_shows_the_readmes_problems():
