@@ -3,7 +3,7 @@ DIST ?= $(BUILD)/dist
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
 ARCHIVE := convrig-$(VERSION)-linux-$(shell uname -m)
 
-.PHONY: package deb archive wheel packaging-tools test-packages
+.PHONY: package deb archive wheel packaging-tools test-packages test-pytorch
 
 package: deb archive wheel
 
@@ -27,3 +27,6 @@ wheel: packaging-tools build
 test-packages: package build-tests
 	CMAKE_ARGS="$(CMAKE_FLAGS)" CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) CONVRIG_BUILD=$(abspath $(BUILD)) CONVRIG_DIST=$(abspath $(DIST)) \
 	  "$$(scripts/test-env.sh)/bin/pytest" tests/cli/release/test_install.py
+
+test-pytorch: wheel
+	CONVRIG_TEST_PYTORCH=1 CONVRIG_DIST=$(abspath $(DIST)) "$$(scripts/test-env.sh)/bin/pytest" tests/cli/release/test_pytorch_versions.py

@@ -10,26 +10,22 @@ import sysconfig
 from pathlib import Path
 
 import pytest
+from installed import (
+    DIST,
+    TRAINING_STEP,
+    USERS_ENVIRONMENT,
+    WITH_STDERR,
+    assert_captures,
+    assert_tunes_and_applies,
+    call,
+    package,
+)
 
 from support import BUILD, ROOT, record, rows
 
-DIST = os.environ.get("CONVRIG_DIST")
 needs_packages = pytest.mark.skipif(not DIST, reason="`make test-packages` builds the packages")
-# From before the tests get a cache folder of their own, so that a build by pip finds the user's ccache.
-USERS_ENVIRONMENT = os.environ.copy()
 HIDE = 'mount -t tmpfs none "$1" && mount -t tmpfs none "$2" && shift 2 && exec "$@"'
 ON_EVERY_LINUX = re.compile(r"(linux-vdso|ld-linux.*|lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s|z))\.so")
-TRAINING_STEP = "import torch; torch.nn.Conv2d(4, 6, 3, padding=1)(torch.ones(2, 4, 8, 8)).sum().backward()"
-
-
-def call(*command, **options):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
-    assert done.returncode == 0, f"{command}: exit {done.returncode}\n{done.stdout}{done.stderr}"
-    return done.stdout
-
-
-def package(pattern):
-    return max(Path(DIST).glob(pattern), key=os.path.getmtime)
 
 
 def by_cmake(folder):
@@ -112,20 +108,15 @@ def test_it_runs_a_model_and_writes_a_report(way, installed, away, tmp_path):
     assert results[0]["kernel"] in page and "Chart.js" in page
 
 
-@each_way()
+# For the other ways, the next test captures a program too.
+@each_way("cmake", "archive")
 def test_it_captures_a_python_program(way, installed, away, tmp_path):
-    away(installed(way) / "bin/convrig", "capture", "-o", "work.jsonl", "--", sys.executable, "-c", TRAINING_STEP)
-    seen = rows((tmp_path / "work.jsonl").read_text())
-    assert [{key: row[key] for key in record()} for row in seen] == [record(), record(dir="bwd_weight")]
+    assert_captures(away, installed(way), sys.executable, tmp_path)
 
 
-@each_way("cmake", "wheel")
-def test_it_tunes_a_program_and_applies_the_plan(way, installed, away):
-    prefix = installed(way)
-    program = ("--", sys.executable, "-c", TRAINING_STEP)
-    away(prefix / "bin/convrig", "tune", "--force", "-o", "plan.json", *program)
-    said = away("sh", "-c", '"$@" 2>&1', "-", prefix / "bin/convrig", "apply", "--check", "plan.json", *program)
-    assert "routed 2 of 2 calls" in said
+@each_way("cmake", "deb", "wheel", "git")
+def test_it_tunes_a_program_with_a_python_plugin_and_applies_the_plan(way, installed, away, tmp_path):
+    assert_tunes_and_applies(away, installed(way), sys.executable, tmp_path)
 
 
 @each_way("wheel")
@@ -133,7 +124,7 @@ def test_its_python_package_finds_its_library(way, installed, away, tmp_path):
     (tmp_path / "plan.json").write_text('{"convrig_plan": 1, "entries": []}')
     program = f"import convrig; convrig.apply('plan.json'); {TRAINING_STEP}"
     program += "; assert len(convrig.read('resnet18')) == 11"
-    assert "missed 2 shapes" in away("sh", "-c", '"$@" 2>&1', "-", installed(way) / "bin/python", "-c", program)
+    assert "missed 2 shapes" in away(*WITH_STDERR, installed(way) / "bin/python", "-c", program)
 
 
 @each_way()
@@ -151,6 +142,7 @@ def test_it_has_every_module_a_man_page_and_completions(way, installed):
         "bash-completion/completions/convrig",
         "zsh/*/_convrig",
         "fish/*/*.fish",
+        "doc/convrig/CHANGELOG.md",
     ):
         assert list((prefix / "share").glob(pattern)), pattern
 
