@@ -36,6 +36,8 @@ BENCHMARKS = [
     Benchmark("probes", "probes.py --convrig {convrig}"),
     Benchmark("native-gpu", "native_speed.py {convrig} {gpu_workload}", "gpu"),
     Benchmark("native-cold-gpu", "native_speed.py {convrig} {gpu_workload} --cache cold", "gpu"),
+    Benchmark("apply-gpu", "apply_speed.py {programs} {convrig} --plans {plans}", "torch gpu programs"),
+    Benchmark("apply-calls-gpu", "apply_calls.py {convrig}", "torch gpu"),
     Benchmark("profiler-gpu", "profiler_agreement.py {gpu_workload} --python {python}", "gpu"),
     Benchmark("benchdnn-cpu", "benchdnn_agreement.py {convrig} {benchdnn} resnet50 --top 8", "benchdnn", True),
     Benchmark("torch-cpu", "torch_backend.py {convrig} resnet50 --training --batch-size 1 --device cpu", "torch"),
@@ -74,6 +76,7 @@ def placeholders(options: argparse.Namespace, scratch: Path) -> dict[str, str]:
 
     paths = vars(options) | {
         "python": sys.executable,
+        "plans": scratch / "plans",
         "resnet50": workload("resnet50.jsonl", "resnet50"),
         "gpu_workload": options.gpu_workload or workload("gpu.jsonl", f"resnet50 mobilenet_v2 {TRAINING_STEP}"),
     }
@@ -84,6 +87,7 @@ def placeholders(options: argparse.Namespace, scratch: Path) -> dict[str, str]:
 def measure(benchmark: Benchmark, values: dict[str, str]) -> bool:
     script, *arguments = shlex.split(benchmark.command.format(**values))
     environment = os.environ | ({"OMP_NUM_THREADS": "1"} if benchmark.one_thread else {})
+    environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(BUILD / "python"), os.environ.get("PYTHONPATH")]))
     environment.pop("PYTHONDONTWRITEBYTECODE", None)  # Or a peer might compile PyTorch's modules at every start.
     start = time.monotonic()
     status = subprocess.run([sys.executable, HERE / script, *arguments], env=environment).returncode
@@ -96,6 +100,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=names, default=names, metavar="NAME", help=", ".join(names))
     parser.add_argument("--gpu-workload", help="JSON Lines (default: training steps of ResNet-50 and MobileNetV2)")
+    parser.add_argument("--programs", help="a Python file of programs, as apply_speed.py takes it")
     parser.add_argument("--benchdnn", help="a benchdnn of the oneDNN that convrig uses")
     parser.add_argument("--graphnet", help="a checkout of GraphNet")
     parser.add_argument("--samples", help="a list of its samples, one path a line")

@@ -20,6 +20,7 @@ from torch import nn
 CLASSES = 10
 STEPS = 300
 SEEDS = range(4)
+SIDES = ("PyTorch", "apply")
 
 
 def network(device: str, seed: int) -> nn.Sequential:
@@ -56,18 +57,32 @@ def gradients(device: str, dtype: torch.dtype) -> torch.Tensor:
     return torch.cat([gradient.flatten() for gradient in found]).double()
 
 
-def host_us(device: str, batch: int) -> float:
+def host_samples_us(device: str, batch: int) -> list[float]:
     """Too few calls at a time to fill a GPU's queue."""
     layer = network(device, 0)[4].bfloat16().requires_grad_(False)
     x = torch.zeros(batch, 32, 16, 16, device=device, dtype=torch.bfloat16)
     samples = []
-    for _ in range(30):
+    for _ in range(10):
         float(layer(x).sum())
         start = time.perf_counter()
         for _ in range(20):
             layer(x)
         samples.append((time.perf_counter() - start) * 1e6 / 20)
-    return statistics.median(samples)
+    return samples[1:]
+
+
+def routing(side: str, plan: Path) -> Any:
+    return convrig.apply(plan) if side == "apply" else contextlib.nullcontext()
+
+
+def host_times_us(device: str, plan: Path) -> dict[str, list[float]]:
+    """Of a call that the plan has, and of one that it lacks. The sides take turns, since a host's speed drifts."""
+    samples: dict[str, tuple[list[float], list[float]]] = {side: ([], []) for side in SIDES}
+    for side in SIDES * 5:
+        with routing(side, plan):
+            for own, batch in zip(samples[side], (64, 63), strict=True):
+                own += host_samples_us(device, batch)
+    return {side: list(map(statistics.median, both)) for side, both in samples.items()}
 
 
 def main() -> None:
@@ -87,12 +102,11 @@ def main() -> None:
         subprocess.run([arguments.convrig, "tune", "--force", "-o", plan, "--", *step], check=True, stdout=sys.stderr)
         print("| | Host time of a call, us | Of one that the plan misses, us | Error against f64 | Final losses |")
         print("|---" * 5 + "|")
-        for name in ("PyTorch", "apply"):
-            routing: Any = convrig.apply(plan) if name == "apply" else contextlib.nullcontext()
-            with routing:
+        for side, (hit_us, miss_us) in host_times_us(device, plan).items():
+            with routing(side, plan):
                 error = float((gradients(device, torch.bfloat16) - exact).norm() / exact.norm())
                 losses = ", ".join(f"{final_loss(device, seed):.3f}" for seed in SEEDS)
-                print(f"| {name} | {host_us(device, 64):.1f} | {host_us(device, 63):.1f} | {error:.2e} | {losses} |")
+                print(f"| {side} | {hit_us:.1f} | {miss_us:.1f} | {error:.2e} | {losses} |")
 
 
 if __name__ == "__main__":

@@ -96,18 +96,17 @@ def measure(name: str, programs: list[Program], tune_s: float) -> float:
     return gain
 
 
-def started(modes: tuple[str, ...], arguments: argparse.Namespace) -> list[list[Program]]:
-    groups = [[Program(name, mode, arguments) for mode in modes] for name in arguments.names]
-    for group in groups:
-        for program in group:
-            program.answer()
-    return groups
+def started(name: str, modes: tuple[str, ...], arguments: argparse.Namespace) -> list[Program]:
+    programs = [Program(name, mode, arguments) for mode in modes]
+    for program in programs:
+        program.answer()
+    return programs
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", metavar="FILE")
-    parser.add_argument("names", nargs="+")
+    parser.add_argument("names", nargs="*", help="default: all")
     parser.add_argument("--compile", action="store_true", help="run each model under torch.compile")
     parser.add_argument("--convrig", default=ROOT / "build/bin/convrig")
     parser.add_argument("--plans", type=Path, default=Path("plans"), help="the folder for plans and tune's tables")
@@ -120,8 +119,10 @@ def main() -> None:
         "| Program | Default, ms | Benchmark, ms | Applied, ms | Gain | Expected saving, ms | Saving, ms "
         "| Tuning, s | Added to the first step, s | Peak memory ratio |\n" + "|---" * 10 + "|"
     )
-    tunings = [tune(capture) for (capture,) in started(("capture",), arguments)]
-    gains = list(map(measure, arguments.names, started(MODES, arguments), tunings))
+    gains = []
+    for name in arguments.names or runpy.run_path(arguments.file)["PROGRAMS"]:
+        tune_s = tune(*started(name, ("capture",), arguments))
+        gains.append(measure(name, started(name, MODES, arguments), tune_s))
     print(f"Geometric mean: {statistics.geometric_mean(gains):.2f}x")
 
 
