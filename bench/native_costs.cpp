@@ -103,7 +103,7 @@ void add_races(const std::string& path, std::map<std::string, Measured>& all) {
   std::optional<Problem> problem;
   native::Layer layer;
   std::map<std::string, native::FamilyUse> uses;
-  store::read_result_rows(input, messages, [&](const Entry& entry, const Result& result) {
+  store::read_result_rows(input, messages, [&](const Entry& entry, const Result& result, int64_t /*line*/) {
     if (!result.timing || result.backend != kNativeBackend) return;
     if (std::exchange(problem, entry.problem) != entry.problem) {
       layer = native::layer_of(loader::problem_for_plugin(lowered(entry.problem)));
