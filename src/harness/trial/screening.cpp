@@ -6,7 +6,7 @@
 
 #include "harness/check/checker.h"
 #include "harness/trial/on_slice.h"
-#include "harness/trial/scrutiny.h"
+#include "harness/trial/probing.h"
 #include "harness/trial/slices.h"
 
 namespace convrig::trial {

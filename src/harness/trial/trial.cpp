@@ -4,8 +4,8 @@
 #include <set>
 
 #include "harness/check/checker.h"
+#include "harness/trial/probing.h"
 #include "harness/trial/screening.h"
-#include "harness/trial/scrutiny.h"
 
 namespace convrig::trial {
 namespace {

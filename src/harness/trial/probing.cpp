@@ -1,4 +1,4 @@
-#include "harness/trial/scrutiny.h"
+#include "harness/trial/probing.h"
 
 #include <algorithm>
 #include <cstdlib>
