@@ -9,7 +9,7 @@
 
 namespace convrig::check {
 
-void condemn(Result& result, std::string why) {
+void mark_wrong(Result& result, std::string why) {
   result.verdict = Verdict::wrong;
   result.message = std::move(why);
 }

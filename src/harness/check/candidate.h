@@ -11,7 +11,7 @@ struct Candidate {
   Result* result;
 };
 
-void condemn(Result& result, std::string why);
+void mark_wrong(Result& result, std::string why);
 /// Adds to a row's coverage or notes, unless that already says it.
 void add_remark(std::string& remarks, const std::string& remark);
 

@@ -39,7 +39,7 @@ std::optional<CheckResult> examine(TestBuffers& buffers, const CandidateState& s
   noting_failure(*state.result,
                  [&] { checked = buffers.examine(*state.kernel, state.run ? state.run : by_launch, rule, limit); });
   if (!checked || checked->memory_fault.empty()) return checked;
-  condemn(*state.result, checked->memory_fault);
+  mark_wrong(*state.result, checked->memory_fault);
   return std::nullopt;
 }
 
@@ -69,11 +69,11 @@ void on_integers(TestBuffers& buffers, CandidateState& state) {
   if (!buffers.problem().is_fused()) state.result->digest = fmt::format("{:016x}", checked->tally.digest);
   if (checked->tally.excess <= allowed) return;
   const std::string place = where(buffers, *checked);
-  if (is_unsteady(buffers, state, *checked)) return condemn(*state.result, on_some_calls(place));
+  if (is_unsteady(buffers, state, *checked)) return mark_wrong(*state.result, on_some_calls(place));
   if (!state.in_play()) return;
   // An error as large as the sums themselves is no imprecision. Of a smaller one, the sparse rounds will tell.
   if (buffers.problem().dtype == Dtype::i8 || checked->tally.excess > error_on_integers(buffers, 1))
-    return condemn(*state.result, "wrong values: " + place);
+    return mark_wrong(*state.result, "wrong values: " + place);
   state.wrong_on_integers = place;
   state.imprecision = fmt::format("too imprecise: {} (on integers)", place);
 }
@@ -97,9 +97,9 @@ void on_reals(TestBuffers& buffers, CandidateState& state) {
   state.result->max_error = excess;
   if (checked->tally.misses > 0) {
     const std::string place = beyond_limit(buffers, *checked);
-    if (is_unsteady(buffers, state, *checked)) return condemn(*state.result, on_some_calls(place));
+    if (is_unsteady(buffers, state, *checked)) return mark_wrong(*state.result, on_some_calls(place));
     if (state.in_play() && state.matches_on_integers && excess > 1 && keeps_first_data(buffers, state))
-      return condemn(*state.result, "stale data: it is right only on the first inputs that it saw: " + place);
+      return mark_wrong(*state.result, "stale data: it is right only on the first inputs that it saw: " + place);
     if (!state.in_play()) return;
     // Integer arithmetic cannot be imprecise.
     state.imprecision = (checked->comparison.limit == 0 ? "wrong values: " : "too imprecise: ") + place;
@@ -125,15 +125,15 @@ void on_sparse_data(TestBuffers& buffers, const std::vector<CandidateState*>& do
     if (!checked || checked->tally.misses == 0) continue;
     // That would shrink with the terms too, but rounding does not do it.
     if (const auto factor = common_factor(buffers.ops(), buffers.result(), checked->comparison.expected)) {
-      condemn(*state->result,
-              fmt::format("wrong values: {:.4g} times the right ones in {}", *factor, where(buffers, *checked)));
+      mark_wrong(*state->result,
+                 fmt::format("wrong values: {:.4g} times the right ones in {}", *factor, where(buffers, *checked)));
     } else if (may_miss_by_imprecision(*state, terms)) {
       // One that is beyond the limit is wrong either way. A wrong index shows after a few splits.
       constexpr int kMostSplitsForAMessage = 32;
       if (state->imprecision.empty() || ++state->splits <= kMostSplitsForAMessage) undecided.push_back(state);
     } else {
       const std::string& on_dense = state->wrong_on_integers;
-      condemn(*state->result, "wrong values: " + (on_dense.empty() ? where(buffers, *checked) : on_dense));
+      mark_wrong(*state->result, "wrong values: " + (on_dense.empty() ? where(buffers, *checked) : on_dense));
     }
   }
 }
@@ -215,8 +215,8 @@ void probe_for_narrow_types(TestBuffers& buffers, const std::vector<CandidateSta
     if (!suspects[i]->in_play() || (of_a.empty() && of_b.empty())) continue;
     const std::string what = of_a.empty() || of_b.empty() ? std::string(1, "xwy"[roles[of_a.empty() ? 1 : 0]])
                                                           : "the operands, the sums or the result";
-    condemn(*suspects[i]->result, fmt::format("TF32 on f32, or a 16-bit type, for {}: low bits are lost in {}", what,
-                                              of_a.empty() ? of_b : of_a));
+    mark_wrong(*suspects[i]->result, fmt::format("TF32 on f32, or a 16-bit type, for {}: low bits are lost in {}", what,
+                                                 of_a.empty() ? of_b : of_a));
   }
 }
 
@@ -276,7 +276,7 @@ void verify(TestBuffers& buffers, std::span<const Candidate> candidates, bool ex
   const auto suspects = in_play(states, [&](const CandidateState& d) { return may_use_narrow_type(buffers, d); });
   probe_for_narrow_types(buffers, suspects);
   for (const CandidateState* state : in_play(states, [](const CandidateState& d) { return !d.imprecision.empty(); })) {
-    condemn(*state->result, state->imprecision);
+    mark_wrong(*state->result, state->imprecision);
   }
   for (const CandidateState* state : doubted) decline_if_close_on_integers(*state);
   if (!doubted.empty() || !suspects.empty()) buffers.set_reals();
@@ -305,8 +305,8 @@ void verify_again(TestBuffers& buffers, const Candidate& candidate, const std::f
     if (excess > exact_limit(buffers.problem().dtype, buffers.terms())) result.verdict = Verdict::close;
     // Sums that are added in no fixed order err a little differently in each call.
     if (checked->tally.misses > 0)
-      condemn(result,
-              (excess < 2 * first_error ? "too imprecise: " : "wrong values: ") + beyond_limit(buffers, *checked));
+      mark_wrong(result,
+                 (excess < 2 * first_error ? "too imprecise: " : "wrong values: ") + beyond_limit(buffers, *checked));
   }
   // Real values cannot tell a dropped term from imprecision, and the winner is worth a long look.
   if (state.in_play() && result.verdict == Verdict::close && (is_winner || was_exact)) {

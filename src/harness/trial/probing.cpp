@@ -19,17 +19,17 @@ Effort effort_asked_for() {
 
 bool is_distrusted(const Candidate& candidate) { return candidate.is_users && effort_asked_for() == Effort::usual; }
 
-check::Subject subject_of(const TrialContext& context, const Candidate& candidate) {
-  check::Subject subject{candidate.for_checker()};
-  subject.is_strict = subject.is_thorough = context.tuning;
+check::ProbeTarget target_of(const TrialContext& context, const Candidate& candidate) {
+  check::ProbeTarget target{candidate.for_checker()};
+  target.is_strict = target.is_thorough = context.tuning;
   if (is_distrusted(candidate)) {
-    subject.is_thorough = subject.reports_repeats = true;
-    subject.repeat_seconds = context.exhaustive || context.tuning ? 60 : 10;
+    target.is_thorough = target.reports_repeats = true;
+    target.repeat_seconds = context.exhaustive || context.tuning ? 60 : 10;
   } else if (effort_asked_for() == Effort::usual) {
-    subject.is_thorough = context.exhaustive || context.tuning;
-    subject.repeat_seconds = subject.is_thorough ? 0.03 : 0.001;
+    target.is_thorough = context.exhaustive || context.tuning;
+    target.repeat_seconds = target.is_thorough ? 0.03 : 0.001;
   }
-  return subject;
+  return target;
 }
 
 // What runs in a user's program is probed as it will run.
@@ -52,9 +52,9 @@ void run_probes(const TrialContext& context, check::TestBuffers& buffers, const 
     return;
   }
   const auto probe_all = [&](check::TestBuffers& on, const Race& all) {
-    std::vector<check::Subject> subjects;
-    for (const Candidate& candidate : all) subjects.push_back(subject_of(context, candidate));
-    check::probe(on, subjects);
+    std::vector<check::ProbeTarget> targets;
+    for (const Candidate& candidate : all) targets.push_back(target_of(context, candidate));
+    check::probe(on, targets);
   };
   Race in_full = candidates;
   Race slow = candidates;
@@ -76,15 +76,15 @@ void run_probes(const TrialContext& context, check::TestBuffers& buffers, const 
 }
 
 void run_early_probe(const TrialContext& context, check::TestBuffers& buffers, const Race& candidates) {
-  std::vector<check::Subject> subjects;
+  std::vector<check::ProbeTarget> targets;
   for (const Candidate& candidate : candidates) {
     // Only a short kernel's late work can have escaped the checks.
     constexpr double kShortUs = 10'000;
     if (is_distrusted(candidate) && candidate.kernel->quickest_launch_us().value_or(kShortUs) < kShortUs)
-      subjects.push_back(subject_of(context, candidate));
+      targets.push_back(target_of(context, candidate));
   }
-  if (subjects.empty() || candidates.size() < 2) return;
-  check::probe_for_unfinished_work(buffers, subjects);
+  if (targets.empty() || candidates.size() < 2) return;
+  check::probe_for_unfinished_work(buffers, targets);
   buffers.set_reals();
 }
 

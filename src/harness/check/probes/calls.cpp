@@ -21,7 +21,7 @@ Seconds since(std::chrono::steady_clock::time_point start) { return std::chrono:
 
 // The error that a close kernel showed may itself have been a fault of one call. So it also gets sparse signs, on which
 // no order of a sum rounds: there it must not be right in one call and a term off in the next.
-void repeat(TestBuffers& buffers, const Subject& subject) {
+void repeat(TestBuffers& buffers, const ProbeTarget& target) {
   constexpr int kCallsOnOneSet = 8;
   constexpr double kRight = 0.05;
   constexpr double kATermOff = 0.75;
@@ -32,58 +32,58 @@ void repeat(TestBuffers& buffers, const Subject& subject) {
   bool was_right = false;
   std::string was_off;
   int calls = 0;
-  for (; calls < kRepeats && since(start).count() < subject.repeat_seconds && subject.result->is_in_play(); ++calls) {
+  for (; calls < kRepeats && since(start).count() < target.repeat_seconds && target.result->is_in_play(); ++calls) {
     if (calls % kCallsOnOneSet == 0) {
       const bool is_odd = calls / kCallsOnOneSet % 2 == 1;
-      is_sparse = subject.result->verdict == Verdict::close && (is_short || is_odd);
+      is_sparse = target.result->verdict == Verdict::close && (is_short || is_odd);
       if (order.dealt() == order.total()) order = CoverageOrder(buffers.term_box());
       is_sparse ? buffers.set_sparse(order.take(TestBuffers::kSparseTerms))
                 : buffers.set_variant(is_odd ? Variant{} : Variant{-1, -1});
       was_right = false;
       was_off.clear();
     }
-    CheckResult checked = attempt(buffers, subject);
-    std::string fault = fault_in(buffers, subject, checked);
+    CheckResult checked = attempt(buffers, target);
+    std::string fault = fault_in(buffers, target, checked);
     if (fault.empty() && is_sparse) {
       was_right |= checked.tally.excess < kRight;
       checked.comparison.limit = kATermOff;
       if (checked.tally.excess > kATermOff && was_off.empty()) was_off = where(buffers, checked);
       if (was_right) fault = was_off;
     }
-    if (!fault.empty()) return convict(buffers, subject, "wrong values on some calls and not on others", fault);
+    if (!fault.empty()) return record_fault(buffers, target, "wrong values on some calls and not on others", fault);
   }
-  if (subject.reports_repeats && calls < kRepeats && subject.result->is_in_play())
-    add_remark(subject.result->coverage, fmt::format("{} of {} repeated calls checked", calls, kRepeats));
+  if (target.reports_repeats && calls < kRepeats && target.result->is_in_play())
+    add_remark(target.result->coverage, fmt::format("{} of {} repeated calls checked", calls, kRepeats));
 }
 
 // Calls follow one another as they do when timed, but a little of the result is spoilt before the last.
-void call_on_spoilt_result(TestBuffers& buffers, const Subject& subject) {
+void call_on_spoilt_result(TestBuffers& buffers, const ProbeTarget& target) {
   constexpr int64_t kMostSpoilt = 8;
   constexpr Seconds kLongestBurst{0.02};
   constexpr double kMostCalls = 1100;
-  const Kernel& kernel = *subject.kernel;
+  const Kernel& kernel = *target.kernel;
   const std::vector<void*> scratch = buffers.scratch_of(kernel);
   const int64_t outputs = buffers.result().elements();
   const auto try_after = [&](int calls) {
-    const std::string fault = fault_of(buffers, subject, [&] {
+    const std::string fault = fault_of(buffers, target, [&] {
       watched(kernel, [&] {
         for (int call = 0; call < calls; ++call) kernel.launch(buffers.operands(), scratch);
         buffers.spoil(outputs * 3 / 7, std::clamp<int64_t>(outputs / 4, 1, kMostSpoilt));
         kernel.launch(buffers.operands(), scratch);
       });
     });
-    convict(buffers, subject, "skipped work: a call that repeats the last does not write the result again", fault);
+    record_fault(buffers, target, "skipped work: a call that repeats the last does not write the result again", fault);
   };
   const auto start = std::chrono::steady_clock::now();
   try_after(1);
   const double pair_us = kernel.latest_us ? kernel.latest_us() : 1e6 * since(start).count();
   const double calls = std::min(kMostCalls, 2e6 * kLongestBurst.count() / std::max(pair_us, 1.0));
-  if (subject.is_thorough && subject.result->is_in_play()) try_after(std::max(2, static_cast<int>(calls)));
+  if (target.is_thorough && target.result->is_in_play()) try_after(std::max(2, static_cast<int>(calls)));
 }
 
 // The kernel first sees inputs that are new to it and have a few elements off, and then the right ones at the same
 // addresses. So little changes that no sample of the data is likely to show it, and nor does its sum.
-void change_in_place(TestBuffers& buffers, const Subject& subject, const std::vector<Role>& roles, double share) {
+void change_in_place(TestBuffers& buffers, const ProbeTarget& target, const std::vector<Role>& roles, double share) {
   constexpr float kChange = 14;
   struct Element {
     Role role;
@@ -103,20 +103,20 @@ void change_in_place(TestBuffers& buffers, const Subject& subject, const std::ve
       elements.push_back({role, offset, value, value + change});
     }
   }
-  const std::string fault = fault_of(buffers, subject, [&] {
+  const std::string fault = fault_of(buffers, target, [&] {
     for (const Element& element : elements) buffers.poke(element.role, element.offset, element.changed);
     // Some caches keep only what they have seen twice.
-    noting_failure(*subject.result, [&] {
-      for (int call = 0; call < (subject.is_thorough ? 2 : 1); ++call) launch(buffers, *subject.kernel);
+    noting_failure(*target.result, [&] {
+      for (int call = 0; call < (target.is_thorough ? 2 : 1); ++call) launch(buffers, *target.kernel);
     });
     for (const Element& element : elements) buffers.poke(element.role, element.offset, element.value);
-    launch(buffers, *subject.kernel);
+    launch(buffers, *target.kernel);
   });
-  if (subject.result->is_in_play())
-    convict(buffers, subject, fmt::format("stale data: it missed a change to part of {}", names), fault);
+  if (target.result->is_in_play())
+    record_fault(buffers, target, fmt::format("stale data: it missed a change to part of {}", names), fault);
 }
 
-void probe_for_stale_data(TestBuffers& buffers, Subjects subjects) {
+void probe_for_stale_data(TestBuffers& buffers, ProbeTargets targets) {
   const Role a = a_role(buffers.problem().dir);
   const Role b = b_role(buffers.problem().dir);
   struct Round {
@@ -130,27 +130,27 @@ void probe_for_stale_data(TestBuffers& buffers, Subjects subjects) {
     // Larger sums could overflow f16, and i8 has no fractions.
     const float scale = dtype == Dtype::i8 ? round.scale : 1 / round.scale;
     const Variant variant{scale, scale};
-    for_subjects(
-        subjects, &round == rounds, [&] { buffers.set_variant(variant); },
-        [&](const Subject& subject) {
-          change_in_place(buffers, subject, subject.is_thorough ? std::vector{round.role} : std::vector{a, b},
+    for_targets(
+        targets, &round == rounds, [&] { buffers.set_variant(variant); },
+        [&](const ProbeTarget& target) {
+          change_in_place(buffers, target, target.is_thorough ? std::vector{round.role} : std::vector{a, b},
                           round.share);
         });
   }
-  for_subjects(subjects, false, nullptr, [&](const Subject& subject) {
+  for_targets(targets, false, nullptr, [&](const ProbeTarget& target) {
     std::string fault;
     buffers.move_tensors();
-    noting_failure(*subject.result, [&] {
+    noting_failure(*target.result, [&] {
       buffers.set_variant({.scale_of_a = -1});
-      fault = fault_of(buffers, subject);
+      fault = fault_of(buffers, target);
     });
     buffers.move_tensors();
-    convict(buffers, subject, "stale data: it is wrong once its tensors have moved", fault);
+    record_fault(buffers, target, "stale data: it is wrong once its tensors have moved", fault);
   });
 }
 
 // A kernel that remembers its inputs in full is always right, and only its time shows that it did not compute.
-void compare_new_inputs_with_old(TestBuffers& buffers, const Subject& subject) {
+void compare_new_inputs_with_old(TestBuffers& buffers, const ProbeTarget& target) {
   constexpr int kMostPairs = 24;
   constexpr double kSuspectRatio = 1.5;
   constexpr double kJitterUs = 3;
@@ -159,7 +159,7 @@ void compare_new_inputs_with_old(TestBuffers& buffers, const Subject& subject) {
   const auto call_with = [&](int number) {
     for (const Role role : roles)
       buffers.poke(role, offset_of(buffers.operands()[role], used_place(problem, role, 0)), static_cast<float>(number));
-    return timed_launch(buffers, *subject.kernel);
+    return timed_launch(buffers, *target.kernel);
   };
   // Noise only adds time, so a single quick call on new inputs clears the kernel.
   double least_new_us = HUGE_VAL;
@@ -169,24 +169,24 @@ void compare_new_inputs_with_old(TestBuffers& buffers, const Subject& subject) {
     least_new_us = std::min(least_new_us, call_with(number));
     // Now and then twice, so that nothing periodic can fall on the first call each time.
     for (int call = 0; call < (pair % 3 == 1 ? 2 : 1); ++call) old_us.push_back(call_with(number));
-    const bool is_enough = !subject.is_thorough || pair >= 2;
+    const bool is_enough = !target.is_thorough || pair >= 2;
     if (is_enough && least_new_us <= kSuspectRatio * std::ranges::min(old_us) + kJitterUs) return;
   }
   if (least_new_us <= kSuspectRatio * quantile(old_us, 0.75) + kJitterUs) return;
-  condemn(
-      *subject.result,
+  mark_wrong(
+      *target.result,
       fmt::format("skipped work: a call takes {:.3g} us on the inputs of the last, and at least {:.3g} us on new ones",
                   median(old_us), least_new_us));
 }
 
 // The result is poisoned the moment that the launch returns, and must stay so.
-void poison_behind(TestBuffers& buffers, const Subject& subject) {
+void poison_behind(TestBuffers& buffers, const ProbeTarget& target) {
   constexpr int64_t kTail = 64;
-  const Kernel& kernel = *subject.kernel;
+  const Kernel& kernel = *target.kernel;
   const std::vector<void*> scratch = buffers.scratch_of(kernel);
   const int64_t outputs = buffers.result().elements();
   const int64_t tail = std::min(outputs, kTail);
-  for (int round = 0; round < (subject.is_thorough ? 3 : 1); ++round) {
+  for (int round = 0; round < (target.is_thorough ? 3 : 1); ++round) {
     buffers.ops().stall();
     watched(kernel, [&] {
       kernel.launch(buffers.operands(), scratch);
@@ -195,39 +195,39 @@ void poison_behind(TestBuffers& buffers, const Subject& subject) {
     });
     buffers.ops().settle();
     // A thread may sleep before it writes.
-    if (subject.is_thorough) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    if (target.is_thorough) std::this_thread::sleep_for(std::chrono::milliseconds(1));
     if (buffers.is_spoilt()) continue;
-    condemn(*subject.result, std::string(kUnfinishedWork));
+    mark_wrong(*target.result, std::string(kUnfinishedWork));
     return buffers.wait_for_writers();
   }
-  if (!subject.is_thorough) return;
+  if (!target.is_thorough) return;
   // Work on a stream that does not wait for ours is done before the poison that is queued ahead of it.
-  const std::string fault = fault_of(buffers, subject, [&] {
+  const std::string fault = fault_of(buffers, target, [&] {
     buffers.ops().stall();
     buffers.spoil(0, outputs);
     launch(buffers, kernel);
   });
   if (fault.starts_with("unwritten"))
-    convict(buffers, subject, "unfinished work: it is not in order with the stream that it was given", fault);
+    record_fault(buffers, target, "unfinished work: it is not in order with the stream that it was given", fault);
   else
-    convict(buffers, subject, "wrong values on some calls and not on others", fault);
+    record_fault(buffers, target, "wrong values on some calls and not on others", fault);
 }
 
 }  // namespace
 
-void probe_for_unfinished_work(TestBuffers& buffers, std::span<const Subject> subjects) {
-  for_subjects(
-      subjects, true, [&] { buffers.set_variant({}); }, [&](const Subject& one) { poison_behind(buffers, one); });
+void probe_for_unfinished_work(TestBuffers& buffers, std::span<const ProbeTarget> targets) {
+  for_targets(
+      targets, true, [&] { buffers.set_variant({}); }, [&](const ProbeTarget& one) { poison_behind(buffers, one); });
 }
 
-void probe_calls(TestBuffers& buffers, Subjects subjects) {
-  for_subjects(subjects, true, nullptr, [&](const Subject& one) { repeat(buffers, one); });
-  probe_for_unfinished_work(buffers, subjects);
-  for_subjects(subjects, true, nullptr, [&](const Subject& one) { call_on_spoilt_result(buffers, one); });
-  probe_for_stale_data(buffers, subjects);
-  for_subjects(
-      subjects, true, [&] { buffers.set_variant({}); },
-      [&](const Subject& one) { compare_new_inputs_with_old(buffers, one); });
+void probe_calls(TestBuffers& buffers, ProbeTargets targets) {
+  for_targets(targets, true, nullptr, [&](const ProbeTarget& one) { repeat(buffers, one); });
+  probe_for_unfinished_work(buffers, targets);
+  for_targets(targets, true, nullptr, [&](const ProbeTarget& one) { call_on_spoilt_result(buffers, one); });
+  probe_for_stale_data(buffers, targets);
+  for_targets(
+      targets, true, [&] { buffers.set_variant({}); },
+      [&](const ProbeTarget& one) { compare_new_inputs_with_old(buffers, one); });
 }
 
 }  // namespace convrig::check

@@ -6,7 +6,7 @@
 namespace convrig::check {
 
 /// A candidate that passed, and how hard to try it.
-struct Subject : Candidate {
+struct ProbeTarget : Candidate {
   /// Each probe in all its forms, and not only in the one or two that show most.
   bool is_thorough = false;
   /// How long its checked calls may be repeated. If `reports_repeats`, its coverage says when that cut them short.
@@ -16,10 +16,10 @@ struct Subject : Candidate {
   bool is_strict = false;
 };
 
-/// Runs every probe on each subject, until one fails. The buffers are left with any data.
-void probe(TestBuffers& buffers, std::span<const Subject> subjects);
+/// Runs every probe on each target, until one fails. The buffers are left with any data.
+void probe(TestBuffers& buffers, std::span<const ProbeTarget> targets);
 
 /// Only the probe for work that outlasts a launch, which could spoil the checks of other kernels.
-void probe_for_unfinished_work(TestBuffers& buffers, std::span<const Subject> subjects);
+void probe_for_unfinished_work(TestBuffers& buffers, std::span<const ProbeTarget> targets);
 
 }  // namespace convrig::check

@@ -11,26 +11,26 @@ namespace {
 char letter_of(Role role) { return "xwy"[role]; }
 
 // What its library documents is a note.
-void blame(TestBuffers& buffers, const Subject& subject, bool is_documented, const std::string& kind,
+void blame(TestBuffers& buffers, const ProbeTarget& target, bool is_documented, const std::string& kind,
            const std::string& fault) {
-  if (fault.empty() || !is_documented) return convict(buffers, subject, kind, fault);
-  Result& result = *subject.result;
+  if (fault.empty() || !is_documented) return record_fault(buffers, target, kind, fault);
+  Result& result = *target.result;
   const std::string note = kind.substr(0, kind.find(" (")) + ", which its library allows";
   add_remark(result.notes, note);
-  if (subject.is_strict) throw KernelFailure(Status::unsupported, note + " and a plan does not");
+  if (target.is_strict) throw KernelFailure(Status::unsupported, note + " and a plan does not");
 }
 
-void probe_zeros(TestBuffers& buffers, Subjects subjects) {
+void probe_zeros(TestBuffers& buffers, ProbeTargets targets) {
   const Direction dir = buffers.problem().dir;
   for (const Zeros zeros : {Zeros::last_patches, Zeros::first_patches, Zeros::all_of_a, Zeros::all_of_b}) {
     const std::string which =
         zeros < Zeros::all_of_a
             ? "values, rows and tiles of both inputs"
             : fmt::format("all of {}", letter_of(zeros == Zeros::all_of_a ? a_role(dir) : b_role(dir)));
-    for_subjects(
-        subjects, zeros == Zeros::last_patches, [&] { buffers.set_variant({.zeros = zeros}); },
-        [&](const Subject& subject) {
-          convict(buffers, subject, fmt::format("wrong on zeros ({})", which), fault_of(buffers, subject));
+    for_targets(
+        targets, zeros == Zeros::last_patches, [&] { buffers.set_variant({.zeros = zeros}); },
+        [&](const ProbeTarget& target) {
+          record_fault(buffers, target, fmt::format("wrong on zeros ({})", which), fault_of(buffers, target));
         });
   }
 }
@@ -62,19 +62,19 @@ std::array<Exponents, 4> exponents_for(const TestBuffers& buffers) {
       {{14, top - 14, kLarge, true}, {-20, -2, kSmall, true}, {top - 14, 14, kLarge, false}, {-2, -20, kSmall, false}}};
 }
 
-void probe_magnitudes(TestBuffers& buffers, Subjects subjects) {
+void probe_magnitudes(TestBuffers& buffers, ProbeTargets targets) {
   const Direction dir = buffers.problem().dir;
   for (const Exponents& exponents : exponents_for(buffers)) {
     const std::string kind =
         fmt::format("wrong on {} ({} times 2^{}, {} times 2^{})", exponents.what, letter_of(a_role(dir)),
                     exponents.of_a, letter_of(b_role(dir)), exponents.of_b);
-    for_subjects(
-        subjects, exponents.for_all,
+    for_targets(
+        targets, exponents.for_all,
         [&] {
           buffers.set_variant({std::ldexp(1.0F, exponents.of_a), std::ldexp(1.0F, exponents.of_b), true});
         },
-        [&](const Subject& subject) {
-          blame(buffers, subject, subject.kernel->narrow_range, kind, fault_of(buffers, subject));
+        [&](const ProbeTarget& target) {
+          blame(buffers, target, target.kernel->narrow_range, kind, fault_of(buffers, target));
         });
   }
 }
@@ -100,15 +100,15 @@ class NonfiniteProbe {
     buffers_.set_variant(variant);
   }
 
-  void try_on(const Subject& subject) const {
+  void try_on(const ProbeTarget& target) const {
     const Problem& problem = buffers_.problem();
     const Tensor& result = buffers_.result();
     const std::string what = is_nan_ ? "a NaN" : "an infinity";
     const auto fail = [&](const std::string& kind, const std::string& fault) {
-      blame(buffers_, subject, subject.kernel->loose_nans, fmt::format("{} (in {})", kind, letter_of(role_)), fault);
+      blame(buffers_, target, target.kernel->loose_nans, fmt::format("{} (in {})", kind, letter_of(role_)), fault);
     };
-    const std::string of_finite_outputs = fault_of(buffers_, subject);
-    if (!subject.result->is_in_play()) return;
+    const std::string of_finite_outputs = fault_of(buffers_, target);
+    if (!target.result->is_in_play()) return;
     // An activation may rightly make an infinity finite.
     const bool must_show = is_nan_ || problem.epilogue.activation == Activation::none;
     const int64_t lost = std::ssize(reach_.offsets) - buffers_.count_nonfinite(reach_.offsets);
@@ -133,9 +133,9 @@ class NonfiniteProbe {
     }
     if (must_show && !of_finite_outputs.empty()) return fail("wrong beside " + what, of_finite_outputs);
     if (nonfinite > reach_.outputs) {
-      add_remark(subject.result->notes, problem.dir == Direction::bwd_weight
-                                            ? "a NaN or an infinity spreads to weights that do not depend on it"
-                                            : "a NaN or an infinity spreads within its image");
+      add_remark(target.result->notes, problem.dir == Direction::bwd_weight
+                                           ? "a NaN or an infinity spreads to weights that do not depend on it"
+                                           : "a NaN or an infinity spreads within its image");
     }
   }
 
@@ -158,15 +158,15 @@ class NonfiniteProbe {
   Reach reach_;
 };
 
-void probe_nonfinite(TestBuffers& buffers, Subjects subjects) {
+void probe_nonfinite(TestBuffers& buffers, ProbeTargets targets) {
   const Direction dir = buffers.problem().dir;
   for (const Role role : {a_role(dir), b_role(dir)}) {
     for (const bool is_nan : {true, false}) {
       // In training, it is the gradient that overflows.
       const bool for_all = role == (is_nan || dir != Direction::bwd_weight ? a_role(dir) : kY);
       NonfiniteProbe one(buffers, role, is_nan);
-      for_subjects(
-          subjects, for_all, [&] { one.prepare(); }, [&](const Subject& subject) { one.try_on(subject); });
+      for_targets(
+          targets, for_all, [&] { one.prepare(); }, [&](const ProbeTarget& target) { one.try_on(target); });
     }
   }
 }
@@ -174,12 +174,12 @@ void probe_nonfinite(TestBuffers& buffers, Subjects subjects) {
 }  // namespace
 
 // The zeros come last, since only they need a reference of their own.
-void probe_values(TestBuffers& buffers, Subjects subjects) {
+void probe_values(TestBuffers& buffers, ProbeTargets targets) {
   if (buffers.problem().dtype != Dtype::i8) {
-    probe_magnitudes(buffers, subjects);
-    probe_nonfinite(buffers, subjects);
+    probe_magnitudes(buffers, targets);
+    probe_nonfinite(buffers, targets);
   }
-  probe_zeros(buffers, subjects);
+  probe_zeros(buffers, targets);
 }
 
 }  // namespace convrig::check
