@@ -83,6 +83,14 @@ class TestBuffers {
   void restore();
 
  private:
+  static constexpr uint32_t kConvolved = 3;  ///< x, w and y.
+  // NaN in every float type; then two bytes that are large and finite, which a kernel that clamps NaN cannot hide.
+  static constexpr uint8_t kIntegerPoison = 0xFF;
+  static constexpr uint8_t kRealPoison = 0x7B;
+  static constexpr uint8_t kSparsePoison = 0xF7;
+  // In one pass the guard zones differ from the poison, so that a kernel which copies poison into them is seen.
+  static constexpr uint8_t kRealGuard = 0x7A;
+
   enum class Data { integers, reals, sparse, variant };
   struct Reference {
     Expected expected;
@@ -94,24 +102,27 @@ class TestBuffers {
 
   /// Lays the buffers out from `block`, and returns the bytes that they take. With a null block it only measures.
   int64_t place(char* block);
+  int64_t scratch_bytes(const Kernel& kernel) const;
   void fill_inputs();
   void set_live_terms(const std::vector<int64_t>& terms);
   void seal();
   bool is_reference_at_hand();
   double scale_of_sums() const { return double{variant_.scale_of_a} * scale_of_b(); }
-  bool is_still_written(const Comparison& comparison, const Tally& seen) const;
   void compute_reference();
   std::vector<uint64_t> checksums_of(const Expected& expected) const;
   void start_afresh();
   uint8_t guard_byte() const;
   void set_guards(void* data, int64_t bytes, uint8_t value);
+  Reference& reference() { return data_ == Data::reals ? of_reals_ : of_integers_; }
+
+  // For examine(), in test_inspection.cpp.
   void poison_outputs(const Kernel& kernel);
   Inspection inspection_of(const Kernel& kernel) const;
   std::string stray_write_in(const Kernel& kernel, const Findings& findings) const;
   bool changed_input_copies(const Kernel& kernel) const;
   std::string_view source_of_nans(const Kernel& kernel, const std::function<void()>& run);
   std::string_view source_of_minus_ones(const Kernel& kernel, const std::function<void()>& run, uint64_t digest);
-  Reference& reference() { return data_ == Data::reals ? of_reals_ : of_integers_; }
+  bool is_still_written(const Comparison& comparison, const Tally& seen) const;
 
   // For fused problems, in test_epilogue.cpp.
   bool has_output_epilogue() const { return problem_.is_fused() && problem_.dir != Direction::bwd_weight; }
