@@ -13,6 +13,7 @@
 #include "core/operands.h"
 #include "core/problem_record.h"
 #include "support/hash.h"
+#include "support/json_writer.h"
 #include "support/output_file.h"
 #include "support/text.h"
 
@@ -177,10 +178,14 @@ std::string why_not_routable(const Problem& problem) {
 }
 
 void write_plan(const std::string& path, const Plan& plan) {
-  std::vector<std::string> lines;
+  // Each entry has a line of its own, so that a plan is easy to edit.
+  std::vector<RawJson> lines;
   lines.reserve(plan.decisions.size());
-  for (const Decision& decision : plan.decisions) lines.push_back('\n' + to_json(record_of(decision)));
-  write_output(path, fmt::format("{{\"{}\":{},\"entries\":[{}\n]}}\n", kVersionKey, kPlanVersion, join(lines, ",")));
+  for (const Decision& decision : plan.decisions) lines.push_back({'\n' + to_json(record_of(decision))});
+  if (!lines.empty()) lines.back().text += '\n';
+  JsonWriter json;
+  json.object(kVersionKey, kPlanVersion, "entries", lines);
+  write_output(path, json.text() + '\n');
 }
 
 bool is_plan_file(const std::string& path) {
