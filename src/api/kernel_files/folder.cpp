@@ -78,7 +78,7 @@ void make_files(const Workload& workload, sweep::Request request, const Save& sa
   if (taken.entries().empty()) return;
 
   if (request.device.empty()) request.device = "cuda";
-  request.backends = {"cudnn", "native"};
+  request.backends = {"cudnn", std::string(kNativeBackend)};
   if (request.cudnn_path.empty()) request.optional_backends = {"cudnn"};
   const auto begin = [&](const sweep::SweepStart& start) {
     for (const std::string& line : start.describe("")) messages.say(line);

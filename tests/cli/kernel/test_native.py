@@ -112,7 +112,7 @@ def test_the_rest_is_declined_with_a_reason_and_never_converted():
         "NHWC and NCHW": DEPTHWISE | {"layout": "gnhwc"},
         "4096 pixels": record(dtype="bf16", input=[8], stride=[4096], pad_end=[2**30]),
         "of one layout": DEPTHWISE | {"dtype": "f32", "out_layout": "nchw"},
-        "too large": record(dtype="bf16", c=80, input=[3000], filter=[2000]),
+        "dilation is too large": record(dtype="bf16", c=80, input=[3000], filter=[2000]),
     }
     found = run_emulated(declined.values(), status=3)
     for reason, one in zip(declined, found, strict=True):
@@ -178,6 +178,8 @@ def test_kernel_files_compile_without_warnings_and_link_together(tmp_path):
         ),
     )
     files = sorted(tmp_path.glob("*.cu"))
+    families = {file.read_text().partition("// Kernel ")[2].partition("_")[0] for file in files}
+    assert families == {"depthwise", "toeplitz", "scatter", "stem", "packed"}
     flags = ["-std=c++17", "-arch=sm_80", "-shared", "-Xcompiler", "-fPIC", "-Werror=all-warnings"]
     subprocess.run(["nvcc", *flags, *files, "-o", tmp_path / "all.so"], check=True)
     library = ctypes.CDLL(tmp_path / "all.so")

@@ -25,6 +25,31 @@ void visit_tilings(const Layer& layer, const std::function<void(const Family&, c
   }
 }
 
+bool has_tilings(const Layer& layer) {
+  bool any = false;
+  visit_tilings(layer, [&](const Family&, const Tiling&) { any = true; });
+  return any;
+}
+
+// The same filter on one small image.
+Layer with_few_pixels(Layer layer) {
+  constexpr int kFewOutputs = 16;
+  layer.n = 1;
+  for (Extent* axis : {&layer.depth, &layer.rows, &layer.cols}) {
+    const int fewer = std::max(std::min(axis->output - kFewOutputs, (axis->input - 1) / axis->stride), 0);
+    axis->output -= fewer;
+    axis->input -= fewer * axis->stride;
+  }
+  return layer;
+}
+
+// A family's limits on its grid and its partial sums show only in that it has no tilings.
+const char* why_declined(const Layer& layer) {
+  if (!has_tilings(layer) && has_tilings(with_few_pixels(layer)))
+    return "its batch has too many pixels for a native kernel with this filter";
+  return why_no_kernel(layer);
+}
+
 std::string prefix_of(const Layer& layer, const Family& family) {
   return std::string(family.label != nullptr ? family.label(layer) : family.name) + "_";
 }
@@ -152,7 +177,7 @@ std::vector<KernelSource> kernels_for(const Layer& layer, const Gpu& gpu, size_t
       ranked[&family].push_back({estimated_cycles(tiling.use, gpu, family.costs_for(layer)), ordinal, tiling.choices});
     ++ordinal;
   });
-  if (ranked.empty()) throw backends::Failure(CONVRIG_UNSUPPORTED, why_no_kernel(layer));
+  if (ranked.empty()) throw backends::Failure(CONVRIG_UNSUPPORTED, why_declined(layer));
   std::map<int, size_t> places;
   for (auto& [family, tilings] : ranked) {
     for (const int chosen : most_promising(std::move(tilings), count * family->share_of_race))

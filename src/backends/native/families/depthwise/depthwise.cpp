@@ -76,7 +76,9 @@ struct DepthwiseBlock {
   int source_at() const { return patch.for_weights() ? 0 : round_up(weights(), 8); }
   int patched_at() const { return source_at() + staged_size(source_plane()); }
   int copied(int per_channel) const {
-    return vector_for(patch.widest_vector(), {columns * patch.lanes * per_channel, patch.layer.c * per_channel});
+    // Factor by factor, since a plane times the channels could overflow.
+    const int own = vector_for(patch.widest_vector(), {per_channel});
+    return own * vector_for(patch.widest_vector() / own, {columns * patch.lanes, patch.layer.c});
   }
 
   int run_bytes() const { return columns * patch.lanes * patch.layer.element_bytes(); }

@@ -6,7 +6,7 @@
 namespace convrig::native {
 namespace {
 
-// As in kernels/tile.cuh.
+// As in tile.cuh.
 constexpr int kMostLoadsInFlight = 36;
 
 // The bytes of the tile that lie together in the tensor, and whether the next run follows at once.

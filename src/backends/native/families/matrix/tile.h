@@ -24,7 +24,7 @@ struct Box {
   int cells() const { return images * rows * cols; }
 };
 
-/// A box of a tensor in shared memory, as kernels/tile.cuh describes it.
+/// A box of a tensor in shared memory, as tile.cuh describes it.
 struct Tile {
   enum class Form { copied, planar, gathered, unfolded };
 

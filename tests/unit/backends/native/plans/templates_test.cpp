@@ -1,5 +1,6 @@
 #include "backends/native/plans/templates.h"
 
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <set>
@@ -69,6 +70,28 @@ TEST_P(NativeTemplates, NvrtcCompilesThemForEachGeneration) {
 #else
   GTEST_SKIP() << "built without CUDA";
 #endif
+}
+
+// Has 2^32 elements on its wider side. A sanitized build also sees any overflow among its tilings.
+Layer video_layer(convrig_direction direction, int k, int groups, int taps) {
+  const Extent axis{.input = 2048, .output = 2048, .taps = taps, .pad = taps / 2};
+  const Extent depth{.input = 8, .output = 8, .taps = 3, .pad = 1};
+  return {direction, CONVRIG_BF16, 1, 128, k, groups, axis, axis, true, true, true, depth};
+}
+
+TEST_P(NativeTemplates, TensorsPastAnIntHaveKernels) {
+  const Extent wide{.input = 6000, .output = 6000, .taps = 3, .pad = 1};
+  const Layer planes{GetParam(), CONVRIG_BF16, 1, 128, 128, 128, wide, wide, true, true, true};
+  EXPECT_THAT(kernels_for(planes, {}, 1).front().constants, testing::HasSubstr("using Offset = long long;"));
+  EXPECT_THAT(kernels_for(video_layer(GetParam(), 128, 128, 7), {}, 1).front().name, testing::StartsWith("toeplitz_"));
+  EXPECT_THAT(kernels_for(video_layer(GetParam(), 3, 1, 3), {}, 1).back().name,
+              testing::StartsWith(GetParam() == CONVRIG_FWD ? "scatter_" : "packed_"));
+}
+
+TEST(NativeKernels, AGradientWithTooManyPartialSumsIsNotBlamedOnItsFilter) {
+  EXPECT_FALSE(kernels_for(video_layer(CONVRIG_FWD, 128, 1, 3), {}, 1).empty());
+  EXPECT_THAT([] { kernels_for(video_layer(CONVRIG_BWD_WEIGHT, 128, 1, 3), {}, 1); },
+              testing::ThrowsMessage<backends::Failure>(testing::HasSubstr("too many pixels")));
 }
 
 INSTANTIATE_TEST_SUITE_P(, NativeTemplates, testing::Values(CONVRIG_FWD, CONVRIG_BWD_DATA, CONVRIG_BWD_WEIGHT));
