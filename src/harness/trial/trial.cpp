@@ -17,7 +17,7 @@ std::vector<check::Candidate> for_checker(const Race& candidates) {
 }
 
 // One back end's kernels, on their way through a trial.
-struct Heat {
+struct RaceState {
   Race running;  // Those that run in full.
   Race waiting;
   std::vector<Hopeless> hopeless;
@@ -32,38 +32,39 @@ class Trial {
     for (const Race& race : races) all_.insert(all_.end(), race.begin(), race.end());
     check::admit(buffers_, for_checker(all_));
     for (const Race& race : races) {
-      Heat& heat = heats_.emplace_back();
+      RaceState& state = races_.emplace_back();
       for (const Candidate& one : race) {
         if (one.result->is_in_play())
-          (may_be_hopeless(context, problem, one) ? heat.waiting : heat.running).push_back(one);
+          (may_be_hopeless(context, problem, one) ? state.waiting : state.running).push_back(one);
       }
     }
   }
 
   void run() {
-    check_in_full(of_all_heats(&Heat::running));
-    for (Heat& heat : heats_) {
-      heat.hopeless = find_hopeless(context_, problem_, heat.waiting, heat.running);
-      for (const Hopeless& one : heat.hopeless)
-        std::erase_if(heat.waiting, [&](const Candidate& other) { return other.result == one.candidate.result; });
+    check_in_full(of_all_races(&RaceState::running));
+    for (RaceState& state : races_) {
+      state.hopeless = find_hopeless(context_, problem_, state.waiting, state.running);
+      for (const Hopeless& one : state.hopeless)
+        std::erase_if(state.waiting, [&](const Candidate& other) { return other.result == one.candidate.result; });
     }
     // A winner that fails a later check gives way to the next.
-    while (!std::ranges::all_of(heats_, &Heat::is_decided)) {
-      check_in_full(of_all_heats(&Heat::waiting));
-      for (Heat& heat : heats_) std::ranges::copy(std::exchange(heat.waiting, {}), std::back_inserter(heat.running));
-      for (Heat& heat : heats_) {
-        if (!heat.is_decided) race(heat);
+    while (!std::ranges::all_of(races_, &RaceState::is_decided)) {
+      check_in_full(of_all_races(&RaceState::waiting));
+      for (RaceState& state : races_)
+        std::ranges::copy(std::exchange(state.waiting, {}), std::back_inserter(state.running));
+      for (RaceState& state : races_) {
+        if (!state.is_decided) race(state);
       }
       if (context_.verify) scrutinise();
-      for (Heat& heat : heats_) decide(heat);
+      for (RaceState& state : races_) decide(state);
     }
     finish();
   }
 
  private:
-  Race of_all_heats(Race Heat::*part) const {
+  Race of_all_races(Race RaceState::*part) const {
     Race all;
-    for (const Heat& heat : heats_) all.insert(all.end(), (heat.*part).begin(), (heat.*part).end());
+    for (const RaceState& state : races_) all.insert(all.end(), (state.*part).begin(), (state.*part).end());
     return all;
   }
 
@@ -79,9 +80,9 @@ class Trial {
     run_early_probe(context_, buffers_, candidates);
   }
 
-  void race(Heat& heat) {
+  void race(RaceState& state) {
     if (!std::exchange(has_real_data_, true)) buffers_.set_reals();
-    Race field = heat.running;
+    Race field = state.running;
     std::erase_if(field, [&](const Candidate& candidate) { return !may_win(candidate); });
     std::vector<timing::Candidate> timed;
     for (const Candidate& candidate : field) {
@@ -96,19 +97,19 @@ class Trial {
     const devices::SamplingPolicy& policy = context_.policy;
     timing::race(timed, {policy.least_final_samples, policy.most_final_samples, policy.final_us, policy.patience_us});
 
-    heat.winner.reset();
+    state.winner.reset();
     for (size_t i = 0; i < field.size(); ++i) {
       const auto& timing = field[i].result->timing = timed[i].timing;
-      if (timing && (!heat.winner || timing->time_us < heat.winner->result->timing->time_us)) heat.winner = field[i];
+      if (timing && (!state.winner || timing->time_us < state.winner->result->timing->time_us)) state.winner = field[i];
     }
   }
 
   // After the timing, so that what sets in only after many calls has set in.
   void scrutinise() {
     Race chosen;
-    for (const Heat& heat : heats_) {
-      for (const Candidate& candidate : heat.running) {
-        const bool wins = !heat.is_decided && heat.winner && heat.winner->result == candidate.result;
+    for (const RaceState& state : races_) {
+      for (const Candidate& candidate : state.running) {
+        const bool wins = !state.is_decided && state.winner && state.winner->result == candidate.result;
         const bool is_new = !probed_.contains(candidate.result);
         if (!may_win(candidate) || !(wins || (is_new && is_always_probed(context_, candidate)))) continue;
         check::verify_again(
@@ -123,25 +124,25 @@ class Trial {
   }
 
   // A kernel was hopeless beside one that may since have turned out wrong.
-  void decide(Heat& heat) const {
-    if (heat.is_decided) return;
-    if (heat.winner && !may_win(*heat.winner)) return;
-    double best_us = heat.winner ? heat.winner->result->timing->time_us : HUGE_VAL;
-    for (const Hopeless& one : heat.hopeless) best_us = std::min(best_us, one.estimate_us);
-    std::erase_if(heat.hopeless, [&](const Hopeless& one) {
-      if (one.least_us <= best_us) heat.waiting.push_back(one.candidate);
+  void decide(RaceState& state) const {
+    if (state.is_decided) return;
+    if (state.winner && !may_win(*state.winner)) return;
+    double best_us = state.winner ? state.winner->result->timing->time_us : HUGE_VAL;
+    for (const Hopeless& one : state.hopeless) best_us = std::min(best_us, one.estimate_us);
+    std::erase_if(state.hopeless, [&](const Hopeless& one) {
+      if (one.least_us <= best_us) state.waiting.push_back(one.candidate);
       return one.least_us <= best_us;
     });
-    heat.is_decided = heat.waiting.empty();
+    state.is_decided = state.waiting.empty();
   }
 
   void finish() {
-    for (const Heat& heat : heats_) {
-      for (const Candidate& candidate : heat.running) {
+    for (const RaceState& state : races_) {
+      for (const Candidate& candidate : state.running) {
         Result& result = *candidate.result;
         if (context_.verify && result.is_in_play() && !probed_.contains(&result)) note_unprobed(result);
       }
-      for (const Hopeless& hopeless : heat.hopeless) conclude(context_, problem_, hopeless);
+      for (const Hopeless& hopeless : state.hopeless) conclude(context_, problem_, hopeless);
     }
     for (const Candidate& candidate : all_) {
       Result& result = *candidate.result;
@@ -155,7 +156,7 @@ class Trial {
   const Problem& problem_;
   check::TestBuffers buffers_;
   Race all_;
-  std::vector<Heat> heats_;
+  std::vector<RaceState> races_;
   std::set<const Result*> probed_;
   bool has_real_data_ = false;
 };
