@@ -24,9 +24,10 @@ endfunction()
 file(REMOVE_RECURSE "${bundled}")
 file(GLOB modules LIST_DIRECTORIES false "${prefix}/lib/convrig/*")
 # The C and C++ runtimes and zlib are on every Linux, and a driver or a plug-in may need newer ones than ours.
+# Expat is on nearly every one, and Debian 12's would keep the whole package from starting on Ubuntu 22.04's glibc.
 file(GET_RUNTIME_DEPENDENCIES RESOLVED_DEPENDENCIES_VAR libraries
      EXECUTABLES "${prefix}/bin/convrig" MODULES ${modules}
-     PRE_EXCLUDE_REGEXES [[^ld-linux]] [[^lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s|z)\.so]])
+     PRE_EXCLUDE_REGEXES [[^ld-linux]] [[^lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s|z|expat)\.so]])
 
 file(MAKE_DIRECTORY "${bundled}")
 foreach(library IN LISTS libraries)

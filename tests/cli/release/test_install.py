@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -25,7 +26,7 @@ from support import BUILD, ROOT, record, rows
 
 needs_packages = pytest.mark.skipif(not DIST, reason="`make test-packages` builds the packages")
 HIDE = 'mount -t tmpfs none "$1" && mount -t tmpfs none "$2" && shift 2 && exec "$@"'
-ON_EVERY_LINUX = re.compile(r"(linux-vdso|ld-linux.*|lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s|z))\.so")
+ON_EVERY_LINUX = re.compile(r"(linux-vdso|ld-linux.*|lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s|z|expat))\.so")
 
 
 def by_cmake(folder):
@@ -173,6 +174,14 @@ def test_it_brings_what_a_plain_machine_lacks(way, installed):
     assert any(name.startswith("libdnnl") for name, _ in needed)
     assert {path.parent for _, path in needed} == {prefix / "lib/convrig/bundled"}
     assert len(os.listdir(prefix / "share/doc/convrig/licenses")) >= len(needed)
+
+
+@pytest.mark.skipif(platform.libc_ver() != ("glibc", "2.36"), reason="the manual says this of a build on Debian 12")
+@each_way("archive", "wheel")
+def test_it_needs_no_newer_glibc_than_that_of_ubuntu_22_04(way, installed):
+    prefix = installed(way)
+    binaries = [prefix / "bin/convrig", *(path for path in (prefix / "lib/convrig").rglob("*") if path.is_file())]
+    assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", call("objdump", "-p", *binaries)))) <= 35
 
 
 @needs_packages
