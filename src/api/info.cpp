@@ -5,6 +5,7 @@
 #include "harness/runners/amd/cards.h"
 #include "harness/runners/plugin/worker_process.h"
 #include "harness/runners/table.h"
+#include "runtime/loader/cuda_libraries.h"
 
 namespace convrig::api {
 namespace {

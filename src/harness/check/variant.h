@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "core/operands.h"
 #include "harness/check/device_ops.h"
 
 namespace convrig::check {
