@@ -28,7 +28,7 @@ test: build-tests
 	PYTHONDONTWRITEBYTECODE= CONVRIG_BUILD=$(abspath $(BUILD)) "$$(scripts/test-env.sh)/bin/pytest" -n $(JOBS)
 
 lint: build-tests
-	@scripts/apt-install.sh lint
+	@scripts/apt-install.sh format lint
 	scripts/lint.sh $(BUILD)
 
 check-non-unity: page-packages
@@ -37,7 +37,7 @@ check-non-unity: page-packages
 	/usr/bin/python3 scripts/check_non_unity.py $(BUILD)/non-unity
 
 format:
-	@scripts/apt-install.sh lint
+	@scripts/apt-install.sh format
 	scripts/lint.sh --fix
 
 clean:

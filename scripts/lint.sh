@@ -20,7 +20,10 @@ clang-format --dry-run --Werror "${cpp[@]}"
 "$tools/ruff" check .
 "$tools/ruff" format --check .
 sources 'python/*.py' 'bench/*.py' 'scripts/*.py' | xargs -r "$tools/mypy"
-# The distribution's clang cannot parse current CUDA headers, so nvcc's warnings stand in for it on .cu files.
+# Version 22 skips system headers, which halves the time. It takes omp.h from GCC, and must not look into the templates
+# that nothing uses, since RapidJSON 1.1 has an invalid one. nvcc's warnings stand in for it on .cu files.
+compiler_flags=(-Wno-unknown-warning-option -Wno-deprecated-declarations -Wno-delayed-template-parsing-in-cxx20
+  -fno-caret-diagnostics -fdelayed-template-parsing "-idirafter$(g++ -print-file-name=include)")
 sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' "$1/compile_commands.json" | grep -v '\.cu$' | grep -E "${2:-.}" |
-  xargs ls -S | xargs -n 1 -P "$(nproc)" clang-tidy -p "$1" --quiet --config-file=.clang-tidy \
-  --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics
+  xargs ls -S | xargs -n 1 -P "$(nproc)" clang-tidy-22 -p "$1" --quiet --config-file=.clang-tidy \
+  "${compiler_flags[@]/#/--extra-arg=}"

@@ -195,6 +195,7 @@ std::string describe_shape(const Problem& problem) {
   text += unless_usual("d", problem.along(&Axis::dilation), 1);
   if (problem.has_asymmetric_pad()) {
     std::vector<std::string> pads;
+    pads.reserve(problem.axes.size());
     for (const Axis& axis : problem.axes) pads.push_back(fmt::format("{}+{}", axis.pad_begin, axis.pad_end));
     const bool alike = std::equal(pads.begin() + 1, pads.end(), pads.begin());
     text += " p" + (alike ? pads[0] : join(pads, "x"));

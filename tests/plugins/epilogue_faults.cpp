@@ -24,6 +24,7 @@ convrig_status list(void*, const convrig_problem* p, convrig_listing* listing, c
 std::vector<float> convolved(convrig_problem p, const convrig_buffers& buffers) {
   const auto widened = [&](const void* data, const convrig_tensor& tensor) {
     std::vector<float> values;
+    values.reserve(tensor.elements);
     for (int64_t i = 0; i < tensor.elements; ++i)
       values.push_back(convrig::load_value(data, faults::element_of(p, false), i));
     return values;

@@ -66,6 +66,7 @@ class Supervisor {
   void run() {
     // A child process lives no longer than the thread that started it, so each device stays on one thread.
     std::vector<std::jthread> threads;
+    threads.reserve(runners_.size());
     for (size_t i = 0; i < runners_.size(); ++i) threads.emplace_back([this, i] { serve(i); });
     opened_.wait();
     try {

@@ -153,8 +153,10 @@ class PythonRunner final : public Runner {
       Record arguments = worker_arguments();
       arguments.add("benchmark", benchmark);
       const process::Launch launch = worker_launch(python, arguments);
+      const int64_t count = benchmark || !has_benchmark ? most : (most + 1) / 2;
       std::vector<Worker> workers;
-      for (int64_t i = 0; i < (benchmark || !has_benchmark ? most : (most + 1) / 2); ++i) {
+      workers.reserve(count);
+      for (int64_t i = 0; i < count; ++i) {
         workers.emplace_back(launch, host_.file(), settings_.timeout.value_or(kRequestTimeout));
       }
       pools_.emplace_back(kernel, std::move(workers));

@@ -70,6 +70,7 @@ struct MadeUpTrial {
     const TrialContext context{
         arena, kSlicingPolicy, nullptr, true, false, false, slices_of(problem, kSlicingPolicy), &slice_arena};
     std::vector<double> shares;
+    shares.reserve(context.slices.size());
     for (const Problem& slice : context.slices) shares.push_back(flops(slice) / flops(problem));
     Race race;
     for (size_t i = 0; i < all.size(); ++i)

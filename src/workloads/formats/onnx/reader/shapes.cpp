@@ -56,6 +56,7 @@ std::vector<Tensor> inferred_by_library(const Node& node) {
   LibraryContext context(node);
   schema->GetTypeAndShapeInferenceFunction()(context);
   std::vector<Tensor> outputs;
+  outputs.reserve(node.outputs);
   for (size_t i = 0; i < node.outputs; ++i) outputs.push_back(tensor_of(*context.getOutputType(i), {}));
   return outputs;
 }
@@ -100,6 +101,7 @@ Sizes resized_sizes(const Node& node) {
   if (policy != "stretch" && !(node.input(0).has_all_sizes() && node.input(3).has_all_values()))
     throw Refusal("its sizes are unknown");
   std::vector<float> ratios;
+  ratios.reserve(axes.size());
   for (size_t i = 0; i < axes.size(); ++i)
     ratios.push_back(static_cast<float>(targets[i]) / static_cast<float>(sizes[axes[i]]));
   const auto [least, most] = std::minmax_element(ratios.begin(), ratios.end());
