@@ -124,6 +124,8 @@ bool CsvTable::is_row(std::string_view line) const {
 
 Joint CsvTable::joint_of(std::string_view line, std::string_view next) const {
   if (wrapped_) {
+    const auto is_whole = [&](std::string_view row) { return split_cells(row, delimiter_).size() == keys_.size(); };
+    if (keys_.size() > 1 && is_whole(next) && is_whole(line)) return Joint::none;
     const std::string_view delimiter(&delimiter_, 1);
     const Joint joint = wrapped_(replaced(line, delimiter, " | "), trim(replaced(next, delimiter, " | ")));
     if (joint != Joint::none) return joint;
@@ -193,9 +195,11 @@ Record CsvTable::record() const {
   Record record;
   for (size_t i = 0; i < std::min(cells_.size(), keys_.size()); ++i) {
     std::string cell(without_formula_guard(cells_[i]));
-    if (holds_real_numbers(keys_[i]) && delimiter_ != ',') std::replace(cell.begin(), cell.end(), ',', '.');
-    const bool is_text = keys_[i] == "name" || keys_[i] == "library";
-    record.add_text(keys_[i], is_text ? cell : without_zero_fraction(cell));
+    const std::string_view key = keys_[i];
+    if (delimiter_ != ',' && holds_real_numbers(key)) std::replace(cell.begin(), cell.end(), ',', '.');
+    const bool is_text = key == "name" || key == "library";
+    if (!is_text) cell.resize(without_zero_fraction(cell).size());
+    record.add(key, std::move(cell));
   }
   return record;
 }

@@ -275,6 +275,7 @@ bool is_total(const Cells& row) {
 
 Record restated_record(const Record& row, char delimiter) {
   std::vector<Cell> cells;
+  cells.reserve(row.fields().size());
   for (const Record::Field& field : row.fields()) cells.push_back({field.key, field.key, false, to_text(field.value)});
   return restated(std::move(cells), delimiter);
 }

@@ -12,17 +12,18 @@ namespace convrig::formats::sheet {
 namespace {
 
 bool holds_one_number(const Cell& cell) {
-  const std::string& field = cell.field;
+  const std::string_view field = cell.field;
   return cell.is_one_axis || field == "n" || field == "c" || field == "k" || field == "groups" || field == "count";
 }
 
 bool holds_sizes(const Cell& cell) {
-  const std::string& field = cell.field;
+  const std::string_view field = cell.field;
   return !cell.is_one_axis && (field == "input" || field == "filter" || field == "stride" || field == "dilation" ||
                                field == "pad_begin" || field == "pad_end" || field == "output_pad");
 }
 
 std::string plain_direction(const std::string& text) {
+  if (text == "fwd" || text == "bwd_data" || text == "bwd_weight") return text;
   constexpr std::pair<std::string_view, std::string_view> kWords[] = {
       {"fwd", " forward fprop "},
       {"bwd_data", " bwd_data backward_data backward_input dgrad "},
@@ -42,6 +43,7 @@ struct Commas {
 
 // A comma between two numbers may separate sizes, thousands or decimals.
 std::string plain_sizes(const Cell& cell, const Commas& commas) {
+  if (std::ranges::all_of(cell.text, [](char c) { return is_digit(c) || c == 'x'; })) return cell.text;
   const auto refuse = [&](std::string_view one) {
     throw Refusal("{} is {}, which may be one number or two; write {}, or {}", cell.heading, in_quotes(cell.text), one,
                   replaced(cell.text, ",", "x"));
@@ -49,7 +51,7 @@ std::string plain_sizes(const Cell& cell, const Commas& commas) {
   std::string text = replaced(replaced(cell.text, "\u00D7", "x"), "*", "x");
   std::ranges::replace(text, 'X', 'x');
   if (commas.some_decimal && has_zeros_after_comma(text)) {
-    if (!commas.all_decimal && cell.field.find("pad") != std::string::npos) refuse(text.substr(0, text.find(',')));
+    if (!commas.all_decimal && contains(cell.field, "pad")) refuse(text.substr(0, text.find(',')));
     return plain_number(text, cell.heading, true);
   }
   std::vector<std::string> sizes;
@@ -78,10 +80,10 @@ void refuse_split_thousands(const std::vector<Cell>& row) {
   const auto is_size = [](const Cell& cell) {
     return (holds_one_number(cell) || holds_sizes(cell)) && to_integer(cell.text);
   };
-  const bool is_padded =
-      std::ranges::none_of(row, [&](const Cell& cell) { return is_size(cell) && cell.text.size() < 3; });
+  const auto is_short = [&](const Cell& cell) { return cell.text.size() < 3 && is_size(cell); };
   for (const Cell& cell : row) {
-    if (is_padded || !is_size(cell) || cell.text.size() != 3 || cell.text[0] != '0') continue;
+    if (cell.text.size() != 3 || cell.text[0] != '0' || !is_size(cell)) continue;
+    if (std::ranges::none_of(row, is_short)) return;  // All are padded with zeros.
     throw Refusal("{} is {}, which may be the end of a number such as 1,{}; write each without commas or leading zeros",
                   cell.heading, in_quotes(cell.text), cell.text);
   }
@@ -100,10 +102,10 @@ void restate_cells(std::vector<Cell>& row, char delimiter) {
     commas.separate_thousands = commas.separate_thousands || has_separated_thousands(cell.text);
   }
   for (Cell& cell : row) {
-    if (cell.text.find_first_not_of("0123456789") == std::string::npos) continue;
+    if (std::ranges::all_of(cell.text, is_digit)) continue;
     if (holds_one_number(cell)) cell.text = plain_number(cell.text, cell.heading, commas.some_decimal);
     if (holds_sizes(cell)) cell.text = plain_sizes(cell, commas);
-    if (cell.field == "dir" && cell.text != "fwd") cell.text = plain_direction(cell.text);
+    if (cell.field == "dir") cell.text = plain_direction(cell.text);
   }
 }
 

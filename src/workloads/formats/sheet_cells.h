@@ -1,13 +1,14 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace convrig::formats::sheet {
 
 struct Cell {
-  std::string heading;
-  std::string field;  ///< Of the problem record; empty if it has none.
+  std::string_view heading;
+  std::string_view field;  ///< Of the problem record; empty if it has none.
   bool is_one_axis = false;
   std::string text;
 };

@@ -119,13 +119,14 @@ Joint arguments_joint(std::string_view line, std::string_view next) {
     }
   };
   const auto alone = read(line);
-  const auto spaced = read(fmt::format("{} {}", line, next));
-  const auto glued = read(fmt::format("{}{}", line, next));
-  if (!alone) return spaced && (*spaced || !glued || !*glued) ? Joint::space : glued ? Joint::nothing : Joint::none;
   const std::vector<std::string_view> numbers = take_arguments(rest = next);
   const bool goes_on =
       !numbers.empty() && std::ranges::all_of(numbers, [](auto word) { return to_integer(word) || word == "all"; });
-  if (!goes_on || !spaced || !glued) return Joint::none;
+  if (alone && !goes_on) return Joint::none;
+  const auto spaced = read(fmt::format("{} {}", line, next));
+  const auto glued = read(fmt::format("{}{}", line, next));
+  if (!alone) return spaced && (*spaced || !glued || !*glued) ? Joint::space : glued ? Joint::nothing : Joint::none;
+  if (!spaced || !glued) return Joint::none;
   // A number that is split in two makes an older form look like the newer one, and so the other way round.
   if (*spaced && *glued) return *spaced == *glued ? Joint::space : Joint::doubtful;
   if (*spaced) return Joint::space;

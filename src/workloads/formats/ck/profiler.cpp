@@ -113,6 +113,7 @@ std::string_view operation_name(Direction dir) {
 std::optional<Direction> direction_of_operation(std::string_view word) {
   constexpr std::string_view kPrefix = "profile_";
   constexpr std::string_view kSuffix = "_tile";
+  if (word.size() < operation_name(Direction::fwd).size()) return std::nullopt;  // Every word of a log comes here.
   if (word.starts_with(kPrefix)) word.remove_prefix(kPrefix.size());
   if (word.ends_with(kSuffix)) word.remove_suffix(kSuffix.size());
   for (const Direction dir : kDirections) {

@@ -249,14 +249,15 @@ bool glues_batch_words(std::string_view before, std::string_view next) {
 }  // namespace
 
 bool looks_like_descriptor(std::string_view word) {
-  const std::string sizes = to_lower(word.substr(0, word.find_first_of("n\"")));
+  if (word.empty() || !is_letter(word[0])) return false;
+  const auto starts_name = [](char c) { return c == 'n' || c == '"'; };
+  const std::string sizes = to_lower({word.begin(), std::ranges::find_if(word, starts_name)});
   const auto has_key = [&](std::string_view key) {
     const size_t position = sizes.find(key);
     return position != std::string::npos && position + key.size() < sizes.size() &&
            is_digit(sizes[position + key.size()]);
   };
-  return !sizes.empty() && is_letter(sizes[0]) &&
-         (has_key("ic") || has_key("oc") || (sizes.starts_with("mb") && has_key("mb")));
+  return has_key("ic") || has_key("oc") || (sizes.starts_with("mb") && has_key("mb"));
 }
 
 bool is_batch_option(std::string_view word) {
@@ -265,10 +266,10 @@ bool is_batch_option(std::string_view word) {
 }
 
 bool is_other_driver(std::string_view option) {
-  return contains(
-      " --binary --bnorm --brgemm --concat --eltwise --gnorm --graph --ip --lnorm --lrn --matmul --pool"
-      " --prelu --reduction --reorder --resampling --rnn --self --shuffle --softmax --sum --zeropad ",
-      fmt::format(" {} ", option));
+  static const WordList kOthers = split_words(
+      "--binary --bnorm --brgemm --concat --eltwise --gnorm --graph --ip --lnorm --lrn --matmul --pool "
+      "--prelu --reduction --reorder --resampling --rnn --self --shuffle --softmax --sum --zeropad");
+  return std::ranges::find(kOthers, option) != kOthers.end();
 }
 
 ContinuedLines::Rules batch_line_rules() { return {batch_joint, glues_batch_words, is_descriptor_and_no_file}; }
