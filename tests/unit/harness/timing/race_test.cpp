@@ -94,6 +94,16 @@ TEST(Race, ADefaultThatWasSlowedIsMeasuredAgain) {
   EXPECT_EQ(candidates[0].timing->time_us, 300);
 }
 
+TEST(Race, ALoneKernelIsNotTimedWhileItWarmsUp) {
+  for (const bool is_default : {false, true}) {
+    std::vector<Candidate> candidates{
+        {[taken = 0](SamplingPhase) mutable { return Sample{++taken <= 3 ? 850. : 540.}; }}};
+    candidates[0].always_final = is_default;
+    race(candidates, kCriterion);
+    EXPECT_EQ(candidates[0].timing->time_us, 540);
+  }
+}
+
 TEST(Race, AKernelThatFailsHasNoTime) {
   std::vector candidates{Candidate{[](SamplingPhase phase) {
                            return phase == SamplingPhase::racing ? std::optional(Sample{1}) : std::nullopt;
