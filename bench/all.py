@@ -33,7 +33,7 @@ class Benchmark(NamedTuple):
 BENCHMARKS = [
     Benchmark("run-cpu", "run_speed.py {convrig} {resnet50} --device cpu", "torch"),
     Benchmark("run-gpu", "run_speed.py {convrig} {gpu_workload} --device cuda", "torch gpu"),
-    Benchmark("probes", "probes.py --convrig {convrig}"),
+    Benchmark("probes", "probes.py {convrig}"),
     Benchmark("native-gpu", "native_speed.py {convrig} {gpu_workload}", "gpu"),
     Benchmark("native-cold-gpu", "native_speed.py {convrig} {gpu_workload} --cache cold", "gpu"),
     Benchmark("apply-gpu", "apply_speed.py {programs} {convrig} --plans {plans}", "torch gpu programs"),
