@@ -107,14 +107,16 @@ void measure_afresh(const std::vector<SampleSet*>& sets, const StoppingCriterion
   }
 }
 
-// A default whose time is too long makes every gain look larger, and a CPU's caches can take four calls to fill. So a
-// finalist that was disturbed, or is far slower than its best sample, is measured once more, and the better time
-// stands.
+// A default whose time is too long makes every gain look larger. So one that was disturbed, or is far slower than it
+// was in the race, is measured once more, and the better measurement stands. So is any finalist whose last sample is
+// far quicker than the others, since a CPU's caches can take four calls to fill.
 void measure_again_if_slowed(SampleSet& set, double best_in_race_us, const StoppingCriterion& criterion) {
   constexpr double kFarSlower = 1.3;
   if (set.failed) return;
   const Timing first = set.timing();
-  if (!first.disturbed && first.time_us <= kFarSlower * std::min(best_in_race_us, set.best())) return;
+  const double shown_us =
+      std::min(set.samples.back().time_us, set.candidate->always_final ? best_in_race_us : HUGE_VAL);
+  if (!first.disturbed && first.time_us <= kFarSlower * shown_us) return;
   SampleSet second = set;
   measure_afresh({&second}, criterion);
   if (second.failed || second.timing().time_us < first.time_us) set = std::move(second);
@@ -156,7 +158,7 @@ void race(std::span<Candidate> candidates, const StoppingCriterion& criterion) {
   // If the winner was disturbed too, the machine is busy, and a second try would fare no better.
   const bool is_calm = winner != nullptr && !winner->failed && !winner->timing().disturbed;
   for (size_t i = 0; i < sets.size() && is_calm; ++i) {
-    if (sets[i].measured_afresh) measure_again_if_slowed(sets[i], bests_us[i], criterion);
+    if (sets[i].candidate->always_final || &sets[i] == winner) measure_again_if_slowed(sets[i], bests_us[i], criterion);
   }
   for (SampleSet* leader = fastest_of(all); leader != nullptr && !leader->measured_afresh; leader = fastest_of(all)) {
     measure_afresh({leader}, criterion);
