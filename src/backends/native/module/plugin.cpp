@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "backends/native/module/code_cache.h"
-#include "backends/native/module/compiler.h"
 #include "backends/native/module/driver.h"
+#include "backends/native/module/parallel_compiler.h"
 #include "backends/native/plans/listing.h"
 #include "backends/support.h"
 #include "support/host.h"
@@ -21,11 +21,12 @@ struct State {
 
   Driver::Module load(const std::string& source) const {
     const std::string key = compiler.version() + " sm_" + std::to_string(driver.capability()) + "\n" + source;
-    return driver.load(cache.get(key, [&] { return compiler.compile(source, driver.capability()); }));
+    return driver.load(cache.get(key, [&] { return parallel.compile(source, driver.capability()); }));
   }
 
   Driver driver;
   Compiler compiler;
+  ParallelCompiler parallel{compiler};
   CodeCache cache{cache_folder() / "kernels", kMostCachedKernels};
 };
 

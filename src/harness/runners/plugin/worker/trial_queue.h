@@ -15,8 +15,8 @@ struct Pending {
   std::optional<KernelFailure> obstacle;  ///< Why no back end can try it.
 };
 
-/// A worker's jobs, and the order of their trials. NVRTC parses one program at a time, so a job can wait seconds for
-/// its kernels; later jobs may use the device meanwhile.
+/// A worker's jobs, and the order of their trials. A job can wait seconds for its kernels to compile, and later jobs
+/// may use the device meanwhile.
 class TrialQueue {
  public:
   using Trial = std::function<std::vector<Result>(int64_t id, Pending&)>;
