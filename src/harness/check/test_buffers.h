@@ -11,6 +11,7 @@ namespace convrig::check {
 
 inline constexpr std::string_view kUnfinishedWork =
     "unfinished work: it returned while a thread or a stream of its own was still writing the result";
+inline constexpr std::string_view kOutOfOrder = "unfinished work: it is not in order with the stream that it was given";
 
 /// What one run of a kernel left behind.
 struct CheckResult {
@@ -123,6 +124,7 @@ class TestBuffers {
   std::string_view source_of_nans(const Kernel& kernel, const std::function<void()>& run);
   std::string_view source_of_minus_ones(const Kernel& kernel, const std::function<void()>& run, uint64_t digest);
   bool is_still_written(const Comparison& comparison, const Tally& seen) const;
+  bool writes_ahead_of_poison(const Kernel& kernel, const std::function<void()>& run, const Comparison& comparison);
 
   // For fused problems, in test_epilogue.cpp.
   bool has_output_epilogue() const { return problem_.is_fused() && problem_.dir != Direction::bwd_weight; }

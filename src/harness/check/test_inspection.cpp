@@ -117,6 +117,23 @@ bool TestBuffers::is_still_written(const Comparison& comparison, const Tally& se
   return true;
 }
 
+// On a busy GPU, a stream that does not wait for ours can be done before the poison is. It then seems to write nothing
+// whenever our stream is held up, and everything once that is idle.
+bool TestBuffers::writes_ahead_of_poison(const Kernel& kernel, const std::function<void()>& run,
+                                         const Comparison& comparison) {
+  const auto writes_all = [&](bool is_held_up) {
+    if (is_held_up) ops().stall();
+    poison_outputs(kernel);
+    if (!is_held_up) ops().settle();
+    run();
+    ops().settle();
+    return ops().inspect({.comparisons = {comparison}}).tallies.front().unwritten == 0;
+  };
+  // Several turns, so that a kernel that skips some of its calls does not pass for such a one.
+  const auto as_expected = [&](bool is_held_up) { return writes_all(is_held_up) != is_held_up; };
+  return std::ranges::all_of(std::array{false, true, true, false, false, true}, as_expected);
+}
+
 CheckResult TestBuffers::examine(const Kernel& kernel, const std::function<void()>& run, Rule rule, double limit) {
   const Tensor& result = operands_[result_role(problem_.dir)];
   CheckResult checked{.comparison = {result.data, result.element, reference().expected, rule, poison_, limit}};
@@ -150,6 +167,10 @@ CheckResult TestBuffers::examine(const Kernel& kernel, const std::function<void(
   const bool is_amiss = checked.tally.unwritten > 0 || checked.tally.excess > limit;
   if (is_amiss && is_still_written(checked.comparison, checked.tally)) {
     checked.memory_fault = kUnfinishedWork;
+    checked.was_unfinished = true;
+  } else if (std::cmp_equal(checked.tally.unwritten, checked.comparison.expected.count) &&
+             writes_ahead_of_poison(kernel, run, checked.comparison)) {
+    checked.memory_fault = kOutOfOrder;
     checked.was_unfinished = true;
   }
   checked.tally.digest = findings.tallies.back().digest;

@@ -208,7 +208,7 @@ void poison_behind(TestBuffers& buffers, const ProbeTarget& target) {
     launch(buffers, kernel);
   });
   if (fault.starts_with("unwritten"))
-    record_fault(buffers, target, "unfinished work: it is not in order with the stream that it was given", fault);
+    record_fault(buffers, target, kOutOfOrder, fault);
   else
     record_fault(buffers, target, "wrong values on some calls and not on others", fault);
 }
