@@ -6,6 +6,7 @@ processes start side by side, and then use the GPU in turns.
 """
 
 import argparse
+import itertools
 import json
 import math
 import runpy
@@ -18,7 +19,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 MODES = ("default", "benchmark", "applied")
-ROUNDS = 7
+ROUNDS = 11
 TURN_MS = 100
 
 
@@ -59,8 +60,11 @@ class Program:
                 return json.loads(line)
         sys.exit(f"{self.title} ended with {self._process.wait()}")
 
-    def timed(self, steps: int) -> Any:
+    def ask(self, steps: int) -> None:
         print(steps, file=self._process.stdin, flush=True)
+
+    def timed(self, steps: int) -> Any:
+        self.ask(steps)
         return self.answer()
 
     def finish(self, statuses: tuple[int, ...] = (0,)) -> str:
@@ -78,7 +82,11 @@ def tune(capture: Program) -> float:
 
 
 def measure(name: str, programs: list[Program], tune_s: float) -> float:
-    firsts = [program.timed(1)["ms"] for program in programs]
+    # A first step is mostly the host's work, so two can share the GPU, unless one of them is tuning.
+    programs[1].timed(1)
+    for program in programs[::2]:
+        program.ask(1)
+    first_default, first_applied = (program.answer()["ms"] for program in programs[::2])
     steps = math.ceil(TURN_MS / min(program.timed(2)["ms"] for program in programs))
     rounds = [[program.timed(steps) for program in programs] for _ in range(ROUNDS)]
     for program in programs:
@@ -89,16 +97,16 @@ def measure(name: str, programs: list[Program], tune_s: float) -> float:
     gain: float = min(default, benchmark) / applied
     print(
         f"| {name} | {default:.2f} | {benchmark:.2f} | {applied:.2f} | {gain:.2f}x | {expected:.2f} "
-        f"| {default - applied:.2f} | {tune_s:.0f} | {(firsts[2] - firsts[0]) / 1e3:.2f} "
+        f"| {default - applied:.2f} | {tune_s:.0f} | {(first_applied - first_default) / 1e3:.2f} "
         f"| {rounds[-1][2]['peak'] / rounds[-1][0]['peak']:.3f} |",
         flush=True,
     )
     return gain
 
 
-def started(name: str, modes: tuple[str, ...], arguments: argparse.Namespace) -> list[Program]:
-    programs = [Program(name, mode, arguments) for mode in modes]
-    for program in programs:
+def started(names: list[str], modes: tuple[str, ...], arguments: argparse.Namespace) -> dict[str, list[Program]]:
+    programs = {name: [Program(name, mode, arguments) for mode in modes] for name in names}
+    for program in itertools.chain(*programs.values()):
         program.answer()
     return programs
 
@@ -110,6 +118,7 @@ def main() -> None:
     parser.add_argument("--compile", action="store_true", help="run each model under torch.compile")
     parser.add_argument("--convrig", default=ROOT / "build/bin/convrig")
     parser.add_argument("--plans", type=Path, default=Path("plans"), help="the folder for plans and tune's tables")
+    parser.add_argument("--together", type=int, default=1, help="how many programs start side by side, to save time")
     parser.add_argument("--mode", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.mode:
@@ -120,9 +129,11 @@ def main() -> None:
         "| Tuning, s | Added to the first step, s | Peak memory ratio |\n" + "|---" * 10 + "|"
     )
     gains = []
-    for name in arguments.names or runpy.run_path(arguments.file)["PROGRAMS"]:
-        tune_s = tune(*started(name, ("capture",), arguments))
-        gains.append(measure(name, started(name, MODES, arguments), tune_s))
+    names = arguments.names or list(runpy.run_path(arguments.file)["PROGRAMS"])
+    for first in range(0, len(names), arguments.together):
+        batch = names[first : first + arguments.together]
+        tune_s = {name: tune(*own) for name, own in started(batch, ("capture",), arguments).items()}
+        gains += [measure(name, own, tune_s[name]) for name, own in started(batch, MODES, arguments).items()]
     print(f"Geometric mean: {statistics.geometric_mean(gains):.2f}x")
 
 
