@@ -125,12 +125,17 @@ def time_both(request: Request, tensors: Tensors, router: dispatch.Router) -> di
 def wider_result(request: Request, tensors: Tensors) -> torch.Tensor:
     """TF32 holds 16-bit values exactly, and is quicker."""
     device = tensors["input"].device
-    benchmark, torch.backends.cudnn.benchmark = torch.backends.cudnn.benchmark, False
+    cudnn = torch.backends.cudnn
+    before = cudnn.enabled, cudnn.benchmark
     allow_tf32(device, request["dtype"] != "tf32")
-    result = call_of(request, {role: tensor.float() for role, tensor in tensors.items()})()
-    allow_tf32(device, request["dtype"] == "tf32")
-    torch.backends.cudnn.benchmark = benchmark
-    return result
+    # cuDNN would take most of a second to compile a depthwise kernel, and PyTorch has one ready.
+    is_depthwise = request["groups"] == tensors["input"].shape[1] > 1 and not request["transposed"]
+    cudnn.enabled, cudnn.benchmark = cudnn.enabled and not is_depthwise, False
+    try:
+        return call_of(request, {role: tensor.float() for role, tensor in tensors.items()})()
+    finally:
+        cudnn.enabled, cudnn.benchmark = before
+        allow_tf32(device, request["dtype"] == "tf32")
 
 
 def check_both(request: Request, tensors: Tensors, router: dispatch.Router) -> dict[str, Any]:
