@@ -17,6 +17,7 @@ constexpr int64_t kShortSum = 8 * TestBuffers::kSparseTerms;
 // Of longer ones, at least the two ends and the last borders are.
 constexpr int64_t kLeastSparseRounds = 2;
 
+constexpr std::string_view kImprecise = "too imprecise: ";
 constexpr std::string_view kSparseRemark = "indexing checked on";
 
 // What is known of a candidate so far.
@@ -75,7 +76,7 @@ void on_integers(TestBuffers& buffers, CandidateState& state) {
   if (buffers.problem().dtype == Dtype::i8 || checked->tally.excess > error_on_integers(buffers, 1))
     return mark_wrong(*state.result, "wrong values: " + place);
   state.wrong_on_integers = place;
-  state.imprecision = fmt::format("too imprecise: {} (on integers)", place);
+  state.imprecision = fmt::format("{}{} (on integers)", kImprecise, place);
 }
 
 // It was right on the first data that it saw, and is far off on the second. Is it on the first, with other signs?
@@ -102,7 +103,7 @@ void on_reals(TestBuffers& buffers, CandidateState& state) {
       return mark_wrong(*state.result, "stale data: it is right only on the first inputs that it saw: " + place);
     if (!state.in_play()) return;
     // Integer arithmetic cannot be imprecise.
-    state.imprecision = (checked->comparison.limit == 0 ? "wrong values: " : "too imprecise: ") + place;
+    state.imprecision = std::string(checked->comparison.limit == 0 ? "wrong values: " : kImprecise) + place;
   }
   // A verdict of `close` stands only if the sparse rounds agree.
   const bool exact = state.matches_on_integers && excess <= exact_limit(buffers.problem().dtype, buffers.terms());
@@ -282,6 +283,10 @@ void verify(TestBuffers& buffers, std::span<const Candidate> candidates, bool ex
   if (!doubted.empty() || !suspects.empty()) buffers.set_reals();
 }
 
+bool is_only_imprecise(const Result& result) {
+  return result.verdict == Verdict::wrong && result.message.starts_with(kImprecise);
+}
+
 void run_unchecked(TestBuffers& buffers, std::span<const Candidate> candidates) {
   if (candidates.empty()) return;
   buffers.set_reals();
@@ -305,8 +310,8 @@ void verify_again(TestBuffers& buffers, const Candidate& candidate, const std::f
     if (excess > exact_limit(buffers.problem().dtype, buffers.terms())) result.verdict = Verdict::close;
     // Sums that are added in no fixed order err a little differently in each call.
     if (checked->tally.misses > 0)
-      mark_wrong(result,
-                 (excess < 2 * first_error ? "too imprecise: " : "wrong values: ") + beyond_limit(buffers, *checked));
+      mark_wrong(result, std::string(excess < 2 * first_error ? kImprecise : "wrong values: ") +
+                             beyond_limit(buffers, *checked));
   }
   // Real values cannot tell a dropped term from imprecision, and the winner is worth a long look.
   if (state.in_play() && result.verdict == Verdict::close && (is_winner || was_exact)) {

@@ -19,4 +19,7 @@ void run_unchecked(TestBuffers& buffers, std::span<const Candidate> candidates);
 void verify_again(TestBuffers& buffers, const Candidate& candidate, const std::function<void()>& run,
                   bool exhaustive = false, bool is_winner = true);
 
+/// Whether it is wrong by its rounding, with no sign of a wrong index.
+bool is_only_imprecise(const Result& result);
+
 }  // namespace convrig::check

@@ -60,6 +60,8 @@ struct SamplingPolicy {
   double most_share_of_first = 0;
   /// How long one kernel's disturbed samples are taken again.
   double patience_us = 0;
+  /// One final sample is enough of a call this long, if it agrees with the checked calls.
+  double lone_sample_us = HUGE_VAL;
 
   /// A problem gets slices if it has this much arithmetic, or this many bytes.
   double least_sliced_flops = HUGE_VAL;

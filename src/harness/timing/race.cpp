@@ -34,11 +34,13 @@ struct SampleSet {
     return least;
   }
 
-  bool is_borne_out() const {
+  bool agrees_with_checked_calls() const {
     constexpr double kAgreement = 0.05;
     const auto& rough_us = candidate->rough_us;
-    return candidate->first_sample || (rough_us && std::abs(best() / *rough_us - 1) < kAgreement);
+    return rough_us && std::abs(best() / *rough_us - 1) < kAgreement;
   }
+
+  bool is_borne_out() const { return candidate->first_sample || agrees_with_checked_calls(); }
 
   Timing timing() const {
     const auto undisturbed =
@@ -100,6 +102,7 @@ void measure_afresh(const std::vector<SampleSet*>& sets, const StoppingCriterion
   for (SampleSet* set : sets) *set = {.candidate = set->candidate, .failed = set->failed, .measured_afresh = true};
   for (int round = 0; round < criterion.most_samples; ++round) {
     for (SampleSet* set : sets) {
+      if (round > 0 && set->best() > criterion.lone_sample_us && set->agrees_with_checked_calls()) continue;
       if (round < criterion.least_samples || (!set->failed && round * set->best() < criterion.time_us)) {
         set->take_turn(SamplingPhase::final, criterion.patience_us);
       }

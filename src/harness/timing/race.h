@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <functional>
 #include <optional>
 #include <span>
@@ -40,6 +41,8 @@ struct StoppingCriterion {
   double time_us = 0;
   /// Disturbed samples are taken again, until a kernel's add up to this.
   double patience_us = 0;
+  /// A sample of this length is enough, if the kernel's checked calls bear it out.
+  double lone_sample_us = HUGE_VAL;
 };
 
 /// The median and quartiles of times in microseconds. There must be a sample.

@@ -33,11 +33,13 @@ check::ProbeTarget target_of(const TrialContext& context, const Candidate& candi
 }
 
 // What runs in a user's program is probed as it will run.
-bool is_probed_on_slice(const TrialContext& context, const Candidate& candidate) {
+std::optional<size_t> slice_for_probes(const TrialContext& context, const Candidate& candidate) {
   constexpr double kLongForLibraryUs = 500;
   constexpr double kLongForUserUs = 100'000;
-  return !context.slices.empty() && !context.tuning &&
-         candidate.kernel->quickest_launch_us() > (is_distrusted(candidate) ? kLongForUserUs : kLongForLibraryUs);
+  const double time_us = candidate.kernel->quickest_launch_us().value_or(0);
+  if (context.slices.empty() || context.tuning) return std::nullopt;
+  if (time_us <= (is_distrusted(candidate) ? kLongForUserUs : kLongForLibraryUs)) return std::nullopt;
+  return time_us > kLongForUserUs && !candidate.is_users ? context.slices.size() - 1 : 0;
 }
 
 }  // namespace
@@ -57,9 +59,11 @@ void run_probes(const TrialContext& context, check::TestBuffers& buffers, const 
     check::probe(on, targets);
   };
   Race in_full = candidates;
-  Race slow = candidates;
-  std::erase_if(slow, [&](const Candidate& candidate) { return !is_probed_on_slice(context, candidate); });
-  if (OnSlice slice(context, 0, slow, true); !slice.pairs().empty()) {
+  for (size_t index = 0; index < context.slices.size(); ++index) {
+    Race here = candidates;
+    std::erase_if(here, [&](const Candidate& candidate) { return slice_for_probes(context, candidate) != index; });
+    OnSlice slice(context, index, here, true);
+    if (slice.pairs().empty()) continue;
     Race parts;
     for (const OnSlice::Pair& pair : slice.pairs()) parts.push_back(pair.part);
     probe_all(slice.buffers(), parts);
@@ -68,7 +72,7 @@ void run_probes(const TrialContext& context, check::TestBuffers& buffers, const 
       Result& result = *pair.whole.result;
       result.coverage = pair.part.result->coverage;
       result.notes = pair.part.result->notes;
-      check::add_remark(result.notes, "probed on " + describe_slice(context.slices[0], buffers.problem()));
+      check::add_remark(result.notes, "probed on " + describe_slice(context.slices[index], buffers.problem()));
       std::erase_if(in_full, [&](const Candidate& candidate) { return candidate.result == &result; });
     }
   }

@@ -2,28 +2,23 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
 
 #include "harness/check/checker.h"
 #include "harness/trial/on_slice.h"
 #include "harness/trial/probing.h"
+#include "harness/trial/projection.h"
 #include "harness/trial/slices.h"
 
 namespace convrig::trial {
 namespace {
 
-// A slice may not fill a device, so its time says little of the whole's. But the whole cannot be quicker than a part,
-// except by noise.
-constexpr double kNoiseOfSlices = 1.25;
 // The same method on narrower vectors does not make up this much on a larger problem.
 constexpr double kClearlyBehind = 1.35;
 
 // A shorter call is not worth a verdict that holds only for a slice.
 double least_skipped_us(const Candidate& candidate) { return candidate.is_users ? 250'000 : 1'000; }
-
-double scale_of(const TrialContext& context, const Problem& problem, size_t slice) {
-  return flops(problem) / flops(context.slices[slice]);
-}
 
 // Waiting for a processor must neither make a kernel look hopeless, nor its rival look quick.
 struct SliceTime {
@@ -31,20 +26,20 @@ struct SliceTime {
   double most_us = HUGE_VAL;
 };
 
-// The best of several launches, of which the first may load code. It stops once one is below `enough_us`. A kernel
-// that fails has a least time of 0, which sends it on.
-SliceTime time_on(OnSlice& slice, const Candidate& part, double enough_us) {
+// The best of several launches, of which the first may load code. It stops once that is not slow, or is slow by a
+// factor of `far_beyond`. A kernel that fails has a least time of 0, which sends it on.
+SliceTime time_on(OnSlice& slice, const Candidate& part, const std::function<bool(double)>& is_slow,
+                  double far_beyond = 2) {
   constexpr int kLaunches = 3;
-  constexpr double kFarBeyond = 2;
   SliceTime time;
   noting_failure(*part.result, [&] {
-    for (int i = 0; i < kLaunches && time.least_us > enough_us; ++i) {
+    for (int i = 0; i < kLaunches; ++i) {
       // On a GPU a bare launch's time includes the host's work, which a sample's does not.
       const double time_us = i == 0 ? check::timed_launch(slice.buffers(), part.kernel->launcher())
                                     : part.kernel->sample(slice.buffers(), timing::SamplingPhase::racing).time_us;
       time.most_us = std::min(time.most_us, time_us);
       time.least_us = std::min(time.least_us, std::max(0.0, time_us - part.kernel->latest_wait_us()));
-      if (i > 0 && enough_us > 0 && time.least_us > kFarBeyond * enough_us) break;
+      if (!is_slow(time.least_us) || (i > 0 && is_slow(time.least_us / far_beyond))) break;
     }
   });
   return part.result->is_in_play() ? time : SliceTime{.least_us = 0};
@@ -59,21 +54,18 @@ std::vector<Hopeless> slower_on_a_part(const TrialContext& context, const Proble
     std::ranges::stable_sort(left, {}, [&](const Candidate& one) { return on_smaller_us[one.result]; });
     OnSlice slice(context, index, left, false);
     if (!slice.pairs().empty()) slice.buffers().set_reals();
-    const double scale = scale_of(context, problem, index);
     for (const OnSlice::Pair& pair : slice.pairs()) {
-      const double bound_us = std::max(kNoiseOfSlices * best_us, least_skipped_us(pair.whole) / scale);
-      const auto [time_us, most_us] = time_on(slice, pair.part, bound_us);
-      const double smaller_us = std::exchange(on_smaller_us[pair.whole.result], time_us);
-      best_us = std::min(best_us, most_us * scale);
-      if (time_us <= bound_us) continue;
-      Hopeless hopeless{pair.whole, index, time_us * scale, time_us / kNoiseOfSlices};
-      if (smaller_us > 0 && smaller_us < time_us) {
-        // Two times tell the part that does not grow with the problem.
-        const double growth = (1 - 1 / scale) / (1 / scale - 1 / scale_of(context, problem, index + 1));
-        hopeless.estimate_us = std::min(hopeless.estimate_us, time_us + (time_us - smaller_us) * growth);
-        if (!pair.whole.is_users) hopeless.slice = index + 1;
-      }
-      found.push_back(std::move(hopeless));
+      const Projection projection(problem, context.slices, index, on_smaller_us[pair.whole.result]);
+      const auto is_slow = [&](double time_us) {
+        return projection.least_us(time_us) > best_us && projection.likely_us(time_us) > least_skipped_us(pair.whole);
+      };
+      const auto [time_us, most_us] = time_on(slice, pair.part, is_slow);
+      const bool is_hopeless = is_slow(time_us);
+      on_smaller_us[pair.whole.result] = time_us;
+      best_us = std::min(best_us, projection.most_us(most_us));
+      if (!is_hopeless) continue;
+      const size_t checked_on = projection.has_grown(time_us) && !pair.whole.is_users ? index + 1 : index;
+      found.push_back({pair.whole, checked_on, projection.likely_us(time_us), projection.least_us(time_us)});
       std::erase_if(left, [&](const Candidate& one) { return one.result == pair.whole.result; });
     }
   }
@@ -86,10 +78,12 @@ std::vector<Hopeless> behind_the_default(const TrialContext& context, Race older
   OnSlice slice(context, 0, older, false);
   if (slice.pairs().size() < 2 || slice.pairs().front().whole.result != by_default.result) return {};
   slice.buffers().set_reals();
-  const double default_us = time_on(slice, slice.pairs().front().part, 0).most_us;
+  const auto takes_time = [](double time_us) { return time_us > 0; };
+  const double default_us = time_on(slice, slice.pairs().front().part, takes_time, HUGE_VAL).most_us;
+  const auto is_behind = [&](double time_us) { return time_us > kClearlyBehind * default_us; };
   std::vector<Hopeless> found;
   for (size_t i = 1; i < slice.pairs().size() && default_us < HUGE_VAL; ++i) {
-    const double ratio = time_on(slice, slice.pairs()[i].part, kClearlyBehind * default_us).least_us / default_us;
+    const double ratio = time_on(slice, slice.pairs()[i].part, is_behind).least_us / default_us;
     const double estimate_us = ratio * by_default.kernel->quickest_launch_us().value_or(0);
     if (ratio > kClearlyBehind && estimate_us > least_skipped_us(slice.pairs()[i].whole))
       found.push_back({slice.pairs()[i].whole, 0, estimate_us, estimate_us});
@@ -97,7 +91,15 @@ std::vector<Hopeless> behind_the_default(const TrialContext& context, Race older
   return found;
 }
 
-void keep_those_that_pass(const TrialContext& context, std::vector<Hopeless>& all) {
+// A fault on a slice may not show on the whole, which must then decide. But a slice's sums are no longer than the
+// whole's, so they are no less precise, and that is not worth seconds to see again.
+bool is_settled(const Hopeless& hopeless) {
+  constexpr double kLongCallUs = 250'000;
+  const Result& checked = hopeless.checked;
+  return checked.is_in_play() || (check::is_only_imprecise(checked) && hopeless.estimate_us > kLongCallUs);
+}
+
+void keep_those_that_are_settled(const TrialContext& context, std::vector<Hopeless>& all) {
   for (Hopeless& hopeless : all) hopeless.checked.status = Status::unsupported;
   for (size_t index = 0; index < context.slices.size(); ++index) {
     Race here;
@@ -109,6 +111,7 @@ void keep_those_that_pass(const TrialContext& context, std::vector<Hopeless>& al
       check::verify(slice.buffers(), slice.for_checker(), false);
       Race probed;
       for (const OnSlice::Pair& pair : slice.pairs()) {
+        if (!pair.part.result->is_in_play()) continue;
         is_always_probed(context, pair.part) ? probed.push_back(pair.part) : note_unprobed(*pair.part.result);
       }
       TrialContext without_slices = context;
@@ -120,7 +123,7 @@ void keep_those_that_pass(const TrialContext& context, std::vector<Hopeless>& al
           *pair.part.result;
     }
   }
-  std::erase_if(all, [](const Hopeless& hopeless) { return !hopeless.checked.is_in_play(); });
+  std::erase_if(all, std::not_fn(is_settled));
 }
 
 }  // namespace
@@ -148,7 +151,7 @@ std::vector<Hopeless> find_hopeless(const TrialContext& context, const Problem& 
   std::vector<Hopeless> found = slower_on_a_part(context, problem, others, best_us);
   if (by_default != nullptr)
     std::ranges::move(behind_the_default(context, older, *by_default), std::back_inserter(found));
-  keep_those_that_pass(context, found);
+  keep_those_that_are_settled(context, found);
   return found;
 }
 

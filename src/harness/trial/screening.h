@@ -16,7 +16,7 @@ struct Hopeless {
 /// Whether it should wait for find_hopeless, and not run at once with the default.
 bool may_be_hopeless(const TrialContext& context, const Problem& problem, const Candidate& candidate);
 
-/// Those of `waiting` that are hopeless and pass the checks on a slice. `tried` are the rest of their race, which
+/// Those of `waiting` that are hopeless and get their verdict on a slice. `tried` are the rest of their race, which
 /// have run in full. No result is changed.
 std::vector<Hopeless> find_hopeless(const TrialContext& context, const Problem& problem, const Race& waiting,
                                     const Race& tried);

@@ -95,7 +95,8 @@ class Trial {
                        candidate.kernel->quickest_launch_us()});
     }
     const devices::SamplingPolicy& policy = context_.policy;
-    timing::race(timed, {policy.least_final_samples, policy.most_final_samples, policy.final_us, policy.patience_us});
+    timing::race(timed, {policy.least_final_samples, policy.most_final_samples, policy.final_us, policy.patience_us,
+                         policy.lone_sample_us});
 
     state.winner.reset();
     for (size_t i = 0; i < field.size(); ++i) {
@@ -128,7 +129,9 @@ class Trial {
     if (state.is_decided) return;
     if (state.winner && !may_win(*state.winner)) return;
     double best_us = state.winner ? state.winner->result->timing->time_us : HUGE_VAL;
-    for (const Hopeless& one : state.hopeless) best_us = std::min(best_us, one.estimate_us);
+    for (const Hopeless& one : state.hopeless) {
+      if (one.checked.is_in_play()) best_us = std::min(best_us, one.estimate_us);
+    }
     std::erase_if(state.hopeless, [&](const Hopeless& one) {
       if (one.least_us <= best_us) state.waiting.push_back(one.candidate);
       return one.least_us <= best_us;

@@ -85,6 +85,7 @@ class Gpu final : public Device {
             .long_call_us = 500,
             .least_share_of_first = 0.97,
             .most_share_of_first = 1.03,
+            .lone_sample_us = 50'000,
             .least_sliced_flops = 4e9,
             .least_sliced_bytes = 2e7};
   }

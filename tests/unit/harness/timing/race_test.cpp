@@ -38,6 +38,21 @@ TEST(Race, SpendsSamplesOnlyOnTheWinnerAndTheDefault) {
   EXPECT_EQ(candidates[2].timing->samples, kCriterion.most_samples);
 }
 
+TEST(Race, OneSampleIsEnoughOfALongCallOnlyIfItsCheckedCallsAgree) {
+  std::vector candidates{steady(9'000, 9'000), steady(9'000, 9'000), steady(10, 10)};
+  for (Candidate& candidate : candidates) candidate.always_final = true;
+  candidates[0].rough_us = 9'100;
+  candidates[1].rough_us = 7'000;
+  candidates[2].rough_us = 10;
+  StoppingCriterion criterion = kCriterion;
+  criterion.lone_sample_us = 5'000;
+  race(candidates, criterion);
+  EXPECT_EQ(candidates[0].timing->samples, 1);
+  EXPECT_FALSE(candidates[0].timing->raced_out || candidates[0].timing->disturbed);
+  EXPECT_EQ(candidates[1].timing->samples, criterion.least_samples);
+  EXPECT_EQ(candidates[2].timing->samples, criterion.most_samples);
+}
+
 TEST(Race, ALuckyLeaderGivesWayAndItsSuccessorIsMeasuredAfresh) {
   std::vector candidates{steady(5, 20), steady(10, 11)};
   race(candidates, kCriterion);

@@ -8,6 +8,7 @@
 #include <deque>
 
 #include "harness/check/host/ops.h"
+#include "harness/trial/projection.h"
 #include "harness/trial/slices.h"
 #include "problems.h"
 
@@ -25,6 +26,7 @@ struct Traits {
   bool has_older_isa = false;
   bool loses_nans = false;
   bool is_wrong_on_slices = false;
+  float error = 0;  // Relative.
 };
 
 // y = w x.
@@ -38,7 +40,7 @@ class MadeUpKernel final : public Kernel {
       ++launches;
       const float w = *static_cast<float*>(operands[kW].data) * (traits.is_wrong_on_slices && share < 1 ? 2.0F : 1.0F);
       for (int64_t i = 0, outputs = operands[kY].elements(); i < outputs; ++i) {
-        const float y = w * static_cast<float*>(operands[kX].data)[i];
+        const float y = w * static_cast<float*>(operands[kX].data)[i] * (1 + (i % 2 == 0 ? traits.error : 0));
         static_cast<float*>(operands[kY].data)[i] = traits.loses_nans && std::isnan(y) ? 0 : y;
       }
     };
@@ -98,13 +100,40 @@ struct MadeUpTrial {
   std::vector<Result> results;
 };
 
-TEST(Screening, LeavesOutOnlyWhatIsSlowerOnAPartThanTheBestOnTheWhole) {
-  const MadeUpTrial trial({{400}, {3'000}, {20'000, 1'000}, {1e7}, {399, 398}});
+TEST(Screening, LeavesOutOnlyWhatCannotWin) {
+  const MadeUpTrial trial({{400}, {900}, {20'000, 1'000}, {1e7}, {399, 398}});
   EXPECT_THAT(trial.fates(), testing::ElementsAre("full", "full", "estimated", "estimated", "best"));
   EXPECT_NEAR(trial.results[3].timing->time_us, 1e7, 1);
   EXPECT_EQ(trial.results[3].coverage, "checked on a slice of 0.78% of the problem; no probes");
   EXPECT_EQ(trial.results[1].coverage, "no probes");
   EXPECT_EQ(trial.results[0].coverage + trial.results[4].coverage, "");
+}
+
+TEST(Screening, TrustsATimeThatGrowsWithTheSlicesToWithinTwoAndAHalf) {
+  EXPECT_THAT(MadeUpTrial({{1'000}, {2'400}, {2'600}}).fates(), testing::ElementsAre("best", "full", "estimated"));
+}
+
+TEST(Screening, NeedsNoWholeRunToSayThatAVerySlowKernelIsImprecise) {
+  const MadeUpTrial trial({{400}, {.whole_us = 1e6, .error = 0.03F}, {.whole_us = 1e5, .error = 0.03F}});
+  for (const size_t i : {1, 2}) {
+    EXPECT_EQ(trial.results[i].verdict, Verdict::wrong);
+    EXPECT_THAT(trial.results[i].message, HasSubstr("too imprecise"));
+    EXPECT_FALSE(trial.results[i].timing);
+  }
+  EXPECT_THAT(trial.results[1].coverage, HasSubstr("checked on a slice"));
+  EXPECT_EQ(trial.kernels[1].launches, 0);
+  EXPECT_GT(trial.kernels[2].launches, 0);
+}
+
+TEST(Projection, TakesALongTimeForWorkOnlyWhereTheGroupsAreMany) {
+  const auto least_us = [](int64_t groups, double time_us) {
+    Problem whole = square_problem(256, groups, groups, {.input = 4});
+    whole.groups = groups;
+    return Projection(whole, slices_of(whole, kSlicingPolicy), 1, 0).least_us(time_us);
+  };
+  EXPECT_DOUBLE_EQ(least_us(64, 1'000), 6'400);
+  EXPECT_DOUBLE_EQ(least_us(64, 100), 80);
+  EXPECT_DOUBLE_EQ(least_us(32, 1'000), 800);
 }
 
 TEST(Screening, TellsAFixedCostFromOneThatGrows) {

@@ -1,0 +1,36 @@
+#include "harness/trial/projection.h"
+
+#include <algorithm>
+
+namespace convrig::trial {
+
+Projection::Projection(const Problem& whole, std::span<const Problem> slices, size_t slice, double on_smaller_us)
+    : scale_(flops(whole) / flops(slices[slice])),
+      smaller_scale_(flops(whole) / flops(slices[std::min(slice + 1, slices.size() - 1)])),
+      on_smaller_us_(on_smaller_us),
+      has_many_groups_(whole.groups >= 64) {}
+
+// Two times tell the part that does not grow with the problem.
+double Projection::likely_us(double time_us) const {
+  if (!has_grown(time_us)) return most_us(time_us);
+  const double growth = (1 - 1 / scale_) / (1 / scale_ - 1 / smaller_scale_);
+  return std::min(most_us(time_us), time_us + (time_us - on_smaller_us_) * growth);
+}
+
+double Projection::least_us(double time_us) const {
+  constexpr double kNoise = 1.25;
+  // A slice may not fill a device, so in general the whole is only known to be no quicker than its part.
+  double least = time_us;
+  // A time that has grown this much does fill it. Its last wave of blocks may be nearly empty, though.
+  constexpr double kClearGrowth = 3;
+  constexpr double kWaves = 2;
+  if (has_grown(time_us / kClearGrowth)) least = std::max(least, likely_us(time_us) / kWaves);
+  // Small groups have no large filter to prepare and no long sum to wait for. So a long time is either work, or a
+  // launch for each group, which cannot win.
+  constexpr double kLongUs = 250;
+  constexpr double kLeastShareOfDevice = 1.0 / 16;
+  if (has_many_groups_ && time_us > kLongUs) least = std::max(least, likely_us(time_us) * kLeastShareOfDevice);
+  return least / kNoise;
+}
+
+}  // namespace convrig::trial
