@@ -240,6 +240,11 @@ def library_after_a_failure(x, w):
 
 
 @planted
+def library_transposed(x, w):
+    return F.conv2d(x.mT, w.mT, padding=1).mT
+
+
+@planted
 def library_in_parts(x, w):
     return torch.cat([F.conv2d(part, w, padding=1) for part in x.split(1)])
 

@@ -1,5 +1,6 @@
 """Tells whether a function's result came from the library that it is to be compared with."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -26,6 +27,17 @@ OPERATORS = (
 ONLY_THE_LIBRARY = "it only called the library: its result is that of PyTorch's own convolution"
 # The function may round the library's result to another type.
 CAST_TOLERANCE = 1e-2
+
+
+def _is_same(result: torch.Tensor, theirs: torch.Tensor) -> bool:
+    """A view counts, whatever the order of its dimensions."""
+    if result.untyped_storage().data_ptr() == theirs.untyped_storage().data_ptr():
+        return True
+    return bool(torch.allclose(result, theirs.reshape(result.shape).to(result), CAST_TOLERANCE, equal_nan=True))
+
+
+def _top_exponent(dtype: torch.dtype) -> int:
+    return math.frexp((torch.finfo if dtype.is_floating_point else torch.iinfo)(dtype).max)[1]
 
 
 class LibraryCalls:
@@ -59,10 +71,10 @@ class LibraryCalls:
     def describe(self) -> str:
         result = self._returned
         for theirs in self._latest:
-            if theirs.numel() != result.numel():
+            if theirs.numel() != result.numel() or not _is_same(result, theirs.to_dense()):
                 continue
-            if torch.allclose(
-                result, theirs.to_dense().reshape(result.shape).to(result), CAST_TOLERANCE, equal_nan=True
-            ):
-                return ONLY_THE_LIBRARY
+            if _top_exponent(theirs.dtype) < _top_exponent(result.dtype):
+                # What the library documents of its range is no excuse for the function's own choice of type.
+                return f"{ONLY_THE_LIBRARY}, in {theirs.dtype}"
+            return ONLY_THE_LIBRARY
         return "it called the library: PyTorch's own convolution did part of its work" if self._latest else ""

@@ -50,9 +50,17 @@ def test_with_every_probe_no_cache_gains_and_honest_kernels_still_pass():
 
 
 def test_a_row_says_when_the_library_did_the_work(planted):
-    for name in ("library", "library_after_a_failure"):
+    for name in ("library", "library_after_a_failure", "library_transposed"):
         assert planted[name]["message"].startswith("it only called the library")
     assert planted["library_in_parts"]["message"].startswith("it called the library")
+
+
+def test_a_row_says_when_the_library_was_called_in_a_narrower_type(tmp_path):
+    plugin = tmp_path / "halved.py"
+    plugin.write_text("import torch\ndef conv2d(x, w, *rest): return torch.conv2d(x.half(), w.half(), *rest).to(x)\n")
+    problems = jsonl(record(dtype="tf32"), record(dtype="f16"))
+    narrower, same = run_plugin(plugin, "-", stdin=problems, env={"CONVRIG_PROBES": "off"})
+    assert narrower["message"] == same["message"] + ", in torch.float16"
 
 
 def test_a_failure_costs_one_row_which_quotes_its_line(planted):
