@@ -43,6 +43,7 @@ BENCHMARKS = [
     Benchmark("torch-cpu", "torch_backend.py {convrig} resnet50 --training --batch-size 1 --device cpu", "torch"),
     Benchmark("torch-gpu", "torch_backend.py {convrig} {gpu_workload} --device cuda", "torch gpu"),
     Benchmark("python-gpu", "python_plugin.py {convrig}", "torch gpu"),
+    Benchmark("public-gpu", "public_kernels.py {cuda_l1} {convrig} --folder {public}", "torch gpu cuda_l1"),
     Benchmark("formats", "formats.py", "onnx"),
     Benchmark("capture", "capture_speed.py {convrig}", "torchvision"),
     Benchmark("hook-cpu", "capture_overhead.py {convrig} --seconds 40", "torchvision"),
@@ -65,7 +66,7 @@ def lack_of(need: str, options: argparse.Namespace) -> str:
     if need == "chromium":
         return "" if shutil.which(need) else "Chromium"
     if need in vars(options):
-        return "" if vars(options)[need] else f"--{need}"
+        return "" if vars(options)[need] else f"--{need.replace('_', '-')}"
     return "" if importlib.util.find_spec(need) else f"the Python package {need}"
 
 
@@ -77,6 +78,7 @@ def placeholders(options: argparse.Namespace, scratch: Path) -> dict[str, str]:
     paths = vars(options) | {
         "python": sys.executable,
         "plans": scratch / "plans",
+        "public": scratch / "public",
         "resnet50": workload("resnet50.jsonl", "resnet50"),
         "gpu_workload": options.gpu_workload or workload("gpu.jsonl", f"resnet50 mobilenet_v2 {TRAINING_STEP}"),
     }
@@ -102,6 +104,7 @@ def main() -> int:
     parser.add_argument("--gpu-workload", help="JSON Lines (default: training steps of ResNet-50 and MobileNetV2)")
     parser.add_argument("--programs", help="a Python file of programs, as apply_speed.py takes it")
     parser.add_argument("--benchdnn", help="a benchdnn of the oneDNN that convrig uses")
+    parser.add_argument("--cuda-l1", help="CUDA-L1's optimized_cuda_code/h100.json")
     parser.add_argument("--graphnet", help="a checkout of GraphNet")
     parser.add_argument("--samples", help="a list of its samples, one path a line")
     options = parser.parse_args()
