@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "support/error.h"
 #include "support/text.h"
@@ -44,7 +45,8 @@ void Record::add_unless_empty(std::string_view key, std::string_view text) {
 const Record::Value* Record::find(std::string_view key) const {
   // From the end, since the last of repeated keys stands in most JSON readers.
   for (auto field = fields_.rbegin(); field != fields_.rend(); ++field) {
-    if (field->key != key) continue;
+    // Keys are short and mostly differ at once, so a loop is quicker than the call to memcmp that == makes.
+    if (!std::ranges::equal(field->key, key, std::equal_to())) continue;
     const auto* content = std::get_if<std::string>(&field->value);
     return content != nullptr && content->empty() ? nullptr : &field->value;
   }

@@ -13,7 +13,7 @@
 namespace convrig {
 namespace {
 
-std::string string_of(const rapidjson::Value& json) { return {json.GetString(), json.GetStringLength()}; }
+std::string_view text_of(const rapidjson::Value& json) { return {json.GetString(), json.GetStringLength()}; }
 
 Record::Value list_of(const rapidjson::Value& json) {
   Record::Integers integers;
@@ -24,7 +24,7 @@ Record::Value list_of(const rapidjson::Value& json) {
     const bool is_whole =
         item.IsDouble() && std::abs(item.GetDouble()) <= 0x1p53 && item.GetDouble() == std::trunc(item.GetDouble());
     if (is_whole) integers.push_back(static_cast<int64_t>(item.GetDouble()));
-    if (item.IsString()) texts.push_back(string_of(item));
+    if (item.IsString()) texts.emplace_back(text_of(item));
   }
   if (integers.size() == json.Size()) return integers;
   if (texts.size() == json.Size()) return texts;
@@ -35,7 +35,7 @@ Record::Value value_of(const rapidjson::Value& json) {
   if (json.IsBool()) return json.GetBool();
   if (json.IsInt64()) return json.GetInt64();
   if (json.IsNumber()) return json.GetDouble();
-  if (json.IsString()) return string_of(json);
+  if (json.IsString()) return std::string(text_of(json));
   if (json.IsArray()) return list_of(json);
   return Record::Other{};
 }
@@ -73,7 +73,8 @@ std::string to_json(const Record& record) {
   return with_long_escapes(out.text());
 }
 
-Record record_from_json(std::string_view json) {
+// Flattened, and parsed in place in a copy: otherwise each character costs calls, and parsing takes twice as long.
+[[gnu::flatten]] Record record_from_json(std::string_view json) {
   // A usual record fits in these, which spares a file of a million rows two large allocations for each.
   constexpr size_t kBufferBytes = 4096;
   using Pool = rapidjson::MemoryPoolAllocator<>;
@@ -82,8 +83,15 @@ Record record_from_json(std::string_view json) {
   Pool values(value_bytes, kBufferBytes);
   Pool stack(stack_bytes, kBufferBytes);
   rapidjson::GenericDocument<rapidjson::UTF8<>, Pool, Pool> document(&values, kBufferBytes / 2, &stack);
+  std::string text(json);
+  rapidjson::InsituStringStream stream(text.data());
+  for (const char of_byte_order_mark : {'\xEF', '\xBB', '\xBF'}) {
+    if (stream.Peek() == of_byte_order_mark) stream.Take();
+  }
   // Iterative, so that deep nesting cannot overflow the stack.
-  document.Parse<rapidjson::kParseIterativeFlag | rapidjson::kParseFullPrecisionFlag>(json.data(), json.size());
+  constexpr unsigned kFlags =
+      rapidjson::kParseIterativeFlag | rapidjson::kParseInsituFlag | rapidjson::kParseFullPrecisionFlag;
+  document.ParseStream<kFlags>(stream);
   if (document.HasParseError()) {
     throw Refusal("not valid JSON at column {}: {}", document.GetErrorOffset() + 1,
                   rapidjson::GetParseError_En(document.GetParseError()));
@@ -91,7 +99,7 @@ Record record_from_json(std::string_view json) {
   if (!document.IsObject()) throw Refusal("expected a JSON object");
   Record record;
   for (const auto& member : document.GetObject()) {
-    if (!member.value.IsNull()) record.add(string_of(member.name), value_of(member.value));
+    if (!member.value.IsNull()) record.add(text_of(member.name), value_of(member.value));
   }
   return record;
 }

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "support/error.h"
 #include "support/record.h"
 
 namespace convrig {
@@ -31,6 +32,12 @@ TEST(RecordJson, SpellsEachControlCharacterWithFourSmallDigits) {
   for (int code = 0; code < 0x20; ++code) {
     EXPECT_EQ(json_string(std::string{static_cast<char>(code), 'B'}), fmt::format("\"\\u{:04x}B\"", code));
   }
+}
+
+TEST(RecordJson, ReadsPastAByteOrderMarkAndNoFurtherThanItsText) {
+  EXPECT_EQ(record_from_json("\xEF\xBB\xBF{\"a\\tb\":\"c\\u0000d\"}").text("a\tb"), std::string("c\0d", 3));
+  const std::string_view json = R"({"a":"b\u0041"})";
+  for (size_t size = 0; size < json.size(); ++size) EXPECT_THROW(record_from_json(json.substr(0, size)), Refusal);
 }
 
 }  // namespace
