@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <span>
 
 #include "support/statistics.h"
 
@@ -117,13 +118,14 @@ void find_drifts(Comparison& comparison) {
   for (size_t i = 0; i < alike.size(); ++i) alike[i]->drift = drifts[i];
 }
 
-void find_verdict_changes(const ComparedProblem& problem, Comparison& comparison) {
+void find_verdict_changes(const ComparedProblem& problem, Comparison& comparison, std::vector<Result>& room_a,
+                          std::vector<Result>& room_b) {
   if (problem.b.outcome == nullptr) return;
   const bool same_problem = problem.is_paired() && problem.a.outcome->entry.problem == problem.b.outcome->entry.problem;
-  const std::vector<Result> earlier =
-      same_problem ? comparison.a->all_results(*problem.a.outcome) : std::vector<Result>();
+  std::span<const Result> earlier;
+  if (same_problem) earlier = comparison.a->all_results(*problem.a.outcome, room_a);
   size_t place = 0;
-  for (const Result& after : comparison.b->all_results(*problem.b.outcome)) {
+  for (const Result& after : comparison.b->all_results(*problem.b.outcome, room_b)) {
     const auto is_its = [&](const Result& other) {
       return other.kernel == after.kernel && other.ran_as == after.ran_as;
     };
@@ -208,8 +210,6 @@ int64_t Comparison::new_wrong_count() const {
 }
 
 std::vector<std::pair<std::string, PairedTimes>> Comparison::totals() const {
-  if (!has_times()) return {};
-  const Variants variants = a->variants();
   std::map<std::string, PairedTimes> by_label;
   for (const ComparedProblem& problem : problems) {
     if (!problem.ratio()) continue;
@@ -231,15 +231,18 @@ Comparison compare_runs(const Run* a, const Run* b, const CompareOptions& option
         a->source, name(a->cache), b->source, name(b->cache));
   }
   Comparison comparison{.a = a, .b = b, .options = options, .problems = pair_problems(a, b)};
+  if (a != nullptr) comparison.variants = a->variants();
   const OutcomeIndex in_a = index_outcomes(a);
   const OutcomeIndex in_b = index_outcomes(b);
+  std::vector<Result> room_a;
+  std::vector<Result> room_b;
   for (ComparedProblem& problem : comparison.problems) {
     problem.lacks_default =
         options.by == CompareBy::default_kernel && (lacks_default_kernel(problem.a) || lacks_default_kernel(problem.b));
     const CompareBy by = problem.lacks_default ? CompareBy::best : options.by;
     choose_kernel(problem.a, by);
     choose_kernel(problem.b, by);
-    find_verdict_changes(problem, comparison);
+    find_verdict_changes(problem, comparison, room_a, room_b);
     if (!problem.ratio()) continue;
     // Between two devices, a difference in the machine's speed is what is being asked about.
     if (a->device != b->device) problem.a.timing->yardstick_us.reset();

@@ -67,6 +67,7 @@ struct Comparison {
   double drift = 0;  ///< The problems' usual one.
   std::vector<ComparedProblem> problems;
   std::vector<VerdictChange> verdict_changes;
+  Variants variants;  ///< A's.
 
   int64_t count(Change change) const;
   int64_t new_wrong_count() const;

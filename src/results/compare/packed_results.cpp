@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <type_traits>
+#include <utility>
 
 namespace convrig::report {
 namespace {
@@ -15,15 +16,17 @@ void visit_packed_fields(auto& result, const auto& visit) {
              floor_us, workspace, is_default, is_best);
 }
 
+// Gives `take` each run of bytes that the fields are packed as.
+template <typename Take>
 struct FieldPacker {
-  std::string& bytes;
+  Take take;
 
   template <typename Plain>
   requires std::is_trivially_copyable_v<Plain>
-  void operator()(const Plain& value) const { bytes.append(reinterpret_cast<const char*>(&value), sizeof value); }
+  void operator()(const Plain& value) const { take(&value, sizeof value); }
   void operator()(const std::string& text) const {
     (*this)(static_cast<uint32_t>(text.size()));
-    bytes += text;
+    if (!text.empty()) take(text.data(), text.size());
   }
 };
 
@@ -39,23 +42,29 @@ struct FieldUnpacker {
   void operator()(std::string& text) const {
     uint32_t size = 0;
     (*this)(size);
-    if (size > 0) text = bytes.substr(0, size);
+    text.clear();
+    if (size > 0) text.append(bytes.data(), size);
     bytes.remove_prefix(size);
   }
 };
 
 }  // namespace
 
-void PackedResults::add(const Result& result) {
-  visit_packed_fields(result, FieldPacker{bytes_});
+// This and unpack are flattened, so that a field of fixed size costs one move and no call.
+[[gnu::flatten]] void PackedResults::add(const Result& result) {
+  const auto for_each_piece = [&]<typename Take>(Take take) { visit_packed_fields(result, FieldPacker<Take>{take}); };
+  size_t added = 0;
+  for_each_piece([&](const void* /*piece*/, size_t size) { added += size; });
+  bytes_.append(added, '\0');
+  char* next = bytes_.data() + bytes_.size() - added;
+  for_each_piece([&](const void* piece, size_t size) { std::memcpy(std::exchange(next, next + size), piece, size); });
   ++count_;
 }
 
-std::vector<Result> PackedResults::unpack() const {
-  std::vector<Result> results(count_);
+[[gnu::flatten]] void PackedResults::unpack(std::vector<Result>& results) const {
+  results.resize(count_);
   std::string_view rest = bytes_;
   for (Result& result : results) visit_packed_fields(result, FieldUnpacker{rest});
-  return results;
 }
 
 }  // namespace convrig::report

@@ -13,7 +13,8 @@ class PackedResults {
   void add(const Result& result);
   /// Gives back spare room, once no more are expected.
   void shrink() { bytes_.shrink_to_fit(); }
-  std::vector<Result> unpack() const;
+  /// Replaces `results`. Given the same vector each time, it seldom has to allocate.
+  void unpack(std::vector<Result>& results) const;
 
  private:
   std::string bytes_;

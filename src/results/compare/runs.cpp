@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <memory_resource>
+#include <utility>
 
 namespace convrig::report {
 namespace {
@@ -26,7 +28,8 @@ auto rank_among_repeats(const Result& result) {
 
 // Leaves one result for each kernel, and marks the best. Returns whether any was repeated.
 bool settle_repeats(std::vector<Result>& results) {
-  std::map<std::tuple<std::string_view, std::string_view, std::string_view>, Result*> firsts;
+  std::pmr::monotonic_buffer_resource nodes;
+  std::pmr::map<std::tuple<std::string_view, std::string_view, std::string_view>, Result*> firsts(&nodes);
   std::vector<std::pair<Result*, Result*>> repeats;
   for (Result& result : results) {
     const auto [first, is_new] = firsts.try_emplace({result.kernel, result.backend, result.ran_as}, &result);
@@ -43,8 +46,11 @@ bool settle_repeats(std::vector<Result>& results) {
 
 }  // namespace
 
-std::vector<Result> Run::all_results(const Outcome& outcome) const {
-  return packed.empty() ? outcome.results : packed[static_cast<size_t>(&outcome - outcomes.data())].unpack();
+const std::vector<Result>& Run::all_results(const Outcome& outcome, std::vector<Result>& room) const {
+  if (packed.empty()) return outcome.results;
+  packed[static_cast<size_t>(&outcome - outcomes.data())].unpack(room);
+  mark_best(room);  // They were packed before the best was known.
+  return room;
 }
 
 Lineup Run::lineup() const {
@@ -118,21 +124,25 @@ void RunCollector::add(const Entry& entry, const Result& result, int64_t number)
 }
 
 void RunCollector::fill_outcomes(Run& run) {
+  std::vector<Result> results;
   for (size_t i = 0; i < run.outcomes.size(); ++i) {
-    std::vector<Result> results = std::exchange(run.packed[i], {}).unpack();
-    if (settle_repeats(results))
+    PackedResults& packed = run.packed[i];
+    packed.unpack(results);
+    const bool had_repeats = settle_repeats(results);
+    if (had_repeats)
       messages_.warn(
           fmt::format("{} holds repeated runs; each kernel's fastest stands, unless it ever failed", source_));
+    if (had_repeats || use_ == RunUse::reporting) packed = {};
     std::vector<Result>& kept = run.outcomes[i].results;
     if (use_ == RunUse::reporting) {
-      kept = std::move(results);
+      kept = std::exchange(results, {});
     } else {
       for (const Result& result : results) {
-        run.packed[i].add(result);
+        if (had_repeats) packed.add(result);
         if (kept.empty() || result.is_default || result.is_best) kept.push_back(result);
       }
-      run.packed[i].shrink();
     }
+    packed.shrink();
     for (Result& result : kept) {
       result.device = run.device;
       result.library = std::ranges::find(run.setups, result.backend, &Setup::backend)->library;

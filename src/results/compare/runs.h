@@ -32,8 +32,8 @@ struct Run {
   /// In a run that is to be compared, each outcome holds only its first, default and best results, and all are here.
   std::vector<PackedResults> packed;
 
-  /// All the results of one of those outcomes.
-  std::vector<Result> all_results(const Outcome& outcome) const;
+  /// All the results of one of those outcomes. Packed ones are unpacked into `room`, which is worth using again.
+  const std::vector<Result>& all_results(const Outcome& outcome, std::vector<Result>& room) const;
   Lineup lineup() const;
   Variants variants() const;
   bool is_observed() const { return setups.size() == 1 && setups[0].backend == kObservedBackend; }

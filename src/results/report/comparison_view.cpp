@@ -89,8 +89,9 @@ RowDetail compared_detail(const Comparison& comparison, const ComparedProblem& p
   for (const auto& [letter, side] : {std::pair{"A", &problem.a}, std::pair{"B", &problem.b}}) {
     if (side->outcome == nullptr) continue;
     detail.notes.push_back(fmt::format("{}: {}", letter, describe(side->outcome->entry)));
-    const std::vector<Result> results = (side == &problem.a ? comparison.a : comparison.b)->all_results(*side->outcome);
-    for (const Result* result : worst_then_fastest(results)) {
+    thread_local std::vector<Result> room;
+    const Run& run = side == &problem.a ? *comparison.a : *comparison.b;
+    for (const Result* result : worst_then_fastest(run.all_results(*side->outcome, room))) {
       const bool is_compared = result->kernel == side->result->kernel && result->ran_as == side->result->ran_as;
       std::string remarks = remarks_on(*result);
       if (is_compared) remarks.insert(0, remarks.empty() ? "compared" : "compared; ");
