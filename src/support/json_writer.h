@@ -2,6 +2,7 @@
 
 #include <rapidjson/prettywriter.h>
 
+#include <algorithm>
 #include <concepts>
 #include <ranges>
 #include <type_traits>
@@ -37,8 +38,7 @@ class BasicJsonWriter {
     } else if constexpr (std::same_as<Value, RawJson>) {
       writer_.RawValue(value.text.data(), value.text.size(), rapidjson::kObjectType);
     } else if constexpr (std::convertible_to<Value, std::string_view>) {
-      const std::string valid = valid_utf8(value);
-      writer_.String(valid.data(), static_cast<rapidjson::SizeType>(valid.size()));
+      write_text(value);
     } else if constexpr (std::is_enum_v<Value>) {
       write(name(value));
     } else if constexpr (std::invocable<Value>) {
@@ -77,10 +77,24 @@ class BasicJsonWriter {
     if constexpr (sizeof...(more) > 0) member(more...);
   }
 
-  std::string text() const { return {buffer_.GetString(), buffer_.GetSize()}; }
+  /// Lasts until the next write.
+  std::string_view view() const { return {buffer_.GetString(), buffer_.GetSize()}; }
+  std::string text() const { return std::string(view()); }
 
  private:
   void member(const std::invocable auto& fill) { fill(); }
+
+  void write_text(std::string_view text) {
+    const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+    if (std::ranges::all_of(text, is_plain)) {
+      // The writer places the opening quote, but would copy the rest a character at a time.
+      writer_.RawValue("\"", 1, rapidjson::kStringType);
+      *std::ranges::copy(text, buffer_.Push(text.size() + 1)).out = '"';
+    } else {
+      const std::string valid = valid_utf8(text);
+      writer_.String(valid.data(), static_cast<rapidjson::SizeType>(valid.size()));
+    }
+  }
 
   rapidjson::StringBuffer buffer_;
   Writer writer_{buffer_};

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cmath>
 #include <future>
+#include <iterator>
 #include <span>
 
 #include "results/report/page/assets.h"
@@ -31,7 +32,7 @@ std::string base64(std::span<const Bytef> bytes) {
   return text;
 }
 
-std::string deflated(const std::string& text) {
+std::string deflated(std::string_view text) {
   uLongf size = compressBound(text.size());
   std::vector<Bytef> bytes(size);
   constexpr int kQuickLevel = 1;
@@ -45,7 +46,7 @@ std::string page_json(const Value& value) {
   JsonWriter out;
   out.write(value);
   // Inside a script element, "</script" and "<!--" would mean something.
-  return replaced(out.text(), "<", "\\u003c");
+  return replaced(out.view(), "<", "\\u003c");
 }
 
 // A row's own grid is not sorted.
@@ -69,7 +70,7 @@ std::vector<std::string> detail_packs(const View& view) {
         for (size_t row = pack * kRowsInPack; row < std::min(rows, (pack + 1) * kRowsInPack); ++row)
           out.write(without_sort_values(view.detail_of(row)));
       });
-      packs[pack] = deflated(out.text());
+      packs[pack] = deflated(out.view());
     }
   };
   std::vector<std::future<void>> threads;
@@ -142,9 +143,17 @@ static void write_json(JsonWriter& out, const View& view) {
 }
 
 std::string to_page(const std::vector<View>& views) {
-  return fmt::format(fmt::runtime(assets::kHtml), fmt::arg("version", CONVRIG_VERSION),
-                     fmt::arg("style", assets::kStyle), fmt::arg("views", page_json(views)),
-                     fmt::arg("chart_library", assets::kChartLibrary), fmt::arg("script", assets::kScript));
+  const std::string json = page_json(views);
+  // A page can have tens of megabytes, so it gets its room at once.
+  size_t size = json.size();
+  for (const std::string_view asset : {assets::kHtml, assets::kStyle, assets::kChartLibrary, assets::kScript})
+    size += asset.size();
+  std::string page;
+  page.reserve(size);
+  fmt::format_to(std::back_inserter(page), fmt::runtime(assets::kHtml), fmt::arg("version", CONVRIG_VERSION),
+                 fmt::arg("style", assets::kStyle), fmt::arg("views", json),
+                 fmt::arg("chart_library", assets::kChartLibrary), fmt::arg("script", assets::kScript));
+  return page;
 }
 
 }  // namespace convrig::report
