@@ -54,7 +54,7 @@ bool is_unsteady(TestBuffers& buffers, const CandidateState& state, const CheckR
   constexpr double kFarLess = 0.01;
   for (int call = 0; call < 2 && state.in_play(); ++call) {
     const auto again = examine(buffers, state, missed.comparison.rule, missed.comparison.limit);
-    if (again && again->tally.excess <= kFarLess * missed.tally.excess) return true;
+    if (again && again->tally.excess < kFarLess * missed.tally.excess) return true;
   }
   return false;
 }

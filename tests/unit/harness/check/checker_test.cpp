@@ -130,6 +130,23 @@ TEST(SampledReference, NoticesAWriteIntoItsListOfOutputs) {
   EXPECT_THAT(judged_on_a_sample(spoil_list).message, StartsWith("write far outside its buffers"));
 }
 
+TEST(Verdict, DoesNotTakeSteadyNoiseInAnOutputWithoutTermsForAFaultOfSomeCalls) {
+  HostOps ops;
+  Arena arena(ops);
+  TestBuffers buffers(arena, square_problem(1, 1, 1, {.input = 1, .pad_end = 1}), true);
+  const Kernel kernel{.launch = [](const Operands& operands, std::span<void* const>) {
+    auto* y = static_cast<float*>(operands[kY].data);
+    std::fill_n(y, 4, 1e-7F);
+    y[0] = load_value(operands[kX].data, ScalarType::f32, 0) * load_value(operands[kW].data, ScalarType::f32, 0);
+  }};
+  Result result;
+  const Candidate candidates[] = {{&kernel, &result}};
+  admit(buffers, candidates);
+  verify(buffers, candidates, false);
+  EXPECT_EQ(result.verdict, Verdict::wrong);
+  EXPECT_THAT(result.message, testing::AllOf(HasSubstr("1e-07, not 0"), testing::Not(HasSubstr("some calls"))));
+}
+
 // The gradient of a 1x1 filter of one channel over 40,000 positions, a little imprecise, and without the term
 // `dropped`.
 Result judged_on_a_long_sum(int dropped, bool exhaustive) {
