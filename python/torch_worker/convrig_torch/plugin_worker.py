@@ -5,6 +5,7 @@ import faulthandler
 import functools
 import inspect
 import linecache
+import math
 import os
 import sys
 import threading
@@ -60,6 +61,7 @@ class PluginWorker(Worker):
         self.offsets: dict[str, int] = {}
         self.definition = ""
         self.call_us = 0.0
+        self.alarm_set_ns = -math.inf
         self.changed_on_import: frozenset[str] = frozenset()
         os.set_inheritable(TRACEBACK_FILE, False)
         faulthandler.enable(TRACEBACK_FILE)
@@ -69,16 +71,22 @@ class PluginWorker(Worker):
         traced_as = self.path.encode("ascii", "backslashreplace").decode()
         return super().describe() | {"library_folders": LIBRARY_FOLDERS, "traced_as": traced_as}
 
-    def answer(self, request: Request) -> Reply:
-        # convrig ends this process at the time-out, and then reads where it was.
+    def _set_alarm(self) -> None:
+        """convrig ends this process at the time-out, and then reads where it was."""
+        # Each alarm starts a thread, which takes longer than many a request.
+        if (perf_counter_ns() - self.alarm_set_ns) / 1e9 < SHARE_OF_TIMEOUT / 8 * self.timeout:
+            return
+        faulthandler.dump_traceback_later(SHARE_OF_TIMEOUT * self.timeout, file=TRACEBACK_FILE)
         os.ftruncate(TRACEBACK_FILE, 0)
         os.lseek(TRACEBACK_FILE, 0, os.SEEK_SET)
-        faulthandler.dump_traceback_later(SHARE_OF_TIMEOUT * self.timeout, file=TRACEBACK_FILE)
+        self.alarm_set_ns = perf_counter_ns()
+
+    def answer(self, request: Request) -> Reply:
+        self._set_alarm()
         undo = self.tampering.undo
         reply = super().answer(request)
         if "status" in reply:
             undo()
-        faulthandler.cancel_dump_traceback_later()
         return reply | {"changed": ", ".join(sorted(self.tampering.changed))}
 
     def failure(self, error: BaseException) -> tuple[str, str]:
@@ -182,6 +190,12 @@ class PluginWorker(Worker):
                 self.views[role].copy_(tensor)  # Where the GPU has only a copy, the checker must still see a change.
         return results
 
+    def _unchecked_calls(self, layer: PluginLayer, calls: int) -> None:
+        for _ in range(calls):
+            self._show_change()
+            layer.stage({role: view.to(self.device) for role, view in self.views.items()})()
+            self.tampering.undo()
+
     def _require_fresh_weights(self, layer: PluginLayer) -> None:
         """The checker would find this too, but could not name the cause."""
         tensors = {role: view.to(self.device) for role, view in self.views.items()}
@@ -195,6 +209,7 @@ class PluginWorker(Worker):
         is_first = self.layer is None
         layer = self._layer_for(request)
         if not is_first:
+            self._unchecked_calls(layer, request["calls"] - 1)
             return self._hand_over(layer, self._checked_call(layer))
         library = LibraryCalls()
         results = self._checked_call(layer, library)

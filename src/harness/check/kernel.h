@@ -16,6 +16,8 @@ struct Kernel {
   std::vector<int64_t> scratch;
   /// Computes the result from the inputs, or queues that work. May throw a KernelFailure.
   std::function<void(const Operands& operands, std::span<void* const> scratch)> launch;
+  /// Optional: so many launches in a row, where that costs far less than as many calls of `launch`.
+  std::function<void(const Operands& operands, int calls)> launch_burst;
   /// If set, the checker calls this instead of `launch`, with a function that calls `launch`. It is the place to time
   /// a run, and to watch for one that hangs; it should return only once the device has finished.
   std::function<void(const std::function<void()>& launch)> watch;

@@ -67,7 +67,11 @@ void call_on_spoilt_result(TestBuffers& buffers, const ProbeTarget& target) {
   const auto try_after = [&](int calls) {
     const std::string fault = fault_of(buffers, target, [&] {
       watched(kernel, [&] {
-        for (int call = 0; call < calls; ++call) kernel.launch(buffers.operands(), scratch);
+        if (kernel.launch_burst) {
+          kernel.launch_burst(buffers.operands(), calls);
+        } else {
+          for (int call = 0; call < calls; ++call) kernel.launch(buffers.operands(), scratch);
+        }
         buffers.spoil(outputs * 3 / 7, std::clamp<int64_t>(outputs / 4, 1, kMostSpoilt));
         kernel.launch(buffers.operands(), scratch);
       });

@@ -7,8 +7,9 @@ namespace convrig::runners::python {
 FunctionKernel::FunctionKernel(KernelContext& context, const Layer& layer, PluginFile::Function function,
                                Worker& worker, Result& result)
     : context_(context), layer_(layer), function_(std::move(function)), worker_(worker), result_(result) {
-  launcher_.launch = [this](const Operands& operands, std::span<void* const>) {
-    const Record reply = ask("run", operands);
+  launcher_.launch = [this](const Operands& operands, std::span<void* const>) { launcher_.launch_burst(operands, 1); };
+  launcher_.launch_burst = [this](const Operands& operands, int calls) {
+    const Record reply = ask("run", operands, calls);
     latest_us_ = reply.real("call_us").value_or(0);
     // The result is then that of a library on a GPU, whose choice of engine we cannot see.
     if (reply.flag("has_licence").value_or(false)) launcher_.loose_nans = launcher_.narrow_range = true;
@@ -27,11 +28,11 @@ std::string FunctionKernel::remarks() const {
                      changed_);
 }
 
-Record FunctionKernel::ask(std::string_view op, const Operands& operands) {
+Record FunctionKernel::ask(std::string_view op, const Operands& operands, int calls) {
   Record request = layer_.request(op);
   request.add_text("function", function_.name);
   request.add_unless_empty("problem_file", function_.problem_file);
-  request.add("calls", int64_t{calls_});
+  request.add("calls", int64_t{calls});
   Record reply = context_.ask_about(worker_, layer_, std::move(request), operands);
   for (const auto& [key, kept] :
        {std::pair("ran_as", &result_.ran_as), std::pair("note", &library_use_), std::pair("changed", &changed_)}) {
@@ -41,7 +42,7 @@ Record FunctionKernel::ask(std::string_view op, const Operands& operands) {
 }
 
 timing::Sample FunctionKernel::take_sample(const Operands& operands) {
-  const Record reply = ask("sample", operands);
+  const Record reply = ask("sample", operands, calls_);
   return {context_.times_in(reply, calls_, worker_).at(0), reply.flag("disturbed").value_or(false)};
 }
 
@@ -50,7 +51,7 @@ timing::Sample FunctionKernel::take_sample(const Operands& operands) {
 void FunctionKernel::try_capture(const Operands& operands) {
   calls_ = context_.calls_per_sample(take_sample(operands).time_us);
   try {
-    ask("capture", operands);
+    ask("capture", operands, calls_);
     is_captured_ = true;
   } catch (const KernelFailure& failure) {
     if (failure.status == Status::ok || failure.status == Status::timeout) throw;

@@ -20,7 +20,7 @@ class FunctionKernel final : public trial::Kernel {
   std::string remarks() const;
 
  private:
-  Record ask(std::string_view op, const Operands& operands);
+  Record ask(std::string_view op, const Operands& operands, int calls);
   timing::Sample take_sample(const Operands& operands);
   void try_capture(const Operands& operands);
 
