@@ -27,12 +27,14 @@ def take_steps(file: str, name: str, mode: str, compiled: bool) -> None:
     """Each line of standard input asks for a number of steps."""
     import torch
 
-    torch.backends.cudnn.benchmark = mode == "benchmark"
     model, step = runpy.run_path(file)["PROGRAMS"][name]()
     run = torch.compile(model) if compiled else model
-    # Compiling takes long, but PyTorch's own tuning must have the GPU to itself.
-    if mode == "capture" or (compiled and mode != "benchmark"):
+    # Compiling takes long, so it comes now. But PyTorch's own tuning must wait until it has the GPU to itself, and the
+    # plans that it keeps for deterministic calls do not forestall that.
+    torch.backends.cudnn.deterministic = mode == "benchmark"
+    if mode == "capture" or compiled:
         step(run)
+    torch.backends.cudnn.deterministic, torch.backends.cudnn.benchmark = False, mode == "benchmark"
     torch.cuda.synchronize()
     torch.cuda.empty_cache()
     print("{}", flush=True)
