@@ -1,7 +1,7 @@
 """What the way through Python adds to a kernel's time, and to a run's.
 
 F.conv2d is timed as a Python plug-in, and the cuDNN plan that PyTorch's log names is timed through the C interface.
-Then the same file is judged on 100 random problems, beside the library, by the wall clock.
+Then the same file is judged on 100 random problems, beside the libraries and alone, by the wall clock.
 
     python3 bench/python_plugin.py
 """
@@ -34,7 +34,7 @@ def main() -> None:
         command = [program, *map(str, arguments), "--python", sys.executable]
         text = "".join(json.dumps(problem) + "\n" for problem in problems or [])
         done = subprocess.run(command, input=text, capture_output=True, text=True)
-        if done.returncode not in (0, 3):
+        if done.returncode not in (0, 1, 3):
             print(done.stderr[-2000:])
         return [json.loads(line) for line in done.stdout.splitlines()]
 
@@ -64,10 +64,12 @@ def main() -> None:
         if ratios:
             print(f"over {LEAST_US} us: median {statistics.median(ratios):.3f}, {min(ratios):.3f} to {max(ratios):.3f}")
 
-        start = time.perf_counter()
-        rows = convrig("run", "--random", 100, "--plugin", plugin, "--device", "cuda", "--format", "jsonl")
-        outcomes = collections.Counter(f"{row['status']} {row['verdict']}" for row in rows if row["backend"] == "stock")
-        print(f"100 random problems: {time.perf_counter() - start:.1f} s, {dict(outcomes)}")
+        hunt = ("run", "--random", 100, "--plugin", plugin, "--device", "cuda", "--format", "jsonl")
+        for company, flags in (("beside the libraries", ()), ("alone", ("--backend", "stock"))):
+            start = time.perf_counter()
+            rows = [row for row in convrig(*hunt, *flags) if row["backend"] == "stock"]
+            outcomes = collections.Counter(f"{row['status']} {row['verdict']}" for row in rows)
+            print(f"100 random problems, {company}: {time.perf_counter() - start:.1f} s, {dict(outcomes)}")
 
 
 if __name__ == "__main__":

@@ -8,13 +8,21 @@ Projection::Projection(const Problem& whole, std::span<const Problem> slices, si
     : scale_(flops(whole) / flops(slices[slice])),
       smaller_scale_(flops(whole) / flops(slices[std::min(slice + 1, slices.size() - 1)])),
       on_smaller_us_(on_smaller_us),
+      has_larger_slice_(slice > 0),
       has_many_groups_(whole.groups >= 64) {}
+
+// A short time may be all latency, and scaling that up can overstate the whole a hundredfold. Not so with many groups,
+// where a slice has fewer launches too.
+bool Projection::needs_larger_slice(double time_us) const {
+  constexpr double kShortUs = 500;
+  return has_larger_slice_ && !has_many_groups_ && time_us < kShortUs;
+}
 
 // Two times tell the part that does not grow with the problem.
 double Projection::likely_us(double time_us) const {
-  if (!has_grown(time_us)) return most_us(time_us);
+  if (on_smaller_us_ == 0) return most_us(time_us);
   const double growth = (1 - 1 / scale_) / (1 / scale_ - 1 / smaller_scale_);
-  return std::min(most_us(time_us), time_us + (time_us - on_smaller_us_) * growth);
+  return std::clamp(time_us + (time_us - on_smaller_us_) * growth, time_us, most_us(time_us));
 }
 
 double Projection::least_us(double time_us) const {

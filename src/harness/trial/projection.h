@@ -13,6 +13,7 @@ class Projection {
   Projection(const Problem& whole, std::span<const Problem> slices, size_t slice, double on_smaller_us);
 
   bool has_grown(double time_us) const { return on_smaller_us_ > 0 && on_smaller_us_ < time_us; }
+  bool needs_larger_slice(double time_us) const;
 
   double least_us(double time_us) const;
   double likely_us(double time_us) const;
@@ -22,6 +23,7 @@ class Projection {
   double scale_;
   double smaller_scale_;
   double on_smaller_us_;
+  bool has_larger_slice_;
   bool has_many_groups_;
 };
 

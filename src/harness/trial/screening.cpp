@@ -60,7 +60,7 @@ std::vector<Hopeless> slower_on_a_part(const TrialContext& context, const Proble
         return projection.least_us(time_us) > best_us && projection.likely_us(time_us) > least_skipped_us(pair.whole);
       };
       const auto [time_us, most_us] = time_on(slice, pair.part, is_slow);
-      const bool is_hopeless = is_slow(time_us);
+      const bool is_hopeless = is_slow(time_us) && !projection.needs_larger_slice(time_us);
       on_smaller_us[pair.whole.result] = time_us;
       best_us = std::min(best_us, projection.most_us(most_us));
       if (!is_hopeless) continue;

@@ -141,6 +141,12 @@ TEST(Screening, TellsAFixedCostFromOneThatGrows) {
   EXPECT_NEAR(trial.results[1].timing->time_us, 20'000, 1);
 }
 
+TEST(Screening, DoesNotScaleUpATimeThatIsAllLatency) {
+  const MadeUpTrial trial({{20}, {300, 300}, {2'000, 300}});
+  EXPECT_THAT(trial.fates(), testing::ElementsAre("best", "full", "estimated"));
+  EXPECT_NEAR(trial.results[2].timing->time_us, 2'000, 1);
+}
+
 TEST(Screening, RunsASlowDefaultInFullAndIsNotMisledByIt) {
   EXPECT_THAT(MadeUpTrial({{1e6}, {50'000}, {400}}).fates(), testing::ElementsAre("full", "estimated", "best"));
 }
