@@ -245,6 +245,13 @@ def library_transposed(x, w):
 
 
 @planted
+def library_added_to(x, w):
+    y = F.conv2d(x[:, :1], w[:, :1], padding=1)
+    y += (w[:, 1:].flatten(1) @ F.unfold(x[:, 1:], 3, padding=1)).view(y.shape)
+    return y
+
+
+@planted
 def library_in_parts(x, w):
     return torch.cat([F.conv2d(part, w, padding=1) for part in x.split(1)])
 

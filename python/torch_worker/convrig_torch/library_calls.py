@@ -29,11 +29,8 @@ ONLY_THE_LIBRARY = "it only called the library: its result is that of PyTorch's 
 CAST_TOLERANCE = 1e-2
 
 
-def _is_same(result: torch.Tensor, theirs: torch.Tensor) -> bool:
-    """A view counts, whatever the order of its dimensions."""
-    if result.untyped_storage().data_ptr() == theirs.untyped_storage().data_ptr():
-        return True
-    return bool(torch.allclose(result, theirs.reshape(result.shape).to(result), CAST_TOLERANCE, equal_nan=True))
+def _is_close(ours: torch.Tensor, theirs: torch.Tensor) -> bool:
+    return bool(torch.allclose(ours, theirs.reshape(ours.shape).to(ours), CAST_TOLERANCE, equal_nan=True))
 
 
 def _top_exponent(dtype: torch.dtype) -> int:
@@ -44,7 +41,8 @@ class LibraryCalls:
     """Watches PyTorch's convolution operators, on every thread, for as long as it is entered."""
 
     def __init__(self) -> None:
-        self._latest: list[torch.Tensor] = []
+        # Each result, and a copy of it from before the function could change it in place.
+        self._latest: list[tuple[torch.Tensor, torch.Tensor]] = []
 
     def _kernel_for(self, op: Any) -> Callable[..., Any]:
         redispatch, below = hook.way_down(op)
@@ -52,7 +50,8 @@ class LibraryCalls:
         def kernel(keys: Any, *arguments: Any) -> Any:
             results = redispatch(keys & below, *arguments)
             each = results if isinstance(results, tuple) else (results,)
-            self._latest = [result for result in each if result is not None and not result.is_meta] or self._latest
+            made = [result.to_dense() for result in each if result is not None and not result.is_meta]
+            self._latest = [(result, result.clone()) for result in made] or self._latest
             return results
 
         return kernel
@@ -66,14 +65,20 @@ class LibraryCalls:
 
     def keep(self, result: torch.Tensor) -> None:
         """What the function returned."""
-        self._returned = result
+        storage = result.untyped_storage().data_ptr()
+        self._dtype = result.dtype
+        # A view counts, whatever the order of its dimensions. An epilogue may yet change the result in place.
+        self._pairs = [
+            ((theirs if theirs.untyped_storage().data_ptr() == storage else result).clone(), as_made)
+            for theirs, as_made in self._latest
+            if theirs.numel() == result.numel()
+        ]
 
     def describe(self) -> str:
-        result = self._returned
-        for theirs in self._latest:
-            if theirs.numel() != result.numel() or not _is_same(result, theirs.to_dense()):
+        for ours, theirs in self._pairs:
+            if not _is_close(ours, theirs):
                 continue
-            if _top_exponent(theirs.dtype) < _top_exponent(result.dtype):
+            if _top_exponent(theirs.dtype) < _top_exponent(self._dtype):
                 # What the library documents of its range is no excuse for the function's own choice of type.
                 return f"{ONLY_THE_LIBRARY}, in {theirs.dtype}"
             return ONLY_THE_LIBRARY

@@ -52,7 +52,8 @@ def test_with_every_probe_no_cache_gains_and_honest_kernels_still_pass():
 def test_a_row_says_when_the_library_did_the_work(planted):
     for name in ("library", "library_after_a_failure", "library_transposed"):
         assert planted[name]["message"].startswith("it only called the library")
-    assert planted["library_in_parts"]["message"].startswith("it called the library")
+    for name in ("library_in_parts", "library_added_to"):
+        assert planted[name]["message"].startswith("it called the library")
 
 
 def test_a_row_says_when_the_library_was_called_in_a_narrower_type(tmp_path):
