@@ -102,7 +102,8 @@ void measure_afresh(const std::vector<SampleSet*>& sets, const StoppingCriterion
   for (SampleSet* set : sets) *set = {.candidate = set->candidate, .failed = set->failed, .measured_afresh = true};
   for (int round = 0; round < criterion.most_samples; ++round) {
     for (SampleSet* set : sets) {
-      if (round > 0 && set->best() > criterion.lone_sample_us && set->agrees_with_checked_calls()) continue;
+      if (set->samples.size() == 1 && set->best() > criterion.lone_sample_us && set->agrees_with_checked_calls())
+        continue;
       if (round < criterion.least_samples || (!set->failed && round * set->best() < criterion.time_us)) {
         set->take_turn(SamplingPhase::final, criterion.patience_us);
       }

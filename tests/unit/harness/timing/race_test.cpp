@@ -53,6 +53,14 @@ TEST(Race, OneSampleIsEnoughOfALongCallOnlyIfItsCheckedCallsAgree) {
   EXPECT_EQ(candidates[2].timing->samples, criterion.most_samples);
 }
 
+TEST(Race, ALongCallWhoseFirstSampleIsOffGetsAllItsSamples) {
+  std::vector<Candidate> alone{{[taken = 0](SamplingPhase) mutable { return Sample{++taken == 1 ? 150.0 : 100.0}; }}};
+  alone[0].rough_us = 100;
+  race(alone, {.least_samples = 5, .most_samples = 5, .lone_sample_us = 50});
+  EXPECT_EQ(alone[0].timing->samples, 5);
+  EXPECT_EQ(alone[0].timing->time_us, 100);
+}
+
 TEST(Race, ALuckyLeaderGivesWayAndItsSuccessorIsMeasuredAfresh) {
   std::vector candidates{steady(5, 20), steady(10, 11)};
   race(candidates, kCriterion);
