@@ -75,6 +75,8 @@ class DeviceOps {
   virtual void apply_epilogue(const EpiloguePass& pass) = 0;
   /// `scratch` has kChannelSumSplits floats for each channel.
   virtual void sum_channels(const Tensor& from, const Tensor& sums, void* scratch) = 0;
+  /// Whether work is queued, and not done at once.
+  virtual bool has_queue() const { return false; }
   /// Holds the queue up for a moment, so that what follows is all queued before any of it starts.
   virtual void stall() {}
   /// Waits for the work of every queue, and not only of ours.

@@ -131,7 +131,9 @@ bool TestBuffers::writes_ahead_of_poison(const Kernel& kernel, const std::functi
   };
   // Several turns, so that a kernel that skips some of its calls does not pass for such a one.
   const auto as_expected = [&](bool is_held_up) { return writes_all(is_held_up) != is_held_up; };
-  return std::ranges::all_of(std::array{false, true, true, false, false, true}, as_expected);
+  const bool is_ahead = std::ranges::all_of(std::array{false, true, true, false, false, true}, as_expected);
+  poison_outputs(kernel);  // As the call that is to be described left them.
+  return is_ahead;
 }
 
 CheckResult TestBuffers::examine(const Kernel& kernel, const std::function<void()>& run, Rule rule, double limit) {
@@ -168,7 +170,7 @@ CheckResult TestBuffers::examine(const Kernel& kernel, const std::function<void(
   if (is_amiss && is_still_written(checked.comparison, checked.tally)) {
     checked.memory_fault = kUnfinishedWork;
     checked.was_unfinished = true;
-  } else if (std::cmp_equal(checked.tally.unwritten, checked.comparison.expected.count) &&
+  } else if (ops().has_queue() && std::cmp_equal(checked.tally.unwritten, checked.comparison.expected.count) &&
              writes_ahead_of_poison(kernel, run, checked.comparison)) {
     checked.memory_fault = kOutOfOrder;
     checked.was_unfinished = true;

@@ -22,6 +22,7 @@ class GpuOps final : public check::DeviceOps {
   void expect_epilogue(const check::EpiloguePass& pass, const check::Expected& expected) override;
   void apply_epilogue(const check::EpiloguePass& pass) override;
   void sum_channels(const Tensor& from, const Tensor& sums, void* scratch) override;
+  bool has_queue() const override { return true; }
   void stall() override;
   void settle() override;
   check::Findings inspect(const check::Inspection& inspection) override;

@@ -130,6 +130,23 @@ TEST(SampledReference, NoticesAWriteIntoItsListOfOutputs) {
   EXPECT_THAT(judged_on_a_sample(spoil_list).message, StartsWith("write far outside its buffers"));
 }
 
+TEST(Verdict, DescribesTheCallThatWroteNothingAndNotALaterOne) {
+  struct QueuedOps : HostOps {
+    bool has_queue() const override { return true; }
+  } ops;
+  Arena arena(ops);
+  TestBuffers buffers(arena, square_problem(1, 1, 1, {.input = 4}), true);
+  int calls = 0;
+  const Kernel kernel{.launch = [&](const Operands& operands, std::span<void* const>) {
+    if (++calls > 1) std::fill_n(static_cast<float*>(operands[kY].data), 16, 0.0F);
+  }};
+  Result result;
+  const Candidate candidates[] = {{&kernel, &result}};
+  admit(buffers, candidates);
+  verify(buffers, candidates, false);
+  EXPECT_THAT(result.message, testing::AllOf(StartsWith("unwritten output"), HasSubstr("16 of 16 elements")));
+}
+
 TEST(Verdict, DoesNotTakeSteadyNoiseInAnOutputWithoutTermsForAFaultOfSomeCalls) {
   HostOps ops;
   Arena arena(ops);
