@@ -1,15 +1,44 @@
 #include "harness/trial/projection.h"
 
 #include <algorithm>
+#include <vector>
 
 namespace convrig::trial {
+namespace {
+
+// The sizes that a slice cuts.
+std::vector<double> sizes_of(const Problem& problem) {
+  std::vector sizes{static_cast<double>(problem.groups), static_cast<double>(problem.n)};
+  for (const Axis& axis : problem.axes) sizes.push_back(static_cast<double>(problem.output(axis)));
+  return sizes;
+}
+
+}  // namespace
 
 Projection::Projection(const Problem& whole, std::span<const Problem> slices, size_t slice, double on_smaller_us)
-    : scale_(flops(whole) / flops(slices[slice])),
-      smaller_scale_(flops(whole) / flops(slices[std::min(slice + 1, slices.size() - 1)])),
+    : whole_(whole),
+      slice_(slices[slice]),
+      smaller_(slices[std::min(slice + 1, slices.size() - 1)]),
+      scale_(flops(whole) / flops(slice_)),
+      smaller_scale_(flops(whole) / flops(smaller_)),
       on_smaller_us_(on_smaller_us),
       has_larger_slice_(slice > 0),
       has_many_groups_(whole.groups >= 64) {}
+
+// A kernel with a thread for each image takes no longer for more of them. So a size counts only if the time grew by
+// more than the other sizes can explain.
+double Projection::unproven_scale(double time_us) const {
+  constexpr double kClearly = 2;
+  const std::vector<double> whole = sizes_of(whole_);
+  const std::vector<double> slice = sizes_of(slice_);
+  const std::vector<double> smaller = sizes_of(smaller_);
+  double scale = 1;
+  for (size_t i = 0; i < whole.size(); ++i) {
+    const double by_others = smaller_scale_ / scale_ / (slice[i] / smaller[i]);
+    if (time_us < kClearly * by_others * on_smaller_us_) scale *= whole[i] / slice[i];
+  }
+  return scale;
+}
 
 // A short time may be all latency, and scaling that up can overstate the whole a hundredfold. Not so with many groups,
 // where a slice has fewer launches too.
@@ -29,10 +58,10 @@ double Projection::least_us(double time_us) const {
   constexpr double kNoise = 1.25;
   // A slice may not fill a device, so in general the whole is only known to be no quicker than its part.
   double least = time_us;
-  // A time that has grown this much does fill it. Its last wave of blocks may be nearly empty, though.
+  // A time that has grown this much will go on growing. Its last wave of blocks may be nearly empty, though.
   constexpr double kClearGrowth = 3;
   constexpr double kWaves = 2;
-  if (has_grown(time_us / kClearGrowth)) least = std::max(least, likely_us(time_us) / kWaves);
+  if (has_grown(time_us / kClearGrowth)) least = std::max(least, likely_us(time_us) / unproven_scale(time_us) / kWaves);
   // Small groups have no large filter to prepare and no long sum to wait for. So a long time is either work, or a
   // launch for each group, which cannot win.
   constexpr double kLongUs = 250;

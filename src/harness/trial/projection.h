@@ -20,6 +20,11 @@ class Projection {
   double most_us(double time_us) const { return time_us * scale_; }
 
  private:
+  double unproven_scale(double time_us) const;
+
+  const Problem& whole_;
+  const Problem& slice_;
+  const Problem& smaller_;
   double scale_;
   double smaller_scale_;
   double on_smaller_us_;

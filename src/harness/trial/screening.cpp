@@ -91,12 +91,13 @@ std::vector<Hopeless> behind_the_default(const TrialContext& context, Race older
   return found;
 }
 
-// A fault on a slice may not show on the whole, which must then decide. But a slice's sums are no longer than the
-// whole's, so they are no less precise, and that is not worth seconds to see again.
+// A fault on a slice may not show on the whole, which must then decide. But a library's engine that is imprecise on a
+// slice is hardly better on sums that are no shorter, and that is not worth seconds to see again.
 bool is_settled(const Hopeless& hopeless) {
   constexpr double kLongCallUs = 250'000;
-  const Result& checked = hopeless.checked;
-  return checked.is_in_play() || (check::is_only_imprecise(checked) && hopeless.estimate_us > kLongCallUs);
+  if (hopeless.checked.is_in_play()) return true;
+  return !hopeless.candidate.is_users && check::is_only_imprecise(hopeless.checked) &&
+         hopeless.estimate_us > kLongCallUs;
 }
 
 void keep_those_that_are_settled(const TrialContext& context, std::vector<Hopeless>& all) {
@@ -161,6 +162,7 @@ void conclude(const TrialContext& context, const Problem& problem, const Hopeles
   result.digest.clear();  // It is the slice's.
   if (context.verify) {
     result.coverage = "checked on " + describe_slice(context.slices[hopeless.slice], problem);
+    if (result.verdict == Verdict::wrong) result.message += "; it was " + result.coverage;
     check::add_remark(result.coverage, hopeless.checked.coverage);
   }
   result.timing = {hopeless.estimate_us, hopeless.estimate_us, hopeless.estimate_us, 0, true};

@@ -120,16 +120,27 @@ TEST(Screening, NeedsNoWholeRunToSayThatAVerySlowKernelIsImprecise) {
     EXPECT_THAT(trial.results[i].message, HasSubstr("too imprecise"));
     EXPECT_FALSE(trial.results[i].timing);
   }
-  EXPECT_THAT(trial.results[1].coverage, HasSubstr("checked on a slice"));
+  EXPECT_THAT(trial.results[1].message, HasSubstr("checked on a slice"));
   EXPECT_EQ(trial.kernels[1].launches, 0);
   EXPECT_GT(trial.kernels[2].launches, 0);
+}
+
+TEST(Projection, DoesNotCarryGrowthWithTheRowsOverToTheBatch) {
+  const auto least_us = [](int64_t batch) {
+    const Problem whole = square_problem(batch, 8, 8, {.input = 512});
+    const std::vector<Problem> slices = slices_of(whole, kSlicingPolicy);
+    return Projection(whole, slices, 0, 100).least_us(1'600);
+  };
+  EXPECT_DOUBLE_EQ(least_us(16), 1'600 / 1.25);
+  EXPECT_DOUBLE_EQ(least_us(2), 8 * 1'600 / 2.5);
 }
 
 TEST(Projection, TakesALongTimeForWorkOnlyWhereTheGroupsAreMany) {
   const auto least_us = [](int64_t groups, double time_us) {
     Problem whole = square_problem(256, groups, groups, {.input = 4});
     whole.groups = groups;
-    return Projection(whole, slices_of(whole, kSlicingPolicy), 1, 0).least_us(time_us);
+    const std::vector<Problem> slices = slices_of(whole, kSlicingPolicy);
+    return Projection(whole, slices, 1, 0).least_us(time_us);
   };
   EXPECT_DOUBLE_EQ(least_us(64, 1'000), 6'400);
   EXPECT_DOUBLE_EQ(least_us(64, 100), 80);
