@@ -1,7 +1,9 @@
 #include "harness/shrink/session.h"
 
 #include <algorithm>
+#include <unordered_set>
 
+#include "core/epilogue_filter.h"
 #include "harness/runners/python/plugin_file.h"
 #include "harness/shrink/shrinking.h"
 #include "results/report/live/totals.h"
@@ -72,6 +74,22 @@ void name_shortages(const std::vector<Outcome>& outcomes, Messages& messages) {
   }
 }
 
+// Without --fused their bare convolutions are run instead, and those may well pass.
+void warn_of_fused_failures(const Workload& workload, const std::vector<Outcome>& recorded,
+                            const sweep::Request& request, Messages& messages) {
+  std::unordered_set<Problem, ProblemHash> chosen;
+  for (const Entry& entry : workload) chosen.insert(entry.problem);
+  const int64_t hidden = std::ranges::count_if(recorded, [&](const Outcome& outcome) {
+    return !chosen.contains(outcome.entry.problem) && chosen.contains(bare(outcome.entry.problem)) &&
+           std::ranges::any_of(outcome.results, [&](const Result& result) {
+             return is_faulty(result) && is_asked_for(result, request);
+           });
+  });
+  if (hidden == 0) return;
+  messages.warn(
+      fmt::format("the results hold failures on {}, which only --fused shrinks", counted(hidden, "fused problem")));
+}
+
 void say_that_nothing_failed(const std::vector<Outcome>& outcomes, bool any_recorded, Messages& messages) {
   int64_t checked = 0;
   for (const Outcome& outcome : outcomes) {
@@ -118,6 +136,7 @@ std::string as_run_options(const sweep::Request& request) {
 std::vector<report::BugReport> shrink_all(const Workload& workload, const std::vector<Outcome>& recorded,
                                           const sweep::Request& request, Messages& messages) {
   std::vector<report::BugReport> bugs;
+  warn_of_fused_failures(workload, recorded, request, messages);
   try {
     const std::vector<Outcome> outcomes = outcomes_of(workload, recorded, request, messages);
     const std::vector<Failure> failures = distinct_failures(outcomes);

@@ -96,6 +96,14 @@ def test_shrink_drops_the_parts_that_a_fault_does_not_need():
     assert "n1 1>1 1x1 f1x1 +bias\n" in done.stdout
 
 
+def test_shrink_without_the_flag_says_that_it_passes_over_fused_failures(tmp_path):
+    flags, store = (*FAULTY, "--kernel", "bias_for_each_split"), tmp_path / "hunt.db"
+    convrig("run", "-", "--fused", *flags, "--db", store, stdin=jsonl(LAYER), status=1)
+    warning = "warning: the results hold failures on 1 fused problem, which only --fused shrinks"
+    assert warning in convrig("shrink", store, *flags, status=3).stderr  # The kernel declines the bare problem.
+    assert "only --fused" not in convrig("shrink", store, "--fused", *flags, status=1).stderr
+
+
 def test_a_released_store_resumes_and_merges_with_fused_problems(tmp_path):
     old, new, merged = (tmp_path / name for name in ("old.db", "new.db", "merged.db"))
     shutil.copy(ROOT / "tests/data/releases/0.1/kernels.db", old)
