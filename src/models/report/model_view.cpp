@@ -19,6 +19,11 @@ int64_t count_with(const Results& results, ModelVerdict verdict) {
                        [&](const ModelResult& result) { return result.verdict == verdict; });
 }
 
+bool is_wrong_but_scores(const ModelResult& result) {
+  const std::optional<int> tightest = result.tightest();
+  return result.verdict == ModelVerdict::wrong && tightest && *tightest <= result.tolerance;
+}
+
 GridCell verdict_cell(const ModelResult& result) {
   if (result.passes_blindly()) return {.text = "pass (blind)", .tone = Tone::caution};
   if (result.verdict == ModelVerdict::not_comparable) return {.text = "not comparable", .tone = Tone::muted};
@@ -164,6 +169,11 @@ View model_view(const models::ModelSet& set, const models::ScoreOptions& options
     const int64_t comparable = std::ssize(set.results) - count_with(set.results, ModelVerdict::not_comparable);
     view.findings.push_back(
         {Tone::plain, fmt::format("Scores of {}:", counted(comparable, "comparable model")), score_lines(scores)});
+    if (const int64_t unseen = std::ranges::count_if(set.results, is_wrong_but_scores); unseen > 0) {
+      view.findings.push_back(
+          {Tone::caution, fmt::format("The scores count {} as close, because they ignore layers and scaled weights.",
+                                      counted(unseen, "wrong model"))});
+    }
     view.plots.push_back(score_plot(scores));
   }
   return view;

@@ -125,6 +125,12 @@ def test_the_scores_are_graphnets_and_the_verdicts_last(faulty):
     assert tighter.stdout.count("with scaled weights output") == 6
 
 
+def test_the_scores_say_that_they_count_wrong_models_as_close(faulty):
+    assert "The scores count 6 wrong models as close" in convrig("report", "-", stdin=faulty.stderr, status=1).stdout
+    tightest = convrig("report", "-", "--tolerance", -10, stdin=faulty.stderr, status=1).stdout
+    assert "The scores count 6" not in tightest
+
+
 def test_a_blind_pass_can_be_refused_even_if_it_is_stored(tree, tmp_path):
     (tmp_path / "list").write_text("samples/right\nsamples/damped\nsamples/from_0.1\n")
     flags = (tree[0] / "samples", tree[0] / "ref", "--allow-list", tmp_path / "list", "--db", tmp_path / "r.db")
