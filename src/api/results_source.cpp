@@ -30,8 +30,12 @@ void collect_store(const std::string& path, report::RunCollector& collector, rep
                     true);
   }
   if (!contents.mixed_conditions.empty()) {
+    std::vector<std::string> conditions;
+    conditions.reserve(contents.mixed_conditions.size());
+    for (const std::string& key : contents.mixed_conditions)
+      conditions.push_back(key == "module" ? "the code of a plug-in or back end" : key);
     collector.doubt(fmt::format("The results in {} are not of one build and setting: they differ in {}.", path,
-                                join(contents.mixed_conditions, ", ")),
+                                join(conditions, ", ")),
                     false);
   }
 }

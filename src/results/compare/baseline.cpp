@@ -35,7 +35,7 @@ std::optional<double> Lineup::speed_of(const std::string& plugin, const Outcome&
 
 std::optional<std::string> Lineup::caveat_on(std::string_view backend) const {
   if (is_plugin(backend) || std::ranges::count(backends, kTorchBackend) > 0) return std::nullopt;
-  return fmt::format("PyTorch does not always run those; --backend {},{} times its own choice too.", backend,
+  return fmt::format("PyTorch does not always run the defaults; --backend {},{} times its own choice too.", backend,
                      kTorchBackend);
 }
 

@@ -26,7 +26,7 @@ def test_each_gain_says_what_it_is_over():
     library = [row(time_us=280000), other(time_us=2000)]
     text = flowing(report(*library))
     assert "Gain: 140.00x over cudnn's default kernels" in text
-    assert "over cudnn's default kernels. PyTorch does not always run those; --backend cudnn,torch" in text
+    assert "over cudnn's default kernels. PyTorch does not always run the defaults; --backend cudnn,torch" in text
 
     text = flowing(report(*library, row(time_us=2200, **TORCH)))
     assert "140.00x over cudnn's default kernels; 1.10x over torch's default kernels" in text

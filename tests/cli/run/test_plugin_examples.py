@@ -37,6 +37,14 @@ def test_a_rebuilt_plugin_is_measured_anew_and_the_library_is_not(tmp_path):
     ]
 
 
+def test_a_store_with_rows_of_two_builds_of_a_plugin_says_so(tmp_path):
+    store = ("--db", tmp_path / "results.db")
+    run(tmp_path, build_example(tmp_path, "direct_cpu.c", *CC), *store, problems=[record(n=1), record(n=2)])
+    edited = build_example(tmp_path, "direct_cpu.c", *CC, "-Wl,--build-id=0x01")
+    run(tmp_path, edited, *store, problems=[record(n=1)])
+    assert "they differ in the code of a plug-in or back end." in convrig("report", store[1], "--format", "csv").stderr
+
+
 def test_another_version_of_the_interface_is_a_clear_error(tmp_path):
     plugin = build_example(tmp_path, "direct_cpu.c", *CC, change=("CONVRIG_PLUGIN_VERSION", "99"))
     assert "built for version 99 of the plug-in interface" in run(tmp_path, plugin, status=2).stderr
