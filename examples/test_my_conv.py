@@ -4,4 +4,4 @@ import convrig
 
 
 def test_my_conv():
-    convrig.check("plugins/my_conv.py", random=4)
+    convrig.check("plugins/my_conv.py", random=16, fused=True)

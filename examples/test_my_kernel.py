@@ -18,8 +18,8 @@ def conv2d_by_unfolding(input, weight, bias=None, stride=1, padding=0, dilation=
 
 
 def test_it_is_right_on_awkward_problems():
-    # The function is differentiable, so this checks its backward passes too.
-    convrig.check(conv2d_by_unfolding, random=12)
+    # The function is differentiable, so this checks its backward passes too. Only fused problems have a bias.
+    convrig.check(conv2d_by_unfolding, random=16, fused=True)
 
 
 def test_a_mistake_is_reported_on_the_smallest_problem_that_shows_it():
