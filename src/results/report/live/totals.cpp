@@ -143,7 +143,7 @@ std::vector<std::string> Totals::lines() const {
   };
   if (const auto first = std::ranges::find_if(lineup_.backends, has_default_in); first != lineup_.backends.end()) {
     const auto caveat = lineup_.caveat_on(*first);
-    lines.insert(lines.begin(), fmt::format("The gain column is the speed-up over {}.{}", describe_defaults(*first),
+    lines.insert(lines.begin(), fmt::format("A gain is the speed-up over {}.{}", describe_defaults(*first),
                                             caveat ? ' ' + *caveat : ""));
   }
   for (const auto& [plugin, standings] : standings_) {
