@@ -36,10 +36,11 @@ check::ProbeTarget target_of(const TrialContext& context, const Candidate& candi
 std::optional<size_t> slice_for_probes(const TrialContext& context, const Candidate& candidate) {
   constexpr double kLongForLibraryUs = 500;
   constexpr double kLongForUserUs = 100'000;
+  constexpr double kVeryLongForLibraryUs = 100'000;
   const double time_us = candidate.kernel->quickest_launch_us().value_or(0);
   if (context.slices.empty() || context.tuning) return std::nullopt;
   if (time_us <= (is_distrusted(candidate) ? kLongForUserUs : kLongForLibraryUs)) return std::nullopt;
-  return time_us > kLongForUserUs && !candidate.is_users ? context.slices.size() - 1 : 0;
+  return !candidate.is_users && time_us > kVeryLongForLibraryUs ? context.slices.size() - 1 : 0;
 }
 
 }  // namespace

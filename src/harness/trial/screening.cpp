@@ -26,20 +26,20 @@ struct SliceTime {
   double most_us = HUGE_VAL;
 };
 
-// The best of several launches, of which the first may load code. It stops once that is not slow, or is slow by a
-// factor of `far_beyond`. A kernel that fails has a least time of 0, which sends it on.
-SliceTime time_on(OnSlice& slice, const Candidate& part, const std::function<bool(double)>& is_slow,
-                  double far_beyond = 2) {
+// The best of several launches, of which the first may load code. Given `is_slow`, it stops once the answer to that is
+// clear. A kernel that fails has a least time of 0, which sends it on.
+SliceTime time_on(OnSlice& slice, const Candidate& part, const std::function<bool(double)>& is_slow = nullptr) {
   constexpr int kLaunches = 3;
+  constexpr double kFarBeyond = 2;
   SliceTime time;
   noting_failure(*part.result, [&] {
-    for (int i = 0; i < kLaunches; ++i) {
+    for (int i = 0; i < kLaunches && time.least_us > 0; ++i) {
       // On a GPU a bare launch's time includes the host's work, which a sample's does not.
       const double time_us = i == 0 ? check::timed_launch(slice.buffers(), part.kernel->launcher())
                                     : part.kernel->sample(slice.buffers(), timing::SamplingPhase::racing).time_us;
       time.most_us = std::min(time.most_us, time_us);
       time.least_us = std::min(time.least_us, std::max(0.0, time_us - part.kernel->latest_wait_us()));
-      if (!is_slow(time.least_us) || (i > 0 && is_slow(time.least_us / far_beyond))) break;
+      if (is_slow && (!is_slow(time.least_us) || (i > 0 && is_slow(time.least_us / kFarBeyond)))) break;
     }
   });
   return part.result->is_in_play() ? time : SliceTime{.least_us = 0};
@@ -78,8 +78,7 @@ std::vector<Hopeless> behind_the_default(const TrialContext& context, Race older
   OnSlice slice(context, 0, older, false);
   if (slice.pairs().size() < 2 || slice.pairs().front().whole.result != by_default.result) return {};
   slice.buffers().set_reals();
-  const auto takes_time = [](double time_us) { return time_us > 0; };
-  const double default_us = time_on(slice, slice.pairs().front().part, takes_time, HUGE_VAL).most_us;
+  const double default_us = time_on(slice, slice.pairs().front().part).most_us;
   const auto is_behind = [&](double time_us) { return time_us > kClearlyBehind * default_us; };
   std::vector<Hopeless> found;
   for (size_t i = 1; i < slice.pairs().size() && default_us < HUGE_VAL; ++i) {
