@@ -156,14 +156,13 @@ void race(std::span<Candidate> candidates, const StoppingCriterion& criterion) {
   std::vector<SampleSet*> finalists;
   std::copy_if(all.begin(), all.end(), std::back_inserter(finalists),
                [&](const SampleSet* set) { return set == winner || set->candidate->always_final; });
-  std::vector<double> bests_us(sets.size());
-  std::ranges::transform(sets, bests_us.begin(), &SampleSet::best);
+  std::vector<double> bests_us(finalists.size());
+  std::ranges::transform(finalists, bests_us.begin(), &SampleSet::best);
   measure_afresh(finalists, criterion);
   // If the winner was disturbed too, the machine is busy, and a second try would fare no better.
   const bool is_calm = winner != nullptr && !winner->failed && !winner->timing().disturbed;
-  for (size_t i = 0; i < sets.size() && is_calm; ++i) {
-    if (sets[i].candidate->always_final || &sets[i] == winner) measure_again_if_slowed(sets[i], bests_us[i], criterion);
-  }
+  for (size_t i = 0; i < finalists.size() && is_calm; ++i)
+    measure_again_if_slowed(*finalists[i], bests_us[i], criterion);
   for (SampleSet* leader = fastest_of(all); leader != nullptr && !leader->measured_afresh; leader = fastest_of(all)) {
     measure_afresh({leader}, criterion);
   }
