@@ -23,13 +23,14 @@ bool holds_sizes(const Cell& cell) {
 }
 
 std::string plain_direction(const std::string& text) {
-  if (text == "fwd" || text == "bwd_data" || text == "bwd_weight") return text;
   constexpr std::pair<std::string_view, std::string_view> kWords[] = {
       {"fwd", " forward fprop "},
       {"bwd_data", " bwd_data backward_data backward_input dgrad "},
       {"bwd_weight", " bwd_weight bwd_weights backward_weight backward_weights backward_filter wgrad "}};
+  if (std::ranges::any_of(kWords, [&](const auto& row) { return row.first == text; })) return text;
+  const std::string word = fmt::format(" {} ", key_of_heading(text));
   for (const auto& [direction, words] : kWords) {
-    if (contains(words, fmt::format(" {} ", key_of_heading(text)))) return std::string(direction);
+    if (contains(words, word)) return std::string(direction);
   }
   return text;
 }
