@@ -146,6 +146,9 @@ class PluginWorker(Worker):
             self.views["bias"] = self.views["bias"].flatten()
         self.holders = self._count_holders()
 
+    def _views_on_device(self) -> Tensors:
+        return {role: view.to(self.device) for role, view in self.views.items()}
+
     def _count_holders(self) -> dict[str, tuple[int, ...]]:
         return {role: _holders(self.views[role]) for role in self.views}
 
@@ -163,7 +166,7 @@ class PluginWorker(Worker):
 
     def _checked_call(self, layer: PluginLayer, library: LibraryCalls | None = None) -> Sequence[torch.Tensor]:
         self._show_change()
-        tensors = {role: view.to(self.device) for role, view in self.views.items()}
+        tensors = self._views_on_device()
         result_view = self.views[layer.result_role]
         poison = int(result_view.as_strided((1,), (1,)).view(torch.uint8)[0])
         call = layer.stage(tensors, library.keep if library else None)
@@ -193,12 +196,12 @@ class PluginWorker(Worker):
     def _unchecked_calls(self, layer: PluginLayer, calls: int) -> None:
         for _ in range(calls):
             self._show_change()
-            layer.stage({role: view.to(self.device) for role, view in self.views.items()})()
+            layer.stage(self._views_on_device())()
             self.tampering.undo()
 
     def _require_fresh_weights(self, layer: PluginLayer) -> None:
         """The checker would find this too, but could not name the cause."""
-        tensors = {role: view.to(self.device) for role, view in self.views.items()}
+        tensors = self._views_on_device()
         tensors |= {role: torch.zeros_like(tensors[role]) for role in ("bias", "residual") if role in tensors}
         first, second = (snapshot(layer.stage(tensors | {"weight": sign * tensors["weight"]})())[0] for sign in (1, -1))
         self.tampering.undo()

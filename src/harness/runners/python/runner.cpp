@@ -246,7 +246,7 @@ class PythonRunner final : public Runner {
     context_.policy = device_ ? device_->policy() : kForeignPolicy;
     context_.may_capture = platform_ == Platform::cuda;
     if (file_ && context_.may_capture) {
-      // Its graph starts between the events, which takes some microseconds. Longer samples hide that, and fewer do.
+      // Its graph starts between the events, which takes some microseconds. So it gets longer samples, and fewer.
       context_.policy.final_sample_us *= 5;
       context_.policy.most_final_samples = context_.policy.least_final_samples;
     }
