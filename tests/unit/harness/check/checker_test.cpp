@@ -97,6 +97,14 @@ class FrugalOps : public HostOps {
   Allowance allowance() const override { return {.reference_flops = 20'000, .sparse_seconds = 0, .guard_bytes = 256}; }
 };
 
+Result verified(TestBuffers& buffers, const Kernel& kernel, bool exhaustive = false) {
+  Result result;
+  const Candidate candidates[] = {{&kernel, &result}};
+  admit(buffers, candidates);
+  verify(buffers, candidates, exhaustive);
+  return result;
+}
+
 // A 1x1 layer of one channel, y = w x, whose kernel spoils its output with `spoil`.
 Result judged_on_a_sample(const std::function<void(float* x, float* y)>& spoil) {
   FrugalOps ops;
@@ -108,11 +116,7 @@ Result judged_on_a_sample(const std::function<void(float* x, float* y)>& spoil) 
       y[i] = load_value(operands[kX].data, ScalarType::f32, i) * load_value(operands[kW].data, ScalarType::f32, 0);
     spoil(static_cast<float*>(operands[kX].data), y);
   }};
-  Result result;
-  const Candidate candidates[] = {{&kernel, &result}};
-  admit(buffers, candidates);
-  verify(buffers, candidates, false);
-  return result;
+  return verified(buffers, kernel);
 }
 
 TEST(SampledReference, SaysSoAndStillSeesBordersAndUnwrittenOutputs) {
@@ -140,10 +144,7 @@ TEST(Verdict, DescribesTheCallThatWroteNothingAndNotALaterOne) {
   const Kernel kernel{.launch = [&](const Operands& operands, std::span<void* const>) {
     if (++calls > 1) std::fill_n(static_cast<float*>(operands[kY].data), 16, 0.0F);
   }};
-  Result result;
-  const Candidate candidates[] = {{&kernel, &result}};
-  admit(buffers, candidates);
-  verify(buffers, candidates, false);
+  const Result result = verified(buffers, kernel);
   EXPECT_THAT(result.message, testing::AllOf(StartsWith("unwritten output"), HasSubstr("16 of 16 elements")));
 }
 
@@ -156,10 +157,7 @@ TEST(Verdict, DoesNotTakeSteadyNoiseInAnOutputWithoutTermsForAFaultOfSomeCalls) 
     std::fill_n(y, 4, 1e-7F);
     y[0] = load_value(operands[kX].data, ScalarType::f32, 0) * load_value(operands[kW].data, ScalarType::f32, 0);
   }};
-  Result result;
-  const Candidate candidates[] = {{&kernel, &result}};
-  admit(buffers, candidates);
-  verify(buffers, candidates, false);
+  const Result result = verified(buffers, kernel);
   EXPECT_EQ(result.verdict, Verdict::wrong);
   EXPECT_THAT(result.message, testing::AllOf(HasSubstr("1e-07, not 0"), testing::Not(HasSubstr("some calls"))));
 }
@@ -178,11 +176,7 @@ Result judged_on_a_long_sum(int dropped, bool exhaustive) {
     }
     store_value(operands[kW].data, ScalarType::f32, 0, static_cast<float>(sum));
   }};
-  Result result;
-  const Candidate candidates[] = {{&kernel, &result}};
-  admit(buffers, candidates);
-  verify(buffers, candidates, exhaustive);
-  return result;
+  return verified(buffers, kernel, exhaustive);
 }
 
 TEST(SparseRounds, CoverEndsAndBordersFirstAndSayHowMuch) {
