@@ -5,15 +5,15 @@ import math
 import warnings
 from collections.abc import Callable, Sequence
 from time import perf_counter_ns
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
-from convrig._function import Tensors, WrongResult, uses_autograd
+from convrig._function import Call, Tensors, WrongResult, uses_autograd
 
 from .layer import Request
 from .plugin_layer import PluginLayer, snapshot
 from .shared_block import call_driver
-from .timing import CYCLES_PER_SECOND, flusher, gpu_samples, run_queue_ns
+from .timing import CYCLES_PER_SECOND, TimedGraph, flusher, run_queue_ns
 
 OPERANDS = {"fwd": ("input", "weight"), "bwd_data": ("output", "weight"), "bwd_weight": ("input", "output")}
 # Exact in every type. Halving is not exact near the bottom of f16's range, so there only the signs are used.
@@ -56,6 +56,12 @@ def require_fresh(result: torch.Tensor, of_opposite: torch.Tensor) -> None:
         raise WrongResult("stale result: it stays the same when its inputs change their sign")
 
 
+class Captured(NamedTuple):
+    staging: torch.cuda.CUDAGraph
+    timed: TimedGraph
+    call: Call  # It owns what the first graph leaves for the second.
+
+
 class PluginTimer:
     """It works on copies in PyTorch's own memory. `undo` is called after the plug-in's code has run."""
 
@@ -67,7 +73,7 @@ class PluginTimer:
         self.flush = flusher(request["flush_bytes"], device)
         self.generator = torch.Generator()
         self.generator.seed()
-        self.graphs: list[Any] = []
+        self.captured: Captured | None = None
         self.graph_results: Sequence[torch.Tensor] = ()
         self.has_sampled = self.is_disturbed = False
         self.first: tuple[Tensors, Sequence[torch.Tensor]] | None = None
@@ -76,8 +82,8 @@ class PluginTimer:
         """The reply, and the results of the call that was timed."""
         if self.device.type == "cpu":
             timer, (time_us, results) = "host", self._on_host()
-        elif self.graphs:
-            timer, (time_us, results) = "graph", self._in_graph()
+        elif self.captured:
+            timer, (time_us, results) = "graph", self._in_graph(self.captured)
         else:
             timer, (time_us, results) = "stream", self._in_stream()
         self._require_steady(results)
@@ -179,14 +185,21 @@ class PluginTimer:
     def capture(self, calls: int) -> None:
         """From now on a sample is a CUDA graph of so many calls. After an error, this process is of no more use."""
         expected = self._unhurried()
-        self.graphs = [torch.cuda.CUDAGraph(), torch.cuda.CUDAGraph(), torch.cuda.Stream()]
-        staging, timed, stream = self.graphs
+        staging = torch.cuda.CUDAGraph()
         # Autograd would refuse a change in what its forward pass has read.
         read = [self.own["output"]] if uses_autograd(self.layer.request) else list(self.own.values())
         read += self.layer.solution.parameters() if self.layer.solution else []
+
+        def repeat(count: int) -> None:
+            for _ in range(count):
+                self.graph_results = ()  # So that the next call can have the same memory, as in a training loop.
+                for tensor in read:
+                    torch.autograd.graph.increment_version(tensor)  # No call may pass for a repeat of the last.
+                self.graph_results = call()
+
         self._filler(decoy=True)()
         self._wait()
-        with torch.cuda.stream(stream), warnings.catch_warnings():
+        with torch.cuda.stream(torch.cuda.Stream()), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The CUDA Graph is empty")
             self.layer.stage(self.own)()
             self._wait()
@@ -194,24 +207,16 @@ class PluginTimer:
             torch.cuda._sleep(0)  # So that there is something to replay.
             call = self.layer.stage(self.own)
             staging.capture_end()
-            timed.capture_begin(pool=staging.pool())
-            for _ in range(calls):
-                self.graph_results = ()  # So that the next call can have the same memory, as in a training loop.
-                for tensor in read:
-                    torch.autograd.graph.increment_version(tensor)  # No call may pass for a repeat of the last.
-                self.graph_results = call()
-            timed.capture_end()
+            before = self.flush if self.layer.request["flush_bytes"] else lambda: repeat(1)
+            self.captured = Captured(staging, TimedGraph(lambda: repeat(calls), before, staging.pool()), call)
         self.undo()
         self._wait()
-        self.graphs.append(call)  # It owns what the first graph leaves for the second.
         # Work on the legacy default stream, or on any other, ran at once and on the decoy.
-        if not agree(self._in_graph()[1], expected):
+        if not agree(self._in_graph(self.captured)[1], expected):
             raise RuntimeError("part of its work is not in the graph")
 
-    def _in_graph(self) -> tuple[float, Sequence[torch.Tensor]]:
-        staging, timed, stream = self.graphs[:3]
+    def _in_graph(self, captured: Captured) -> tuple[float, Sequence[torch.Tensor]]:
         self._filler()()
-        staging.replay()
+        captured.staging.replay()
         self._wait()
-        with torch.cuda.stream(stream):
-            return gpu_samples(timed.replay, 1, self.flush)[0], self.graph_results
+        return captured.timed.sample(), self.graph_results

@@ -197,6 +197,7 @@ class PluginWorker(Worker):
         for _ in range(calls):
             self._show_change()
             layer.stage(self._views_on_device())()
+        if calls:
             self.tampering.undo()
 
     def _require_fresh_weights(self, layer: PluginLayer) -> None:

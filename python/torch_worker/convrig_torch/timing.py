@@ -1,17 +1,21 @@
 """Raw times in microseconds. convrig chooses how many to take, corrects them and sums them up."""
 
 import contextlib
+import ctypes
 import time
 from collections.abc import Callable
 from typing import Any
 
 import torch
 
+from .shared_block import call_driver
+
 Work = Callable[[], Any]
 
 # No GPU's clock is faster, so a wait that is counted in these cycles is long enough.
 CYCLES_PER_SECOND = 3e9
 EVENT_SECONDS = 20e-6
+EVENT_RECORD_EXTERNAL = 1
 
 
 def run_queue_ns(thread: str = "/proc/thread-self") -> int:
@@ -45,18 +49,32 @@ def gpu_samples(work: Work, count: int, before: Work) -> list[float]:
     return [start.elapsed_time(stop) * 1e3 for start, stop in events]
 
 
-def as_graph(work: Work) -> Work | None:
-    graph = torch.cuda.CUDAGraph()
-    try:
-        graph.capture_begin()
+class TimedGraph:
+    """A CUDA graph of the current stream's work. It holds its own events, so that its launch is no part of a time."""
+
+    def __init__(self, work: Work, before: Work, pool: Any = None) -> None:
+        self._graph = torch.cuda.CUDAGraph()
+        self._start, self._stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        for event in (self._start, self._stop):
+            event.record()  # PyTorch makes an event only now.
+        self._graph.capture_begin(pool=pool)
         try:
+            before()
+            self._record(self._start)
             work()
+            self._record(self._stop)
         finally:
-            graph.capture_end()
-    except RuntimeError:
-        return None
-    replay: Work = graph.replay
-    return replay
+            self._graph.capture_end()
+
+    @staticmethod
+    def _record(event: torch.cuda.Event) -> None:
+        handles = map(ctypes.c_void_p, (event.cuda_event, torch.cuda.current_stream().cuda_stream))
+        call_driver("cuEventRecordWithFlags", *handles, EVENT_RECORD_EXTERNAL)
+
+    def sample(self) -> float:
+        self._graph.replay()
+        torch.cuda.synchronize()
+        return float(self._start.elapsed_time(self._stop)) * 1e3
 
 
 def flusher(flush_bytes: int, device: torch.device) -> Work:
@@ -71,20 +89,29 @@ class Timer:
         self.call = call
         self.device = device
         self.may_capture = may_capture and device.type == "cuda" and torch.version.hip is None
+        self.is_cold = flush_bytes > 0
         self.flush = flusher(flush_bytes, device)
         self.last: Any = None
 
     def take(self, calls: int, count: int) -> dict[str, Any]:
         """`count` times of `calls` calls each, and the name of the way in which they were taken."""
 
+        def call() -> None:
+            self.last = None  # So that the next call can have the same memory, as in a training loop.
+            self.last = self.call()
+
         def work() -> None:
             for _ in range(calls):
-                self.last = None  # So that the next call can have the same memory, as in a training loop.
-                self.last = self.call()
+                call()
 
-        if self.device.type == "cpu":
+        graph = None
+        if self.may_capture:
+            with contextlib.suppress(RuntimeError):
+                graph = TimedGraph(work, self.flush if self.is_cold else call)
+        if graph:
+            timer, times = "graph", [graph.sample() for _ in range(count)]
+        elif self.device.type == "cpu":
             timer, times = "host", host_samples(work, count, self.flush)
         else:
-            graph = as_graph(work) if self.may_capture else None
-            timer, times = "graph" if graph else "stream", gpu_samples(graph or work, count, self.flush)
+            timer, times = "stream", gpu_samples(work, count, self.flush)
         return {"timer": timer, "picoseconds": [round(sample * 1e6) for sample in times]}

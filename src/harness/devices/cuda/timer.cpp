@@ -1,16 +1,13 @@
 #include "harness/devices/cuda/timer.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "harness/devices/cuda/kernels.h"
-#include "harness/timing/event_cost.h"
+#include "harness/timing/event_samples.h"
 
 namespace convrig::devices::cuda {
 namespace {
 
-// More would make graphs slow to build, and could fill the launch queue behind a gate.
-constexpr double kMostCalls = 32;
 // A call this long warms the caches by itself, almost from its start.
 constexpr double kLongCallUs = 500;
 
@@ -109,7 +106,7 @@ double Timer::event_cost_us(bool in_graph) {
 Sampler Timer::sampler(const Timed& timed) {
   Script script{flush_, timed.launch, 1};
   if (timed.cache == CacheMode::warm) {
-    script.calls = static_cast<int>(std::clamp(std::ceil(timed.sample_us / timed.estimate_us), 1.0, kMostCalls));
+    script.calls = timing::calls_per_sample(timed.sample_us, timed.estimate_us);
     script.before = timed.estimate_us < kLongCallUs ? timed.launch : nullptr;
   } else {
     flush_();  // Its first call allocates, which a capture must not.

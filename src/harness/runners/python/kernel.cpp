@@ -5,13 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harness/timing/event_cost.h"
+#include "harness/timing/event_samples.h"
 
 namespace convrig::runners::python {
 namespace {
-
-// More would make a graph slow to build.
-constexpr double kMostCalls = 50;
 
 Record timing_request(std::string_view op, int calls, int count) {
   Record request;
@@ -43,8 +40,7 @@ Record KernelContext::ask_about(Worker& worker, const Layer& layer, Record reque
 }
 
 int KernelContext::calls_per_sample(double estimate_us) const {
-  if (flush_bytes > 0) return 1;
-  return static_cast<int>(std::clamp(policy.final_sample_us / estimate_us, 1.0, kMostCalls));
+  return flush_bytes > 0 ? 1 : timing::calls_per_sample(policy.final_sample_us, estimate_us);
 }
 
 std::vector<double> KernelContext::times_in(const Record& reply, int calls, Worker& worker) {

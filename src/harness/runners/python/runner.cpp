@@ -245,11 +245,8 @@ class PythonRunner final : public Runner {
     }
     context_.policy = device_ ? device_->policy() : kForeignPolicy;
     context_.may_capture = platform_ == Platform::cuda;
-    if (file_ && context_.may_capture) {
-      // Its graph starts between the events, which takes some microseconds. So it gets longer samples, and fewer.
-      context_.policy.final_sample_us *= 5;
-      context_.policy.most_final_samples = context_.policy.least_final_samples;
-    }
+    // Each of a plug-in's samples takes a request of its own.
+    if (file_ && context_.may_capture) context_.policy.most_final_samples = context_.policy.least_final_samples;
     if (settings_.cache == CacheMode::cold)
       context_.flush_bytes = roofline_.caches.empty() ? kForeignFlushBytes : 2 * roofline_.caches.back().bytes;
   }

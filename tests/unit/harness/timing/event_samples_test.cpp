@@ -1,6 +1,6 @@
-#include "harness/timing/event_cost.h"
-
 #include <gtest/gtest.h>
+
+#include "harness/timing/event_samples.h"
 
 namespace convrig::timing {
 namespace {

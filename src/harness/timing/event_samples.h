@@ -1,11 +1,19 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <vector>
 
-// A time between two GPU events includes some of the events' own. Every GPU timer takes it off in this way.
+// Samples between two GPU events. Every timer takes them in this way, so that its times compare with the others'.
 namespace convrig::timing {
 
+inline int calls_per_sample(double sample_us, double call_us) {
+  // More would make graphs slow to build, and could fill the launch queue behind a gate.
+  constexpr double kMostCalls = 32;
+  return static_cast<int>(std::clamp(std::ceil(sample_us / call_us), 1.0, kMostCalls));
+}
+
+/// What the events themselves add to a time.
 /// `times_us(calls, count)` takes `count` times, each of `calls` empty kernels between two events.
 template <typename Times>
 double event_cost_us(const Times& times_us) {
