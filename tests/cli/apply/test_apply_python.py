@@ -17,8 +17,8 @@ def tuned(request, tmp_path_factory):
     plugin = shutil.copy(ROOT / "tests/plugins/python_routed.py", folder / "mine.py")
     program = [sys.executable, PROGRAMS / "python_routed.py", request.param]
     flags = ("--force", "--plugin", plugin, "--backend", "mine")
-    # The program's own check runs in f64, which is left out.
-    convrig("tune", "-o", folder / "plan.json", *flags, "--", *program, status=3)
+    # The program's own check runs on the CPU in f64, which a tuning for the CPU has to leave out.
+    convrig("tune", "-o", folder / "plan.json", *flags, "--", *program, status=3 if request.param == "cpu" else 0)
     return folder / "plan.json", program
 
 
