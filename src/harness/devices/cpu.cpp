@@ -73,10 +73,10 @@ double yardstick_us(bool on_all_threads) {
 // The sum of each thread's best rate in short bursts that all threads run at once. Other programs slow only some
 // bursts.
 template <typename Burst>
-double best_rate(int bursts, double work_per_burst, const Burst& burst) {
+double best_rate(int64_t bursts, double work_per_burst, const Burst& burst) {
   double rate = 0;
 #pragma omp parallel reduction(+ : rate)
-  for (int i = 0; i < bursts; ++i) {
+  for (int64_t i = 0; i < bursts; ++i) {
     rate = std::max(rate, work_per_burst / microseconds_of([&] { burst(omp_get_thread_num()); }));
   }
   return rate;
@@ -176,8 +176,11 @@ class Cpu final : public Device {
     roofline.peak(Dtype::bf16) = f32 * (host_cpu_has("amx_bf16") ? 16 : host_cpu_has("avx512_bf16") ? 2 : 1);
     roofline.peak(Dtype::f16) = f32 * (host_cpu_has("amx_fp16") ? 16 : host_cpu_has("avx512_fp16") ? 2 : 1);
     roofline.peak(Dtype::i8) = f32 * (host_cpu_has("amx_int8") ? 32 : vnni ? 4 : 2);
-    for (const int64_t size : caches_) roofline.caches.push_back({size, read_gbps(size / 4)});
-    roofline.memory_gbps = read_gbps(flush_bytes());
+    constexpr int kPasses = 8;
+    for (const int64_t size : caches_) roofline.caches.push_back({size, read_gbps(size / 4, kPasses)});
+    // A server's cache holds hundreds of megabytes, and a pass so long is steady by itself.
+    constexpr int64_t kEnoughBytes = 1 << 30;
+    roofline.memory_gbps = read_gbps(flush_bytes(), std::clamp<int64_t>(kEnoughBytes / flush_bytes(), 2, kPasses));
     flush_memory_.reset();
     roofline.launch_us = empty_call_us();
     return roofline;
@@ -206,7 +209,7 @@ class Cpu final : public Device {
   }
 
   // Each thread reads its own part of the first `bytes`, over and over.
-  double read_gbps(int64_t bytes, int passes = 8) {
+  double read_gbps(int64_t bytes, int64_t passes) {
     const uint64_t* words = flush_words();
     const int64_t each = bytes / 8 / omp_get_max_threads();
     return 1e-3 * best_rate(passes, 8.0 * static_cast<double>(each), [&](int thread) {

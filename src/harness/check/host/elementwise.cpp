@@ -12,7 +12,13 @@ namespace {
 constexpr int64_t kRun = 1024;
 
 CONVRIG_VECTORISED void generate_run(Pattern pattern, int64_t index, int64_t step, int64_t count, float* values) {
-  for (int64_t i = 0; i < count; ++i) values[i] = pattern.at(index + i * step);
+  if (index + count * step > UINT32_MAX) {
+    for (int64_t i = 0; i < count; ++i) values[i] = pattern.at(index + i * step);
+    return;
+  }
+  // A vector holds twice as many of these, and multiplies them in one instruction.
+  auto narrow = static_cast<uint32_t>(index);
+  for (int64_t i = 0; i < count; ++i, narrow += static_cast<uint32_t>(step)) values[i] = pattern.at(narrow);
 }
 
 template <typename Type>
