@@ -1,7 +1,7 @@
 """What the way through Python adds to a kernel's time, and to a run's.
 
 F.conv2d is timed as a Python plug-in, and the cuDNN plan that PyTorch's log names is timed through the C interface.
-Then the same file is judged on 100 random problems, beside the libraries and alone, by the wall clock.
+Then the same file is judged on 100 random problems, beside the libraries, by the wall clock.
 
     python3 bench/python_plugin.py
 """
@@ -23,6 +23,8 @@ Row = dict[str, Any]
 # In nhwc and a 16-bit type, PyTorch's call is the plan and nothing else.
 LAYERS = ("resnet50", "--batch-size", "64", "--dtype", "bf16", "--layout", "nhwc", "--top", "10")
 LEAST_US = 20
+# Each side is the median of so many runs, since two processes' times differ by themselves.
+TURNS = 3
 
 
 def main() -> None:
@@ -47,29 +49,28 @@ def main() -> None:
         problems = convrig("convert", log)
 
         run = ("run", "-", "--device", "cuda", "--format", "jsonl")
-        in_c = {}
-        for plan in {problem["observed_kernel"] for problem in problems}:
-            its_own = [problem for problem in problems if problem["observed_kernel"] == plan]
-            for row in convrig(*run, "--backend", "cudnn", "--kernel", plan, problems=its_own):
-                in_c[row["shape"]] = row
+        plans = {problem["observed_kernel"] for problem in problems}
+        in_c, in_python = collections.defaultdict(list), collections.defaultdict(list)
+        for _ in range(TURNS):
+            for plan in plans:
+                its_own = [problem for problem in problems if problem["observed_kernel"] == plan]
+                for row in convrig(*run, "--backend", "cudnn", "--kernel", plan, problems=its_own):
+                    in_c[row["shape"]].append(row["time_us"])
+            for row in convrig(*run, "--backend", "stock", "--plugin", plugin, problems=problems):
+                in_python[row["shape"]].append(row["time_us"])
         ratios = []
-        for row in convrig(*run, "--backend", "stock", "--plugin", plugin, problems=problems):
-            other = in_c.get(row["shape"], {})
-            if "time_us" not in row or "time_us" not in other:
-                print(f"{row['shape']}: no time: {row.get('message')}; {other.get('message')}")
-                continue
-            ratio = row["time_us"] / other["time_us"]
-            ratios += [ratio] if other["time_us"] > LEAST_US else []
-            print(f"{row['shape']:36} {other['kernel']:20} C {other['time_us']:7.2f} us, Python {ratio:.3f} times that")
+        for shape, times in in_c.items():
+            ratio = statistics.median(in_python[shape]) / statistics.median(times)
+            ratios += [ratio] if statistics.median(times) > LEAST_US else []
+            print(f"{shape:32} {ratio:.3f}: C {times} us, Python {in_python[shape]} us")
         if ratios:
             print(f"over {LEAST_US} us: median {statistics.median(ratios):.3f}, {min(ratios):.3f} to {max(ratios):.3f}")
 
         hunt = ("run", "--random", 100, "--plugin", plugin, "--device", "cuda", "--format", "jsonl")
-        for company, flags in (("beside the libraries", ()), ("alone", ("--backend", "stock"))):
-            start = time.perf_counter()
-            rows = [row for row in convrig(*hunt, *flags) if row["backend"] == "stock"]
-            outcomes = collections.Counter(f"{row['status']} {row['verdict']}" for row in rows)
-            print(f"100 random problems, {company}: {time.perf_counter() - start:.1f} s, {dict(outcomes)}")
+        start = time.perf_counter()
+        rows = [row for row in convrig(*hunt) if row["backend"] == "stock"]
+        outcomes = collections.Counter(f"{row['status']} {row['verdict']}" for row in rows)
+        print(f"100 random problems: {time.perf_counter() - start:.1f} s, {dict(outcomes)}")
 
 
 if __name__ == "__main__":
