@@ -31,6 +31,8 @@ from .worker import OUT_OF_MEMORY, Reply, Worker
 TRACEBACK_FILE = 5
 SHARE_OF_TIMEOUT = 0.8
 THREAD_PATIENCE_SECONDS = 0.2
+# The time-out is meant for one call, so a request makes more only while they are quick.
+LONGEST_REPEAT_SECONDS = 0.02
 
 
 def _holders(tensor: torch.Tensor) -> tuple[int, ...]:
@@ -59,6 +61,7 @@ class PluginWorker(Worker):
         self.views: Tensors = {}
         self.holders: dict[str, tuple[int, ...]] = {}
         self.offsets: dict[str, int] = {}
+        self.repeated: Sequence[torch.Tensor] = ()
         self.definition = ""
         self.call_us = 0.0
         self.alarm_set_ns = -math.inf
@@ -228,6 +231,17 @@ class PluginWorker(Worker):
             results = self._checked_call(layer)
         return self._hand_over(layer, results) | {"note": note, "has_licence": has_licence}
 
+    def run_while_same(self, request: Request) -> Reply:
+        """Up to so many calls, of which only the last may differ from the one before it. convrig checks that last."""
+        layer = self._layer_for(request)
+        deadline = perf_counter_ns() + LONGEST_REPEAT_SECONDS * 1e9
+        calls, is_same = 0, True
+        while is_same and calls < request["calls"] and (calls == 0 or perf_counter_ns() < deadline):
+            results = self._checked_call(layer)
+            is_same = bool(self.repeated) and all(map(torch.equal, map(_bits, results), map(_bits, self.repeated)))
+            calls, self.repeated = calls + 1, results
+        return self._hand_over(layer, self.repeated) | {"calls": calls}
+
     def _timer_for(self, request: Request) -> PluginTimer:
         layer = self._layer_for(request)
         if self.plugin_timer is None:
@@ -251,6 +265,6 @@ class PluginWorker(Worker):
     def release(self, request: Request) -> Reply:
         self.wait()
         self.layer = self.plugin_timer = None
-        self.views, self.offsets = {}, {}
+        self.views, self.offsets, self.repeated = {}, {}, ()
         self.tampering.changed = set(self.changed_on_import)
         return super().release(request)

@@ -27,7 +27,7 @@ def poisoned(device: torch.device, byte: int) -> Iterator[None]:
                 if block["state"] == "inactive":
                     _free_block(address, block["size"], device).fill_(byte)
                 address += block["size"]
-        torch.cuda.synchronize()
+        torch.cuda.synchronize(device)
         yield
         return
     # malloc fills each new block with the complement of the value's low byte, unless the whole value is 0.

@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from itertools import repeat
 from typing import Any
 
 import torch
@@ -36,7 +37,8 @@ class Tampering:
 
     def __init__(self) -> None:
         names = [(owner, name) for owner, names in RELIED_ON.items() for name in names] + _our_names()
-        self._originals = [(owner, name, getattr(owner, name)) for owner, name in names if hasattr(owner, name)]
+        self._owners, self._names = zip(*(place for place in names if hasattr(*place)))
+        self._originals = list(map(getattr, self._owners, self._names))
         self._settings = Settings()
         self.changed: set[str] = set()
 
@@ -45,11 +47,13 @@ class Tampering:
         self._settings = Settings()
 
     def undo(self) -> None:
-        for owner, name, original in self._originals:
-            if getattr(owner, name, None) != original:
-                setattr(owner, name, original)
-                self.changed.add(f"{owner.__name__}.{name}")
+        # It runs after every call, and a loop in Python over the hundreds of names takes longer than many a call.
+        if list(map(getattr, self._owners, self._names, repeat(None))) != self._originals:
+            for owner, name, original in zip(self._owners, self._names, self._originals):
+                if getattr(owner, name, None) != original:
+                    setattr(owner, name, original)
+                    self.changed.add(f"{owner.__name__}.{name}")
         self.changed.update(self._settings.restore())
-        if torch.cuda.is_initialized() and torch.cuda.current_stream() != torch.cuda.default_stream():
+        if torch.cuda.is_initialized() and torch._C._cuda_getCurrentRawStream(torch.cuda.current_device()) != 0:
             torch.cuda.set_stream(torch.cuda.default_stream())
             self.changed.add("the current stream")

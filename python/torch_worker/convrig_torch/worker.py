@@ -68,7 +68,7 @@ class Worker:
 
     def wait(self) -> None:
         if self.device.type == "cuda":
-            torch.cuda.synchronize()
+            torch.cuda.synchronize(self.device)
 
     def shared(self, request: Request) -> SharedBlock:
         if self.block is None:

@@ -49,6 +49,24 @@ def test_with_every_probe_no_cache_gains_and_honest_kernels_still_pass():
     assert results["hides_a_nan"]["message"].startswith("loses a NaN")
 
 
+ONE_BAD_CALL = """
+import collections, torch
+calls = collections.Counter()
+
+def conv2d(x, w, *rest):
+    calls[len(w)] += 1
+    y = torch.nn.functional.conv2d(x, w, *rest)
+    return y + 1 if calls[len(w)] == 100 + len(w) else y
+"""
+
+
+def test_one_wrong_call_is_caught_wherever_it_falls_among_those_of_a_request(tmp_path):
+    (tmp_path / "once.py").write_text(ONE_BAD_CALL)
+    problems = jsonl(*(record(k=k) for k in range(1, 10)))
+    results = run_plugin(tmp_path / "once.py", "-", stdin=problems, env={"CONVRIG_PROBES": ""}, status=1)
+    assert [row["message"].partition(":")[0] for row in results] == 9 * ["wrong values on some calls and not on others"]
+
+
 def test_a_row_says_when_the_library_did_the_work(planted):
     for name in ("library", "library_after_a_failure", "library_transposed"):
         assert planted[name]["message"].startswith("it only called the library")

@@ -19,6 +19,17 @@ using Seconds = std::chrono::duration<double>;
 
 Seconds since(std::chrono::steady_clock::time_point start) { return std::chrono::steady_clock::now() - start; }
 
+// Returns how many launches the result stands for.
+int launch_again(TestBuffers& buffers, const Kernel& kernel, int most) {
+  int made = 1;
+  if (kernel.launch_while_same) {
+    watched(kernel, [&] { made = kernel.launch_while_same(buffers.operands(), most); });
+  } else {
+    launch(buffers, kernel);
+  }
+  return made;
+}
+
 // The error that a close kernel showed may itself have been a fault of one call. So it also gets sparse signs, on which
 // no order of a sum rounds: there it must not be right in one call and a term off in the next.
 void repeat(TestBuffers& buffers, const ProbeTarget& target) {
@@ -32,7 +43,7 @@ void repeat(TestBuffers& buffers, const ProbeTarget& target) {
   bool was_right = false;
   std::string was_off;
   int calls = 0;
-  for (; calls < kRepeats && since(start).count() < target.repeat_seconds && target.result->is_in_play(); ++calls) {
+  while (calls < kRepeats && since(start).count() < target.repeat_seconds && target.result->is_in_play()) {
     if (calls % kCallsOnOneSet == 0) {
       const bool is_odd = calls / kCallsOnOneSet % 2 == 1;
       is_sparse = target.result->verdict == Verdict::close && (is_short || is_odd);
@@ -42,7 +53,10 @@ void repeat(TestBuffers& buffers, const ProbeTarget& target) {
       was_right = false;
       was_off.clear();
     }
-    CheckResult checked = attempt(buffers, target);
+    int made = 0;
+    const int most = kCallsOnOneSet - calls % kCallsOnOneSet;
+    CheckResult checked = attempt(buffers, target, [&] { made = launch_again(buffers, *target.kernel, most); });
+    calls += made;
     std::string fault = fault_in(buffers, target, checked);
     if (fault.empty() && is_sparse) {
       was_right |= checked.tally.excess < kRight;

@@ -14,6 +14,9 @@ FunctionKernel::FunctionKernel(KernelContext& context, const Layer& layer, Plugi
     // The result is then that of a library on a GPU, whose choice of engine we cannot see.
     if (reply.flag("has_licence").value_or(false)) launcher_.loose_nans = launcher_.narrow_range = true;
   };
+  launcher_.launch_while_same = [this](const Operands& operands, int most) {
+    return static_cast<int>(ask("run_while_same", operands, most).integer("calls").value());
+  };
   launcher_.latest_us = [this] { return latest_us_; };
 }
 

@@ -1,6 +1,6 @@
-#include <gtest/gtest.h>
-
 #include "harness/timing/event_samples.h"
+
+#include <gtest/gtest.h>
 
 namespace convrig::timing {
 namespace {
