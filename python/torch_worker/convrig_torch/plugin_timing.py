@@ -16,8 +16,7 @@ from .shared_block import call_driver
 from .timing import CYCLES_PER_SECOND, TimedGraph, flusher, run_queue_ns
 
 OPERANDS = {"fwd": ("input", "weight"), "bwd_data": ("output", "weight"), "bwd_weight": ("input", "output")}
-# Exact in every type. Halving is not exact near the bottom of f16's range, so there only the signs are used.
-FACTORS = (1.0, -1.0, 2.0, -2.0, 0.5, -0.5)
+LARGEST_EXPONENT = 3
 LEAST_GATE_SECONDS = 300e-6
 MOST_GATE_SECONDS = 50e-3
 # Two runs of one kernel may differ by the order of its sums, and by far less than this.
@@ -31,9 +30,12 @@ def disguise(request: Request, generator: torch.Generator, device: torch.device)
     a, b = OPERANDS[request["dir"]]
     a_shape, b_shape = request[f"{a}_shape"], request[f"{b}_shape"]
     ones = [1] * (len(a_shape) - 2)
-    choices = 1 if b == "output" and "bias_shape" in request else 2 if request["dtype"] == "f16" else len(FACTORS)
-    count = a_shape[0 if b == "output" else 1]
-    factors = torch.tensor(FACTORS, device="cpu")[torch.randint(choices, (count,), generator=generator, device="cpu")]
+    factors = torch.ones(a_shape[0 if b == "output" else 1], device="cpu")
+    if b != "output" or "bias_shape" not in request:
+        # One size for all, since mixed exponents slow a GPU. Halving is not exact near the bottom of f16's range.
+        reach = 0 if request["dtype"] == "f16" else LARGEST_EXPONENT
+        size = 2.0 ** int(torch.randint(-reach, reach + 1, (), generator=generator, device="cpu"))
+        factors = size * (2 * factors.random_(2, generator=generator) - 1)
     if b == "output":
         of_a = of_b = factors.view(-1, 1, *ones)
     elif request["transposed"] == (a == "input"):
@@ -218,5 +220,6 @@ class PluginTimer:
     def _in_graph(self, captured: Captured) -> tuple[float, Sequence[torch.Tensor]]:
         self._filler()()
         captured.staging.replay()
+        captured.timed.sample()  # The first replay after convrig's own work on the GPU is slower.
         self._wait()
         return captured.timed.sample(), self.graph_results
