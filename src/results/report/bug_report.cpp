@@ -40,7 +40,7 @@ std::string facts_table(const BugReport& bug) {
                              {"Ran as", bug.result.ran_as},
                              {"Library", bug.result.library},
                              {"Device", bug.result.device}});
-  facts.insert(facts.end(), bug.details.begin(), bug.details.end());
+  for (const auto& [key, value] : bug.details) facts.emplace_back(key == "commit" ? "Library's commit" : key, value);
   facts.emplace_back("Found by", "convrig " CONVRIG_VERSION);
   std::string table = "| | |\n|---|---|\n";
   for (const auto& [label, value] : facts) {
