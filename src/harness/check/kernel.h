@@ -19,7 +19,8 @@ struct Kernel {
   /// Optional: so many launches in a row, where that costs far less than as many calls of `launch`.
   std::function<void(const Operands& operands, int calls)> launch_burst;
   /// Optional, for the same reason: up to so many launches, each on a poisoned result. It stops at one whose result is
-  /// not bit for bit that of the launch before, so a check of the last is a check of all. It returns how many it made.
+  /// not bit for bit that of the launch before, so on unchanged data a check of the last is a check of all. It returns
+  /// how many it made.
   std::function<int(const Operands& operands, int most)> launch_while_same;
   /// If set, the checker calls this instead of `launch`, with a function that calls `launch`. It is the place to time
   /// a run, and to watch for one that hangs; it should return only once the device has finished.

@@ -67,6 +67,33 @@ def test_one_wrong_call_is_caught_wherever_it_falls_among_those_of_a_request(tmp
     assert [row["message"].partition(":")[0] for row in results] == 9 * ["wrong values on some calls and not on others"]
 
 
+STALE_ONCE = """
+import torch
+calls, latest = 0, None
+
+class AddBias(torch.autograd.Function):
+    @staticmethod
+    def forward(_, y, bias):
+        return y + bias.view(-1, 1, 1)
+
+    @staticmethod
+    def backward(_, dy):
+        global calls, latest
+        calls, earlier, latest = calls + 1, latest, dy.sum((0, 2, 3))
+        return dy, earlier if 90 < calls < 110 else latest
+
+def conv2d(x, w, bias, *rest):
+    return AddBias.apply(torch.nn.functional.conv2d(x, w, None, *rest), bias)
+"""
+
+
+def test_a_repeated_call_that_gives_the_result_for_the_earlier_data_is_caught(tmp_path):
+    (tmp_path / "late.py").write_text(STALE_ONCE)
+    problem = jsonl(record(dir="bwd_weight", bias=True))
+    (row,) = run_plugin(tmp_path / "late.py", "-", "--fused", stdin=problem, env={"CONVRIG_PROBES": ""}, status=1)
+    assert row["verdict"] == "wrong" and "the bias's gradient" in row["message"]
+
+
 def test_a_row_says_when_the_library_did_the_work(planted):
     for name in ("library", "library_after_a_failure", "library_transposed"):
         assert planted[name]["message"].startswith("it only called the library")

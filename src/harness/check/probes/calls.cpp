@@ -54,7 +54,8 @@ void repeat(TestBuffers& buffers, const ProbeTarget& target) {
       was_off.clear();
     }
     int made = 0;
-    const int most = kCallsOnOneSet - calls % kCallsOnOneSet;
+    // On new data, a result that is the same as the last may be stale, so that call is checked by itself.
+    const int most = calls % kCallsOnOneSet == 0 ? 1 : kCallsOnOneSet - calls % kCallsOnOneSet;
     CheckResult checked = attempt(buffers, target, [&] { made = launch_again(buffers, *target.kernel, most); });
     calls += made;
     std::string fault = fault_in(buffers, target, checked);
