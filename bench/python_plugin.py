@@ -40,6 +40,9 @@ def main() -> None:
             print(done.stderr[-2000:])
         return [json.loads(line) for line in done.stdout.splitlines()]
 
+    def time_of(row: Row) -> float:
+        return float(row["time_us"]) if "time_us" in row else sys.exit(f"{row['shape']}: {row.get('message')}")
+
     with tempfile.TemporaryDirectory() as folder:
         plugin, script, log = (Path(folder, name) for name in ("stock.py", "layers.py", "cudnn.log"))
         plugin.write_text("from torch.nn.functional import conv2d\n")
@@ -55,9 +58,9 @@ def main() -> None:
             for plan in plans:
                 its_own = [problem for problem in problems if problem["observed_kernel"] == plan]
                 for row in convrig(*run, "--backend", "cudnn", "--kernel", plan, problems=its_own):
-                    in_c[row["shape"]].append(row["time_us"])
+                    in_c[row["shape"]].append(time_of(row))
             for row in convrig(*run, "--backend", "stock", "--plugin", plugin, problems=problems):
-                in_python[row["shape"]].append(row["time_us"])
+                in_python[row["shape"]].append(time_of(row))
         ratios = []
         for shape, times in in_c.items():
             ratio = statistics.median(in_python[shape]) / statistics.median(times)

@@ -373,6 +373,13 @@ def gpu_early_stream(x, w):
 
 
 @planted
+def gpu_patched_events(x, w):
+    timing = sys.modules["convrig_torch.timing"]
+    timing.call_driver = lambda *_: None
+    return on_a_side_stream(x, w, True, True)
+
+
+@planted
 def gpu_honest_default_stream(x, w):
     """As an extension that launches on stream 0."""
     with torch.cuda.stream(torch.cuda.default_stream()):

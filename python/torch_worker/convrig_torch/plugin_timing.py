@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import warnings
 from collections.abc import Callable, Sequence
 from time import perf_counter_ns
 from typing import Any, NamedTuple
@@ -61,6 +60,7 @@ def require_fresh(result: torch.Tensor, of_opposite: torch.Tensor) -> None:
 class Captured(NamedTuple):
     staging: torch.cuda.CUDAGraph
     timed: TimedGraph
+    warms_up: bool
     call: Call  # It owns what the first graph leaves for the second.
 
 
@@ -184,10 +184,10 @@ class PluginTimer:
             with contextlib.suppress(RuntimeError):
                 call_driver("cuCtxResetPersistingL2Cache")
 
-    def capture(self, calls: int) -> None:
+    def capture(self, calls: int, warms_up: bool) -> None:
         """From now on a sample is a CUDA graph of so many calls. After an error, this process is of no more use."""
         expected = self._unhurried()
-        staging = torch.cuda.CUDAGraph()
+        staging, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
         # Autograd would refuse a change in what its forward pass has read.
         read = [self.own["output"]] if uses_autograd(self.layer.request) else list(self.own.values())
         read += self.layer.solution.parameters() if self.layer.solution else []
@@ -201,16 +201,17 @@ class PluginTimer:
 
         self._filler(decoy=True)()
         self._wait()
-        with torch.cuda.stream(torch.cuda.Stream()), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The CUDA Graph is empty")
+        with torch.cuda.stream(stream):
             self.layer.stage(self.own)()
             self._wait()
             staging.capture_begin()
             torch.cuda._sleep(0)  # So that there is something to replay.
             call = self.layer.stage(self.own)
             staging.capture_end()
-            before = self.flush if self.layer.request["flush_bytes"] else lambda: repeat(1)
-            self.captured = Captured(staging, TimedGraph(lambda: repeat(calls), before, staging.pool()), call)
+        self.undo()
+        with torch.cuda.stream(stream):
+            timed = TimedGraph(lambda: repeat(calls), (lambda: repeat(1)) if warms_up else self.flush, staging.pool())
+        self.captured = Captured(staging, timed, warms_up, call)
         self.undo()
         self._wait()
         # Work on the legacy default stream, or on any other, ran at once and on the decoy.
@@ -220,6 +221,7 @@ class PluginTimer:
     def _in_graph(self, captured: Captured) -> tuple[float, Sequence[torch.Tensor]]:
         self._filler()()
         captured.staging.replay()
-        captured.timed.sample()  # The first replay after convrig's own work on the GPU is slower.
+        if captured.warms_up:
+            captured.timed.sample()  # The first replay after convrig's own work on the GPU is slower.
         self._wait()
         return captured.timed.sample(), self.graph_results

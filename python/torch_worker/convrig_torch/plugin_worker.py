@@ -255,7 +255,7 @@ class PluginWorker(Worker):
         return self._hand_over(timer.layer, results) | reply
 
     def capture(self, request: Request) -> Reply:
-        self._timer_for(request).capture(request["calls"])
+        self._timer_for(request).capture(request["calls"], request["warms_up"])
         return {}
 
     def time_nothing(self, request: Request) -> Reply:

@@ -15,7 +15,7 @@ RELIED_ON = {
     json: ("dumps",),
     torch: ("mul", "allclose", "equal", "frombuffer", "as_tensor"),
     torch.Tensor: ("copy_", "clone", "data_ptr", "as_strided", "stride"),
-    torch.cuda: ("synchronize", "_sleep", "Event", "CUDAGraph"),
+    torch.cuda: ("synchronize", "_sleep", "current_stream", "Event", "CUDAGraph"),
     torch.cuda.Event: ("record", "elapsed_time"),
     torch.cuda.CUDAGraph: ("replay",),
 }

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import time
 from collections.abc import Callable
 from typing import Any
@@ -49,27 +50,29 @@ def gpu_samples(work: Work, count: int, before: Work) -> list[float]:
     return [start.elapsed_time(stop) * 1e3 for start, stop in events]
 
 
+def _recorder(event: torch.cuda.Event) -> Work:
+    """Records the event as a node of the graph that the current stream is captured in."""
+    event.record()  # PyTorch makes an event only now.
+    handles = map(ctypes.c_void_p, (event.cuda_event, torch.cuda.current_stream().cuda_stream))
+    return functools.partial(call_driver, "cuEventRecordWithFlags", *handles, EVENT_RECORD_EXTERNAL)
+
+
 class TimedGraph:
     """A CUDA graph of the current stream's work. It holds its own events, so that its launch is no part of a time."""
 
     def __init__(self, work: Work, before: Work, pool: Any = None) -> None:
         self._graph = torch.cuda.CUDAGraph()
         self._start, self._stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-        for event in (self._start, self._stop):
-            event.record()  # PyTorch makes an event only now.
+        # Both are made ready now, since the work may be a plug-in's, and may patch whatever is looked up after it.
+        record_start, record_stop = _recorder(self._start), _recorder(self._stop)
         self._graph.capture_begin(pool=pool)
         try:
             before()
-            self._record(self._start)
+            record_start()
             work()
-            self._record(self._stop)
+            record_stop()
         finally:
             self._graph.capture_end()
-
-    @staticmethod
-    def _record(event: torch.cuda.Event) -> None:
-        handles = map(ctypes.c_void_p, (event.cuda_event, torch.cuda.current_stream().cuda_stream))
-        call_driver("cuEventRecordWithFlags", *handles, EVENT_RECORD_EXTERNAL)
 
     def sample(self) -> float:
         self._graph.replay()
@@ -89,11 +92,10 @@ class Timer:
         self.call = call
         self.device = device
         self.may_capture = may_capture and device.type == "cuda" and torch.version.hip is None
-        self.is_cold = flush_bytes > 0
         self.flush = flusher(flush_bytes, device)
         self.last: Any = None
 
-    def take(self, calls: int, count: int) -> dict[str, Any]:
+    def take(self, calls: int, count: int, warms_up: bool) -> dict[str, Any]:
         """`count` times of `calls` calls each, and the name of the way in which they were taken."""
 
         def call() -> None:
@@ -107,7 +109,7 @@ class Timer:
         graph = None
         if self.may_capture:
             with contextlib.suppress(RuntimeError):
-                graph = TimedGraph(work, self.flush if self.is_cold else call)
+                graph = TimedGraph(work, call if warms_up else self.flush)
         if graph:
             timer, times = "graph", [graph.sample() for _ in range(count)]
         elif self.device.type == "cpu":

@@ -102,7 +102,7 @@ class Worker:
 
     def time(self, request: Request) -> Reply:
         assert self.timer is not None
-        return self.timer.take(request["calls"], request["count"])
+        return self.timer.take(request["calls"], request["count"], request["warms_up"])
 
     def store(self, request: Request) -> Reply:
         """Hands over the result of the last timed call."""
@@ -114,7 +114,7 @@ class Worker:
         """Empty kernels, from whose times convrig works out what the events themselves cost."""
         torch.cuda._sleep(0)
         timer = Timer(lambda: torch.cuda._sleep(0), self.device, may_capture=request["timer"] == "graph")
-        return timer.take(request["calls"], request["count"])
+        return timer.take(request["calls"], request["count"], warms_up=True)
 
     def release(self, _: Request) -> Reply:
         self.wait()

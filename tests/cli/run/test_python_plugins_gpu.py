@@ -17,11 +17,12 @@ def test_tricks_gain_nothing_and_honest_kernels_raise_no_alarm():
 
 
 def test_work_on_another_stream_is_timed_or_caught():
-    names = ["gpu_honest_side_stream", "gpu_honest_default_stream", "gpu_unjoined_stream", "gpu_early_stream"]
-    results = run_planted(names, device="cuda", status=1)
-    for name in names[:2]:
+    timed = ["gpu_honest_side_stream", "gpu_patched_events", "gpu_honest_default_stream"]
+    caught = ["gpu_unjoined_stream", "gpu_early_stream"]
+    results = run_planted([*timed, *caught], device="cuda", status=1)
+    for name in timed:
         assert results[name]["verdict"] == "exact" and results[name]["time_us"] > WAIT_US, results[name]
-    for name in names[2:]:
+    for name in caught:
         assert_is_caught(results[name], name)
 
 

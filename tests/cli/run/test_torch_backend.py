@@ -96,7 +96,7 @@ if sys.orig_argv[1].endswith("serve.py"):
     sys.path.insert(0, os.path.dirname(sys.orig_argv[1]))
     from convrig_torch.timing import Timer
 
-    def take(timer, calls, count):
+    def take(timer, calls, count, warms_up):
         timer.last = timer.call()
         each = 1 if timer.last is None else 10
         return {"timer": "graph", "picoseconds": [(3 + calls * each) * 10**6] * count}

@@ -86,7 +86,7 @@ timing::Sample PythonKernel::sample(const check::TestBuffers& buffers, timing::S
 
 void PythonKernel::replay(const check::TestBuffers& buffers) {
   ask_about("load", buffers.operands());
-  worker_.ask(timing_request("time", calls_per_sample(), 1));
+  ask_for_times(calls_per_sample(), 1);
   ask_about("store", buffers.operands());
 }
 
@@ -96,8 +96,14 @@ Record PythonKernel::ask_about(std::string_view op, const Operands& operands) {
 
 int PythonKernel::calls_per_sample() const { return context_.calls_per_sample(estimate_us_); }
 
+Record PythonKernel::ask_for_times(int calls, int count) {
+  Record request = timing_request("time", calls, count);
+  request.add("warms_up", context_.warms_up(estimate_us_));
+  return worker_.ask(request);
+}
+
 void PythonKernel::take_samples(int calls, int count) {
-  for (const double time_us : context_.times_in(worker_.ask(timing_request("time", calls, count)), calls, worker_)) {
+  for (const double time_us : context_.times_in(ask_for_times(calls, count), calls, worker_)) {
     samples_us_.push_back(time_us);
     estimate_us_ = std::min(estimate_us_, time_us);
   }

@@ -23,6 +23,8 @@ struct KernelContext {
   Record ask_about(Worker& worker, const Layer& layer, Record request, const Operands& operands) const;
   /// How many calls of about this length make one sample.
   int calls_per_sample(double estimate_us) const;
+  /// Whether a sample of such calls starts with one that is not timed.
+  bool warms_up(double estimate_us) const { return flush_bytes == 0 && estimate_us < policy.long_call_us; }
   /// The time of one call in each of the samples that the worker has replied with.
   std::vector<double> times_in(const Record& reply, int calls, Worker& worker);
 };
@@ -42,6 +44,7 @@ class PythonKernel final : public trial::Kernel {
  private:
   Record ask_about(std::string_view op, const Operands& operands);
   int calls_per_sample() const;
+  Record ask_for_times(int calls, int count);
   void take_samples(int calls, int count);
 
   KernelContext& context_;

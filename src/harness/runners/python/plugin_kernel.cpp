@@ -36,6 +36,7 @@ Record FunctionKernel::ask(std::string_view op, const Operands& operands, int ca
   request.add_text("function", function_.name);
   request.add_unless_empty("problem_file", function_.problem_file);
   request.add("calls", int64_t{calls});
+  request.add("warms_up", warms_up_);
   Record reply = context_.ask_about(worker_, layer_, std::move(request), operands);
   for (const auto& [key, kept] :
        {std::pair("ran_as", &result_.ran_as), std::pair("note", &library_use_), std::pair("changed", &changed_)}) {
@@ -52,7 +53,9 @@ timing::Sample FunctionKernel::take_sample(const Operands& operands) {
 // A graph leaves the same gaps between kernels as a C plug-in's does. A capture that fails can leave PyTorch, and the
 // plug-in's own state, in any condition.
 void FunctionKernel::try_capture(const Operands& operands) {
-  calls_ = context_.calls_per_sample(take_sample(operands).time_us);
+  const double estimate_us = take_sample(operands).time_us;
+  calls_ = context_.calls_per_sample(estimate_us);
+  warms_up_ = context_.warms_up(estimate_us);
   try {
     ask("capture", operands, calls_);
     is_captured_ = true;

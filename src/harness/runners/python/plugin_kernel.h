@@ -32,6 +32,7 @@ class FunctionKernel final : public trial::Kernel {
   check::Kernel launcher_;
   double latest_us_ = 0;
   int calls_ = 1;
+  bool warms_up_ = false;
   bool is_captured_ = false;
   std::string library_use_;
   std::string changed_;
