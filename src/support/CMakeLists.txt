@@ -6,6 +6,8 @@ target_include_directories(convrig_support SYSTEM PUBLIC ${RAPIDJSON_INCLUDE_DIR
 target_compile_definitions(convrig_support PUBLIC CONVRIG_VERSION="${PROJECT_VERSION}")
 # RapidJSON 1.1's iterators have comparisons that Clang, and so clang-tidy, finds ambiguous in C++20.
 target_compile_options(convrig_support PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-Wno-ambiguous-reversed-operator>)
+# The parser is 1.5 times as fast when it is inlined. The attribute `flatten` does that too, but compiles for a minute.
+set_source_files_properties(record_json.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O3)
 
 add_subdirectory(io)
 add_subdirectory(process)

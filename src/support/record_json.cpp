@@ -73,8 +73,8 @@ std::string to_json(const Record& record) {
   return with_long_escapes(out.text());
 }
 
-// Flattened, and parsed in place in a copy: otherwise each character costs calls, and parsing takes twice as long.
-[[gnu::flatten]] Record record_from_json(std::string_view json) {
+// It parses in place in a copy, since otherwise each character costs a call.
+Record record_from_json(std::string_view json) {
   // A usual record fits in these, which spares a file of a million rows two large allocations for each.
   constexpr size_t kBufferBytes = 4096;
   using Pool = rapidjson::MemoryPoolAllocator<>;
