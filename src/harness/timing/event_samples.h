@@ -7,6 +7,12 @@
 // Samples between two GPU events. Every timer takes them in this way, so that its times compare with the others'.
 namespace convrig::timing {
 
+/// A call this long warms the caches by itself, almost from its start.
+inline constexpr double kSelfWarmingUs = 500;
+
+/// Whether a warm sample of such calls starts with one that is not timed.
+inline bool needs_warm_up(double call_us) { return call_us < kSelfWarmingUs; }
+
 inline int calls_per_sample(double sample_us, double call_us) {
   // More would make graphs slow to build, and could fill the launch queue behind a gate.
   constexpr double kMostCalls = 32;

@@ -7,6 +7,7 @@
 #include "harness/devices/cuda/kernels.h"
 #include "harness/devices/cuda/ops.h"
 #include "harness/devices/cuda/timer.h"
+#include "harness/timing/event_samples.h"
 
 namespace convrig::devices::cuda {
 namespace {
@@ -82,7 +83,7 @@ class Gpu final : public Device {
             .least_final_samples = 7,
             .most_final_samples = 21,
             .final_us = 5'000,
-            .long_call_us = 500,
+            .long_call_us = timing::kSelfWarmingUs,
             .least_share_of_first = 0.97,
             .most_share_of_first = 1.03,
             .lone_sample_us = 50'000,

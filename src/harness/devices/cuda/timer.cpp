@@ -8,9 +8,6 @@
 namespace convrig::devices::cuda {
 namespace {
 
-// A call this long warms the caches by itself, almost from its start.
-constexpr double kLongCallUs = 500;
-
 Event new_event() {
   cudaEvent_t event = nullptr;
   require(cudaEventCreate(&event));
@@ -107,7 +104,7 @@ Sampler Timer::sampler(const Timed& timed) {
   Script script{flush_, timed.launch, 1};
   if (timed.cache == CacheMode::warm) {
     script.calls = timing::calls_per_sample(timed.sample_us, timed.estimate_us);
-    script.before = timed.estimate_us < kLongCallUs ? timed.launch : nullptr;
+    script.before = timing::needs_warm_up(timed.estimate_us) ? timed.launch : nullptr;
   } else {
     flush_();  // Its first call allocates, which a capture must not.
   }

@@ -43,6 +43,10 @@ int KernelContext::calls_per_sample(double estimate_us) const {
   return flush_bytes > 0 ? 1 : timing::calls_per_sample(policy.final_sample_us, estimate_us);
 }
 
+bool KernelContext::warms_up(double estimate_us) const {
+  return flush_bytes == 0 && timing::needs_warm_up(estimate_us);
+}
+
 std::vector<double> KernelContext::times_in(const Record& reply, int calls, Worker& worker) {
   const std::string timer = reply.text("timer");
   if (timer != "host" && !event_costs_us.contains(timer)) {

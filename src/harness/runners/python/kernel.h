@@ -24,7 +24,7 @@ struct KernelContext {
   /// How many calls of about this length make one sample.
   int calls_per_sample(double estimate_us) const;
   /// Whether a sample of such calls starts with one that is not timed.
-  bool warms_up(double estimate_us) const { return flush_bytes == 0 && estimate_us < policy.long_call_us; }
+  bool warms_up(double estimate_us) const;
   /// The time of one call in each of the samples that the worker has replied with.
   std::vector<double> times_in(const Record& reply, int calls, Worker& worker);
 };

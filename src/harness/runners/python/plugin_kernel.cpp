@@ -9,13 +9,13 @@ FunctionKernel::FunctionKernel(KernelContext& context, const Layer& layer, Plugi
     : context_(context), layer_(layer), function_(std::move(function)), worker_(worker), result_(result) {
   launcher_.launch = [this](const Operands& operands, std::span<void* const>) { launcher_.launch_burst(operands, 1); };
   launcher_.launch_burst = [this](const Operands& operands, int calls) {
-    const Record reply = ask("run", operands, calls);
+    const Record reply = ask(request_for("run", calls), operands);
     latest_us_ = reply.real("call_us").value_or(0);
     // The result is then that of a library on a GPU, whose choice of engine we cannot see.
     if (reply.flag("has_licence").value_or(false)) launcher_.loose_nans = launcher_.narrow_range = true;
   };
   launcher_.launch_while_same = [this](const Operands& operands, int most) {
-    return static_cast<int>(ask("run_while_same", operands, most).integer("calls").value());
+    return static_cast<int>(ask(request_for("run_while_same", most), operands).integer("calls").value());
   };
   launcher_.latest_us = [this] { return latest_us_; };
 }
@@ -31,12 +31,15 @@ std::string FunctionKernel::remarks() const {
                      changed_);
 }
 
-Record FunctionKernel::ask(std::string_view op, const Operands& operands, int calls) {
+Record FunctionKernel::request_for(std::string_view op, int calls) const {
   Record request = layer_.request(op);
   request.add_text("function", function_.name);
   request.add_unless_empty("problem_file", function_.problem_file);
   request.add("calls", int64_t{calls});
-  request.add("warms_up", warms_up_);
+  return request;
+}
+
+Record FunctionKernel::ask(Record request, const Operands& operands) {
   Record reply = context_.ask_about(worker_, layer_, std::move(request), operands);
   for (const auto& [key, kept] :
        {std::pair("ran_as", &result_.ran_as), std::pair("note", &library_use_), std::pair("changed", &changed_)}) {
@@ -46,7 +49,7 @@ Record FunctionKernel::ask(std::string_view op, const Operands& operands, int ca
 }
 
 timing::Sample FunctionKernel::take_sample(const Operands& operands) {
-  const Record reply = ask("sample", operands, calls_);
+  const Record reply = ask(request_for("sample", calls_), operands);
   return {context_.times_in(reply, calls_, worker_).at(0), reply.flag("disturbed").value_or(false)};
 }
 
@@ -55,9 +58,10 @@ timing::Sample FunctionKernel::take_sample(const Operands& operands) {
 void FunctionKernel::try_capture(const Operands& operands) {
   const double estimate_us = take_sample(operands).time_us;
   calls_ = context_.calls_per_sample(estimate_us);
-  warms_up_ = context_.warms_up(estimate_us);
+  Record request = request_for("capture", calls_);
+  request.add("warms_up", context_.warms_up(estimate_us));
   try {
-    ask("capture", operands, calls_);
+    ask(std::move(request), operands);
     is_captured_ = true;
   } catch (const KernelFailure& failure) {
     if (failure.status == Status::ok || failure.status == Status::timeout) throw;

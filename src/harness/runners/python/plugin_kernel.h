@@ -20,7 +20,8 @@ class FunctionKernel final : public trial::Kernel {
   std::string remarks() const;
 
  private:
-  Record ask(std::string_view op, const Operands& operands, int calls);
+  Record request_for(std::string_view op, int calls) const;
+  Record ask(Record request, const Operands& operands);
   timing::Sample take_sample(const Operands& operands);
   void try_capture(const Operands& operands);
 
@@ -32,7 +33,6 @@ class FunctionKernel final : public trial::Kernel {
   check::Kernel launcher_;
   double latest_us_ = 0;
   int calls_ = 1;
-  bool warms_up_ = false;
   bool is_captured_ = false;
   std::string library_use_;
   std::string changed_;
