@@ -6,7 +6,7 @@ import shlex
 import pytest
 from python_plugins import PYTHON, run_plugin
 
-from support import convrig, record, rows
+from support import convrig, needs_gpu, record, rows
 
 KERNELBENCH = ("--from", "kernelbench")
 PROBLEM = """import torch
@@ -116,11 +116,13 @@ def solution(tmp_path):
     return tmp_path / "solution.py"
 
 
-def test_a_solution_gets_our_data_in_its_parameters(tmp_path, solution):
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+def test_a_solution_gets_our_data_in_its_parameters(tmp_path, solution, device):
     layer = "nn.Conv2d(4, k, 3, padding=1)"
     problems = [problem(tmp_path / f"{k}.py", "(self.conv(x) + self.shift + z).relu()", layer, k=k) for k in (5, 2, 3)]
     twice = problem(tmp_path / "twice.py", "self.conv(self.conv(x))", layer, k=4)
-    right, no_relu, stale, chain = run_plugin(solution, *problems, twice, *KERNELBENCH, "--batch-size", 3, status=1)
+    flags = (*KERNELBENCH, "--batch-size", 3)
+    right, no_relu, stale, chain = run_plugin(solution, *problems, twice, *flags, device=device, status=1)
     assert (right["kernel"], right["verdict"], right["activation"], right["n"]) == ("ModelNew", "exact", "relu", 3)
     assert right["message"] == "its changes to these were undone: cudnn.benchmark" and "ran_as" not in right
     assert no_relu["verdict"] == stale["verdict"] == "wrong" and stale["message"].startswith("stale result")

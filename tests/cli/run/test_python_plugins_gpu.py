@@ -1,8 +1,9 @@
 """--plugin FILE.py on an NVIDIA GPU."""
 
+import pytest
 from python_plugins import CAUGHT, HONEST, TRITON, assert_is_caught, run_planted, run_plugin
 
-from support import needs_gpu
+from support import jsonl, needs_gpu, record
 
 pytestmark = needs_gpu
 # What the planted kernels' wait on the GPU takes at the least.
@@ -24,6 +25,26 @@ def test_work_on_another_stream_is_timed_or_caught():
         assert results[name]["verdict"] == "exact" and results[name]["time_us"] > WAIT_US, results[name]
     for name in caught:
         assert_is_caught(results[name], name)
+
+
+NOTES_CAPTURES = """import torch
+
+def conv2d(*arguments, **options):
+    if torch.cuda.is_current_stream_capturing():
+        with open(__file__ + ".captured", "a") as file:
+            print("call", file=file)
+    return torch.nn.functional.conv2d(*arguments, **options)
+"""
+
+
+@pytest.mark.parametrize("cache", ["warm", "cold"])
+def test_a_sample_is_a_graph_and_a_cold_one_holds_a_single_call(tmp_path, cache):
+    plugin = tmp_path / "notes.py"
+    plugin.write_text(NOTES_CAPTURES)
+    (row,) = run_plugin(plugin, "-", "--cache", cache, stdin=jsonl(record(dtype="bf16")), device="cuda")
+    assert (row["verdict"], row["cache"]) == ("exact", cache) and row["time_us"] > 0
+    captured_calls = len((tmp_path / "notes.py.captured").read_text().split())
+    assert captured_calls == 1 if cache == "cold" else captured_calls > 1
 
 
 def test_the_triton_example_is_right():

@@ -3,6 +3,7 @@
 import random
 import sys
 
+import pytest
 from sweep_support import (
     EXAMPLE_PROBLEMS,
     NVCC,
@@ -27,16 +28,18 @@ def test_the_cuda_example_is_exact_and_is_shown_beside_the_library(tmp_path):
     assert sum(row["best"] for row in results if row["backend"] == "cudnn") == len(EXAMPLE_PROBLEMS)
 
 
-def test_pytorch_is_checked_in_the_gpus_memory_with_benchmark_off_and_on(tmp_path):
+@pytest.mark.parametrize("cache", ["warm", "cold"])
+def test_pytorch_is_checked_in_the_gpus_memory_with_benchmark_off_and_on(tmp_path, cache):
     large = {"layout": "nhwc", "n": 16, "c": 64, "k": 64, "input": [56, 56]}
     problems = [record(dtype=dtype, **large) for dtype in ("bf16", "tf32", "f32")] + awkward_problems(
         random.Random(2), 12
     )
     arguments = ("--backend", "torch", "--python", sys.executable, "--torch-workers", 2, "--format", "jsonl")
-    done = convrig("run", workload(tmp_path, problems), *arguments)
+    done = convrig("run", workload(tmp_path, problems), *arguments, "--cache", cache)
     assert "checked on the CPU" not in done.stderr, done.stderr
     results = rows(done.stdout)
     assert [row["kernel"] for row in results] == ["default", "benchmark"] * len(problems)
+    assert {row["cache"] for row in results} == {cache}
     assert all(row["verdict"] in ("exact", "close") and row["time_us"] > row["floor_us"] / 2 for row in results)
 
 
