@@ -36,7 +36,7 @@ BENCHMARKS = [
     Benchmark("probes", "probes.py {convrig}"),
     Benchmark("native-gpu", "native_speed.py {convrig} {gpu_workload}", "gpu"),
     Benchmark("native-cold-gpu", "native_speed.py {convrig} {gpu_workload} --cache cold", "gpu"),
-    Benchmark("apply-gpu", "apply_speed.py {programs} {convrig} --plans {plans}", "torch gpu programs"),
+    Benchmark("apply-gpu", "apply_speed.py {programs} {convrig} --plans {plans}", "torchvision gpu"),
     Benchmark("apply-calls-gpu", "apply_calls.py {convrig}", "torch gpu"),
     Benchmark("profiler-gpu", "profiler_agreement.py {gpu_workload} --python {python}", "gpu"),
     Benchmark("benchdnn-cpu", "benchdnn_agreement.py {convrig} {benchdnn} resnet50 --top 8", "benchdnn", True),
@@ -102,7 +102,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=names, default=names, metavar="NAME", help=", ".join(names))
     parser.add_argument("--gpu-workload", help="JSON Lines (default: training steps of ResNet-50 and MobileNetV2)")
-    parser.add_argument("--programs", help="a Python file of programs, as apply_speed.py takes it")
+    parser.add_argument("--programs", default=HERE / "held_out_programs.py", help="a file that apply_speed.py takes")
     parser.add_argument("--benchdnn", help="a benchdnn of the oneDNN that convrig uses")
     parser.add_argument("--cuda-l1", help="CUDA-L1's optimized_cuda_code/h100.json")
     parser.add_argument("--graphnet", help="a checkout of GraphNet")
