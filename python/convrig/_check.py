@@ -85,7 +85,7 @@ def check(
             smallest = _smallest(failures, flags, folder)
             record = command("convert", smallest, {"fused": True, "to": "jsonl"}).rows()[0]
             raise AssertionError(
-                f"{name} failed on {len(failures)} of {len(checked)} problems. The smallest is "
+                f"{name} failed on {len(failures)} of the {len(checked)} problems that it ran. The smallest is "
                 f"{smallest.dir} {smallest.dtype} {smallest.layout} {smallest.shape}:\n"
                 f"{smallest.message}\nAs a source: {json.dumps(record, separators=(',', ':'))}"
             )

@@ -77,9 +77,9 @@ def check(framework: Framework, request: Request, link: Link) -> None:
 
 def confirm_place(framework: Framework, outputs: object) -> None:
     places = [(framework.other_place(tensor), math.prod(tensor.shape)) for _, tensor in framework.tensors_in(outputs)]
-    for number, (place, size) in enumerate(places, 1):
+    for number, (place, size) in enumerate(places):
         if place and (size > MOST_HOST_ELEMENTS or all(other for other, _ in places)):
-            raise Unavailable(f"output {number} is on {place}, so it was not computed on {framework.device}")
+            raise Unavailable(f"output[{number}] is on {place}, so it was not computed on {framework.device}")
 
 
 class TimedModel:

@@ -67,9 +67,10 @@ std::vector<report::Run> load_runs(const std::vector<std::string>& paths, const 
     if (std::filesystem::is_directory(path, ignored)) {
       for (const std::string& file : formats::files_under(path)) {
         if (collect_file(file, collector, models, messages))
-          messages.say(fmt::format("skipped: {} holds no results", file));
+          messages.say(fmt::format("skipped: {} holds no results of kernels", file));
       }
     } else if (auto input = collect_file(path, collector, models, messages)) {
+      refuse_model_results(path);
       const std::string source = input->name();
       formats::ReadContext reading({}, messages);
       formats::read_input(*std::move(input), reading);
@@ -81,6 +82,7 @@ std::vector<report::Run> load_runs(const std::vector<std::string>& paths, const 
   }
   if (observed.size() == paths.size() || (collector.empty() && models != nullptr && !models->sets().empty()))
     return observed;
+  if (collector.empty()) std::ranges::for_each(paths, refuse_model_results);
   std::vector<report::Run> runs = collector.take();
   for (report::Run& run : runs) run.plugins = runners::plugins_among(run.lineup().backends);
   std::move(observed.begin(), observed.end(), std::back_inserter(runs));
@@ -94,6 +96,7 @@ std::vector<Outcome> recorded_outcomes(const std::vector<std::string>& sources, 
     report::RunCollector collector(source, {}, messages);
     if (!std::filesystem::is_regular_file(source, ignored) || collect_file(source, collector, nullptr, messages))
       continue;
+    if (collector.empty()) refuse_model_results(source);
     for (report::Run& run : collector.take())
       std::move(run.outcomes.begin(), run.outcomes.end(), std::back_inserter(outcomes));
   }

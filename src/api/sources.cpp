@@ -5,12 +5,14 @@
 #include <fstream>
 #include <sstream>
 
+#include "models/results/reading.h"
 #include "models/source.h"
 #include "results/store/contents.h"
 #include "runtime/plan/plan.h"
 #include "support/process/python.h"
 #include "workloads/capture/kernelbench.h"
 #include "workloads/capture/model_source.h"
+#include "workloads/capture/real_models.h"
 #include "workloads/formats/source.h"
 #include "workloads/zoo/random_problems.h"
 
@@ -48,7 +50,10 @@ void read_files(const std::string& path, const Sources& /*sources*/, formats::Re
   try {
     formats::read_path(path, reading);
   } catch (const Error& error) {
-    if (!path.ends_with(".py") || !path_exists(path)) throw;
+    if (!path_exists(path)) throw;
+    refuse_model_results(path);
+    capture::refuse_saved_model(path);
+    if (!path.ends_with(".py")) throw;
     throw Error(
         "{}; to record a program's, run: convrig capture -o work.jsonl -- python {}; a KernelBench problem takes "
         "--from kernelbench",
@@ -101,8 +106,20 @@ void read_random(const Sources& sources, formats::ReadContext& reading) {
                   taken, join(directions, " or "), join(directions, ",")));
 }
 
-[[noreturn]] void explain_empty_selection(const formats::ReadContext& reading) {
-  if (reading.options().start > reading.items()) {
+bool holds_only_model_results(const std::string& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return false;
+  if (store::is_store(path)) {
+    const store::Contents contents = store::load(path);
+    return contents.outcomes.empty() && !contents.models.empty();
+  }
+  Input input(path, open_file(path));
+  return models::holds_model_results(input);
+}
+
+[[noreturn]] void explain_empty_selection(const Sources& sources, const formats::ReadContext& reading) {
+  std::ranges::for_each(sources.named, refuse_model_results);
+  if (reading.options().start > std::max<int64_t>(reading.items(), 1)) {
     throw Error("--start is {}, but there are only {} commands, rows or operations", reading.options().start,
                 reading.items());
   }
@@ -116,6 +133,11 @@ void read_random(const Sources& sources, formats::ReadContext& reading) {
 
 void refuse_plan(const std::string& path) {
   if (plan::is_plan_file(path)) throw Error("{0} is a plan; to use it, run: convrig apply {0} -- PROGRAM", path);
+}
+
+void refuse_model_results(const std::string& path) {
+  if (!holds_only_model_results(path)) return;
+  throw Error("{0} holds the results of whole models, not of kernels; to see them, run: convrig report {0}", path);
 }
 
 Workload load_workload(const Sources& sources, Messages& messages) {
@@ -141,7 +163,7 @@ Workload load_workload(const Sources& sources, Messages& messages) {
   read_random(sources, reading);
   reading.mention_dropped_epilogues();
   Workload workload = reading.take_workload();
-  if (workload.empty()) explain_empty_selection(reading);
+  if (workload.empty()) explain_empty_selection(sources, reading);
   workload = select(std::move(workload), sources.selection, messages);
   if (workload.empty() && !sources.selection.shard) throw Error("the selection leaves no convolution");
   return workload;

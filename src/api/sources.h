@@ -23,6 +23,8 @@ Workload load_workload(const Sources& sources, Messages& messages);
 
 /// Throws an Error if the file is a plan, whose lines would otherwise pass for damaged records.
 void refuse_plan(const std::string& path);
+/// Throws an Error if the file has only what `target` wrote. It is for explaining why a file gave nothing.
+void refuse_model_results(const std::string& path);
 
 /// A KernelBench solution cannot leave its epilogue out, so with one among the plug-ins, --fused is implied.
 void keep_what_solutions_compute(Sources& sources, const std::vector<std::string>& plugins);

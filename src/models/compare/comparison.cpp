@@ -107,16 +107,20 @@ std::string Comparison::describe_failure(int t) const {
   }
   for (size_t i = 0; i < reference.dtypes.size(); ++i) {
     if (reference.dtypes[i] != target.dtypes[i] || reference.shapes[i] != target.shapes[i]) {
-      return fmt::format("output {} is {} {}, and the reference's is {} {}", i + 1, target.dtypes[i],
+      return fmt::format("output[{}] is {} {}, and the reference's is {} {}", i, target.dtypes[i],
                          describe(target.shapes[i]), reference.dtypes[i], describe(reference.shapes[i]));
     }
-    if (i < differences.size() && first_close_t(differences[i], reference.dtypes[i]) > t) {
-      if (std::isnan(differences[i].max)) return fmt::format("output {} holds NaN", i + 1);
-      if (differences[i].max == 0) return fmt::format("output {} differs in the last digits of large integers", i + 1);
-      return fmt::format("output {} differs by up to {:.3g}", i + 1, differences[i].max);
-    }
   }
-  return "";
+  std::optional<size_t> worst;
+  for (size_t i = 0; i < differences.size(); ++i) {
+    if (first_close_t(differences[i], reference.dtypes[i]) <= t) continue;
+    if (std::isnan(differences[i].max)) return fmt::format("output[{}] holds NaN", i);
+    if (!worst || differences[i].max > differences[*worst].max) worst = i;
+  }
+  if (!worst) return "";
+  const double most = differences[*worst].max;
+  if (most == 0) return fmt::format("output[{}] differs in the last digits of large integers", *worst);
+  return fmt::format("output[{}] differs by up to {:.3g}", *worst, most);
 }
 
 Comparison compare_outputs(const Outputs& reference, const Outputs& target) {
@@ -133,8 +137,7 @@ Comparison compare_outputs(const Outputs& reference, const Outputs& target) {
 
 std::string why_unusable(const Outputs& outputs) {
   for (size_t i = 0; i < outputs.size(); ++i) {
-    if (holds_nan(outputs[i]))
-      return fmt::format("output {} of the reference holds NaN, which nothing can match", i + 1);
+    if (holds_nan(outputs[i])) return fmt::format("output[{}] of the reference holds NaN, which nothing can match", i);
   }
   const bool empty =
       std::all_of(outputs.begin(), outputs.end(), [](const Tensor& output) { return output.bytes.empty(); });

@@ -37,7 +37,7 @@ struct Comparison {
   bool shapes_match() const { return reference.shapes == target.shapes; }
   bool equal() const;
   bool passes_at(int t) const { return tightest && *tightest <= t; }
-  /// Why it does not pass at t.
+  /// Why it does not pass at t. Of several outputs that are not close, it names the one that differs most.
   std::string describe_failure(int t) const;
 };
 

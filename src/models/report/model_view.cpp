@@ -53,7 +53,7 @@ GridCell scaled_cell(const ModelResult& result) {
 }
 
 GridCell layers_cell(const ModelResult& result) {
-  if (result.layer) return {.text = fmt::format("differ at line {}", result.layer->line), .tone = Tone::bad};
+  if (result.layer) return {.text = fmt::format("go wrong at line {}", result.layer->line), .tone = Tone::bad};
   return {.text = result.layers_compared ? fmt::format("{} agree", *result.layers_compared) : ""};
 }
 
@@ -115,7 +115,7 @@ std::vector<Finding> model_findings(const Results& results) {
                     result.layer->script.empty() ? "" : ", which " + result.layer->script + " runs alone"));
   }
   if (!convolutions.empty()) {
-    findings.push_back(with_cases({Tone::bad, fmt::format("A convolution is the first layer to diverge in {}:",
+    findings.push_back(with_cases({Tone::bad, fmt::format("A convolution is the first layer to go wrong in {}:",
                                                           counted(std::ssize(convolutions), "model"))},
                                   convolutions));
   }

@@ -158,7 +158,7 @@ void RunCollector::doubt(const std::string& sentence, bool is_unfinished) {
 }
 
 std::vector<Run> RunCollector::take() {
-  if (runs_.empty() && passed_over_.empty()) throw Error("{} holds no results", source_);
+  if (runs_.empty() && passed_over_.empty()) throw Error("{} holds no results of kernels", source_);
   if (runs_.empty()) {
     throw Error("nothing in {} matches {}; it holds {}", source_, in_quotes(join(only_, " and ")),
                 join(passed_over_, "; "));

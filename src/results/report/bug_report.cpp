@@ -31,7 +31,8 @@ std::vector<std::pair<std::string, std::string>> problem_facts(const Problem& pr
           {"Stride, dilation, groups", fmt::format("{}, {}, {}", sizes(problem.along(&Axis::stride)),
                                                    sizes(problem.along(&Axis::dilation)), problem.groups)},
           {"Padding", fmt::format("{} before, {} after", sizes(problem.along(&Axis::pad_begin)),
-                                  sizes(problem.along(&Axis::pad_end)))}};
+                                  sizes(problem.along(&Axis::pad_end)))},
+          {"Fused", describe(problem.epilogue)}};
 }
 
 std::string facts_table(const BugReport& bug) {
@@ -40,7 +41,7 @@ std::string facts_table(const BugReport& bug) {
                              {"Ran as", bug.result.ran_as},
                              {"Library", bug.result.library},
                              {"Device", bug.result.device}});
-  for (const auto& [key, value] : bug.details) facts.emplace_back(key == "commit" ? "Library's commit" : key, value);
+  for (const auto& [key, value] : bug.details) facts.emplace_back(key == "commit" ? "PyTorch's commit" : key, value);
   facts.emplace_back("Found by", "convrig " CONVRIG_VERSION);
   std::string table = "| | |\n|---|---|\n";
   for (const auto& [label, value] : facts) {

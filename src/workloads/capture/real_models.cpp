@@ -1,5 +1,7 @@
 #include "workloads/capture/real_models.h"
 
+#include <filesystem>
+
 #include "workloads/capture/call.h"
 
 namespace convrig::capture {
@@ -56,6 +58,7 @@ void RealModels::explain_failure(const Record& outcome, const std::string& model
                 outcome.text("torch"), python_);
   }
   if (outcome.text("outcome") == "unknown") {
+    refuse_saved_model(model);
     const bool has_timm = process::Python(python_).missing({"timm"}).empty();
     const std::string_view bare =
         std::string_view(model).substr(model.starts_with(kTimmPrefix) ? kTimmPrefix.size() : 0);
@@ -105,6 +108,15 @@ Listing RealModels::list(const Run& run, Dtype dtype, bool training) {
     }
   }
   return listing;
+}
+
+void refuse_saved_model(const std::string& path) {
+  const std::filesystem::path ending = std::filesystem::path(path).extension();
+  if (ending != ".pt2" && ending != ".pt" && ending != ".pth") return;
+  throw Error(
+      "{} names a file that PyTorch saved, from which convrig reads no workload; to record a program that runs the "
+      "model, run: convrig capture -o work.jsonl -- python PROGRAM",
+      path);
 }
 
 }  // namespace convrig::capture

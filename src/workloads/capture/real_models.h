@@ -36,4 +36,7 @@ class RealModels {
   std::optional<process::Client> worker_;
 };
 
+/// Throws an Error that says how to capture the model instead, if the path ends as those of PyTorch's files do.
+void refuse_saved_model(const std::string& path);
+
 }  // namespace convrig::capture

@@ -40,7 +40,7 @@ def test_gpu_is_held_to_a_reference_from_the_cpu(tmp_path):
 
     verdicts = {name: result["verdict"] for name, result in checked.results.items()}
     assert verdicts == {"net": "pass", "strays": "failed", "random": "not_comparable"}
-    assert "output 1 is on cpu, so it was not computed on cuda:0" in checked.results["strays"]["message"]
+    assert "output[0] is on cpu, so it was not computed on cuda:0" in checked.results["strays"]["message"]
     assert checked.results["net"]["layers_compared"] == 8
     assert checked.results["net"]["scaled_distance"] < checked.results["net"]["scaled_limit"]
 

@@ -23,7 +23,7 @@ def test_the_page_draws_the_scores(browser, tmp_path):
 
 @pytest.mark.skipif(not CHROMIUM, reason="no chromium on the PATH")
 def test_a_note_stays_readable_on_a_narrow_page(browser, tmp_path):
-    note = "output 1 differs by up to 0.124; it is right without the compiler, and goes wrong with it"
+    note = "output[0] differs by up to 0.124; it is right without the compiler, and goes wrong with it"
     figures = {"max_diff": 0.124, "speedup_low": 3, "speedup_high": 5, "scaled_distance": 1, "scaled_limit": 0.1}
     wrong = RESULTS[0] | figures | {"verdict": "wrong", "message": note, "layers_compared": 5}
     convrig("report", "-", "-o", tmp_path / "r.html", stdin=jsonl(wrong), status=1)

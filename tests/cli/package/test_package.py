@@ -99,7 +99,7 @@ with pytest.raises(AssertionError, match="checked on no problem: it defines no c
 def test_check_takes_a_triton_kernel_from_a_notebooks_cell(tmp_path):
     shell = f"import linecache; cell = {CELL!r}; linecache.cache['<cell>'] = 0, None, cell.splitlines(True), '<cell>'"
     said = python("-c", f"{shell}; exec(compile(cell, '<cell>', 'exec'))", cwd=tmp_path)
-    assert said.startswith("mine failed on 1 of 2 problems. The smallest is fwd f32 nchw n3 1>1 ")
+    assert said.startswith("mine failed on 1 of the 2 problems that it ran. The smallest is fwd f32 nchw n3 1>1 ")
     assert "KeyError: 3 (<cell>:22: raise KeyError(len(x)))" in said
 
 

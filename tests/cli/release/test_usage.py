@@ -2,7 +2,9 @@
 
 import json
 import shlex
+import shutil
 import subprocess
+import zipfile
 
 import pytest
 
@@ -32,6 +34,22 @@ from support import ROOT, convrig, record
 def test_a_slip(typed, answer):
     said = convrig(*typed.split(), status=2, cwd=ROOT).stderr
     assert said.startswith("error: ") and answer in said
+
+
+@pytest.mark.parametrize("name", ["models.db", "models.jsonl"])
+@pytest.mark.parametrize("command", ["run {0}", "convert {0}", "shrink {0}", "compare {0} {0}"])
+def test_the_results_of_whole_models_are_not_called_empty(command, name, tmp_path):
+    shutil.copy(ROOT / "tests/data/releases/0.2" / name, tmp_path)
+    said = convrig(*command.format(name).split(), status=2, cwd=tmp_path).stderr
+    assert said.endswith(f"the results of whole models, not of kernels; to see them, run: convrig report {name}\n")
+
+
+@pytest.mark.parametrize("name", ["net.pt2", "net.pth"])
+def test_a_saved_model_is_not_taken_for_a_workbook(name, tmp_path):
+    with zipfile.ZipFile(tmp_path / name, "w") as archive:
+        archive.writestr("net/data.pkl", "")
+    said = convrig("run", name, status=2, cwd=tmp_path).stderr
+    assert "a file that PyTorch saved" in said and "convrig capture -o work.jsonl -- python" in said
 
 
 @pytest.mark.parametrize("command", ["run", "report"])

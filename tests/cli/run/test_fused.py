@@ -94,6 +94,7 @@ def test_shrink_drops_the_parts_that_a_fault_does_not_need():
     flags = (*FAULTY, "--kernel", "bias_for_each_split")
     done = convrig("shrink", "-", "--fused", *flags, stdin=jsonl({**LAYER, "activation": "gelu"}), status=1)
     assert "n1 1>1 1x1 f1x1 +bias\n" in done.stdout
+    assert "| Fused | +bias |" in done.stdout
 
 
 def test_shrink_without_the_flag_says_that_it_passes_over_fused_failures(tmp_path):

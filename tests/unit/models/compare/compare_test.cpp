@@ -28,6 +28,18 @@ std::optional<int> tightest_of(double reference, double target, ScalarType eleme
   return compare_outputs({tensor_holding({0, reference}, element)}, {tensor_holding({0, target}, element)}).tightest;
 }
 
+TEST(Comparison, NamesTheOutputThatDiffersMost) {
+  const auto failure_of = [](double first, double second, double third) {
+    const Tensor zero = tensor_holding({0});
+    return compare_outputs({zero, zero, zero},
+                           {tensor_holding({first}), tensor_holding({second}), tensor_holding({third})})
+        .describe_failure(-3);
+  };
+  EXPECT_EQ(failure_of(0.25, 2, 0.5), "output[1] differs by up to 2");
+  EXPECT_EQ(failure_of(4, 0, NAN), "output[2] holds NaN");
+  EXPECT_EQ(failure_of(0, 1e-6, 0), "");
+}
+
 TEST(ModelComparison, EachDtypeHasItsOwnBounds) {
   EXPECT_EQ(tightest_of(100, 100.0625, ScalarType::f16), -5);
   EXPECT_EQ(tightest_of(100, 100.0625, ScalarType::f32), -2);
