@@ -5,6 +5,7 @@
 
 #include "api/sources.h"
 #include "harness/runners/table.h"
+#include "models/results/reading.h"
 #include "results/store/contents.h"
 #include "results/store/result_rows.h"
 #include "support/output_file.h"
@@ -70,7 +71,7 @@ std::vector<report::Run> load_runs(const std::vector<std::string>& paths, const 
           messages.say(fmt::format("skipped: {} holds no results of kernels", file));
       }
     } else if (auto input = collect_file(path, collector, models, messages)) {
-      refuse_model_results(path);
+      if (models::holds_model_results(*input)) refuse_model_results(path);
       const std::string source = input->name();
       formats::ReadContext reading({}, messages);
       formats::read_input(*std::move(input), reading);

@@ -110,8 +110,9 @@ bool holds_only_model_results(const std::string& path) {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(path, ignored)) return false;
   if (store::is_store(path)) {
-    const store::Contents contents = store::load(path);
-    return contents.outcomes.empty() && !contents.models.empty();
+    bool has_outcomes = false;
+    const store::Contents contents = store::load(path, [&](const Outcome&) { has_outcomes = true; });
+    return !has_outcomes && !contents.models.empty();
   }
   Input input(path, open_file(path));
   return models::holds_model_results(input);
