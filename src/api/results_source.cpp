@@ -9,6 +9,7 @@
 #include "results/store/contents.h"
 #include "results/store/result_rows.h"
 #include "support/output_file.h"
+#include "workloads/capture/real_models.h"
 #include "workloads/formats/source.h"
 
 namespace convrig::api {
@@ -74,7 +75,12 @@ std::vector<report::Run> load_runs(const std::vector<std::string>& paths, const 
       if (models::holds_model_results(*input)) refuse_model_results(path);
       const std::string source = input->name();
       formats::ReadContext reading({}, messages);
-      formats::read_input(*std::move(input), reading);
+      try {
+        formats::read_input(*std::move(input), reading);
+      } catch (const Error&) {
+        capture::refuse_saved_model(path);
+        throw;
+      }
       observed.push_back(report::observed_run(source, reading.take_workload(), reading.other_time_us()));
     }
   }

@@ -111,7 +111,7 @@ Listing RealModels::list(const Run& run, Dtype dtype, bool training) {
 }
 
 void refuse_saved_model(const std::string& path) {
-  const std::filesystem::path ending = std::filesystem::path(path).extension();
+  const std::string ending = to_lower(std::filesystem::path(path).extension().string());
   if (ending != ".pt2" && ending != ".pt" && ending != ".pth") return;
   throw Error(
       "{} names a file that PyTorch saved, from which convrig reads no workload; to record a program that runs the "

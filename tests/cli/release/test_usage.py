@@ -44,11 +44,12 @@ def test_the_results_of_whole_models_are_not_called_empty(command, name, tmp_pat
     assert said.endswith(f"the results of whole models, not of kernels; to see them, run: convrig report {name}\n")
 
 
-@pytest.mark.parametrize("name", ["net.pt2", "net.pth"])
-def test_a_saved_model_is_not_taken_for_a_workbook(name, tmp_path):
+@pytest.mark.parametrize("name", ["net.pt2", "net.pth", "NET.PT"])
+@pytest.mark.parametrize("command", ["run {0}", "report {0}", "compare {0} {0}"])
+def test_a_saved_model_is_not_taken_for_a_workbook(command, name, tmp_path):
     with zipfile.ZipFile(tmp_path / name, "w") as archive:
         archive.writestr("net/data.pkl", "")
-    said = convrig("run", name, status=2, cwd=tmp_path).stderr
+    said = convrig(*command.format(name).split(), status=2, cwd=tmp_path).stderr
     assert "a file that PyTorch saved" in said and "convrig capture -o work.jsonl -- python" in said
 
 
