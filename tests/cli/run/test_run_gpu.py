@@ -1,4 +1,5 @@
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import checker_cases as cases
 
@@ -78,3 +79,14 @@ def test_tensors_past_two_to_the_31_elements():
     found = run_cudnn([{**problem, "dir": direction} for direction in ("fwd", "bwd_weight")], "--kernel", "default")
     assert [row["status"] for row in found] == ["ok", "ok"]
     assert {row["verdict"] for row in found} <= {"exact", "close"}
+
+
+def test_no_kernel_hangs_on_a_gpu_that_several_runs_share():
+    # Some engines launch each group on a stream of its own, so the graphs that time them have branches.
+    layer = record(dtype="f16", layout="nhwc", filter_layout="nchw", c=16, k=16, groups=16, input=[1, 8], filter=[3, 2])
+    layer |= {"stride": [2, 2], "dilation": [1, 3], "pad_begin": [1, 0], "pad_end": [1, 0]}
+    problems = [layer | {"n": batch} for batch in range(2, 10)]
+    flags = ("--python", sys.executable, "--timeout", 15)
+    with ThreadPoolExecutor(6) as pool:
+        runs = [pool.submit(run_cudnn, problems, *flags) for _ in range(6)]
+    assert {row["status"] for run in runs for row in run.result()} == {"ok"}

@@ -60,6 +60,8 @@ Sampler Timer::as_graph(const Script& script) {
   }
   const std::shared_ptr<CUgraphExec_st> replay = GraphExec(instance);
   require(cudaGraphUpload(replay.get(), stream_));
+  // On a GPU that other processes use, driver 580 can hang if a graph with branches is launched during its upload.
+  require(cudaStreamSynchronize(stream_));
   return [this, replay] {
     require(cudaGraphLaunch(replay.get(), stream_));
     return elapsed_us();
